@@ -1,0 +1,10 @@
+"""What an input number means, and five arithmetics in which to compute with it.
+
+| Arithmetic  | A value is                      | Used to          |
+|-------------|---------------------------------|------------------|
+| `Floats`    | a float64 array                 | search           |
+| `BigFloats` | an array of long floats         | search           |
+| `Balls`     | float midpoints and radii       | prove            |
+| `Intervals` | an array of Arb intervals       | prove            |
+| `Rationals` | an array of fractions           | search and prove |
+"""

@@ -1,0 +1,90 @@
+"""The few operations that an arithmetic adds to +, −, ×, ÷ and indexing."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array, Numbers
+
+Value: TypeAlias = Any
+"""An array in some arithmetic. It mixes with integers and integer arrays, never with floats."""
+
+
+class Arithmetic(ABC):
+    """A kind of number. Compute inside `with arithmetic.active():`."""
+
+    name: str
+    costly = False
+    """Whether an operation costs so much that kernel entries are worth keeping."""
+
+    def active(self) -> AbstractContextManager[Any]:
+        # Overflow gives infinities and NaN, which fail every test that a proof applies.
+        return np.errstate(all="ignore")
+
+    @abstractmethod
+    def read(self, numbers: Numbers) -> Value:
+        """Return exact numbers as this arithmetic holds them."""
+
+    @abstractmethod
+    def floats(self, value: Value) -> Array:
+        """Return nearby floats, for choices and reports that need no proof."""
+
+    def scalar(self, number: object) -> Value:
+        return self.read(Numbers.of([number]))[0]
+
+    def zeros(self, *shape: int) -> Value:
+        return self.read(Numbers(np.zeros(shape)))
+
+    def stack(self, parts: list[Value]) -> Value:
+        """Join arrays along their first axis."""
+        return np.concatenate(parts)
+
+    def matmul(self, left: Value, right: Value) -> Value:
+        product = left @ right
+        return product.toarray() if hasattr(product, "toarray") else product
+
+    def maximum(self, left: Value, right: Value) -> Value:
+        return np.maximum(left, right)
+
+    def total(self, value: Value) -> Value:
+        """Return the sum of all entries."""
+        return value.sum()
+
+    def exp(self, value: Value) -> Value:
+        return np.exp(value)
+
+    def widen(self, value: Value, radius: float) -> Value:
+        """Return `value` ± `radius`, in an arithmetic that can say so."""
+        return value
+
+    def row_norms(self, rows: Value) -> Value:
+        """Return the squared length of each row."""
+        return (rows * rows).sum(axis=1)
+
+    def distances(self, left: Value, right: Value) -> Value:
+        """Return the squared distance from each row of `left` to each row of `right`."""
+        lengths = self.row_norms(left)[:, None] + self.row_norms(right)[None, :]
+        return lengths - self.matmul(left, right.T) * 2
+
+
+class Searching(Arithmetic):
+    """An arithmetic of single numbers, which can be compared, so that a method can pivot."""
+
+    epsilon: Value
+    """The relative error of one operation; 0 in exact arithmetic."""
+
+    @abstractmethod
+    def numbers(self, value: Value) -> Numbers:
+        """Store values, so that another arithmetic can read them."""
+
+
+class Proving(Arithmetic):
+    """An arithmetic whose values contain the true result of every operation."""
+
+    @abstractmethod
+    def enclose(self, value: Value) -> tuple[Array, Array]:
+        """Return floats below and above each entry; infinities where nothing is known."""

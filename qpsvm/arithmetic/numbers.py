@@ -1,0 +1,146 @@
+"""Exact numbers, stored as floats wherever a float's shortest decimal is the number."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import re
+import sys
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import fmpq, fmpz
+from numpy.typing import NDArray
+from scipy import sparse
+
+Array: TypeAlias = NDArray[Any]
+Matrix: TypeAlias = Any
+"""A dense array or a SciPy CSR array."""
+
+_DECIMAL = re.compile(r"([+-]?)(\d*)(?:\.(\d*))?(?:[eE]([+-]?\d{1,4}))?", re.ASCII)
+_FRACTION = re.compile(r"([+-]?)(\d+)\s*/\s*(\d+)", re.ASCII)
+
+
+def rational(value: object) -> fmpq:
+    """Return the number that `value` means: 0.1 is 1/10, and so is "1/10".
+
+    Raises `ValueError` for anything but a finite number.
+    """
+    if isinstance(value, fmpq):
+        return value
+    if isinstance(value, float | np.floating):
+        if not math.isfinite(value):
+            raise ValueError(f"{value} is not a finite number")
+        return fmpq(*Decimal(repr(float(value))).as_integer_ratio())
+    if isinstance(value, numbers.Rational):
+        return fmpq(int(value.numerator), int(value.denominator))
+    if isinstance(value, np.bool_):
+        return fmpq(int(value))
+    if isinstance(value, str | Decimal):
+        return _parse(str(value).strip())
+    raise ValueError(f"{value!r} is not a number")
+
+
+def _parse(text: str) -> fmpq:
+    # FLINT reads the digits, since Python's int() refuses more than 4,300 of them.
+    if (match := _FRACTION.fullmatch(text)) and fmpz(match[3]) != 0:
+        size = fmpq(fmpz(match[2]), fmpz(match[3]))
+    elif (match := _DECIMAL.fullmatch(text)) and (match[2] or match[3]):
+        decimals = match[3] or ""
+        size = fmpz(match[2] + decimals) * fmpq(10) ** (int(match[4] or 0) - len(decimals))
+    else:
+        raise ValueError(f"{text[:40]!r} is not a number")
+    return -size if match[1] == "-" else size
+
+
+def fraction(value: object) -> Fraction:
+    """Return the same number as `rational`, in the standard library's type."""
+    exact = rational(value)
+    return Fraction(_Reduced(int(exact.p), int(exact.q)))  # type: ignore[call-overload, no-any-return]
+
+
+@numbers.Rational.register
+@dataclass
+class _Reduced:
+    """`Fraction` copies a rational as it is; given two integers it would reduce them, slowly."""
+
+    numerator: int
+    denominator: int
+
+
+def nearest_float(value: fmpq) -> float:
+    """Round to the nearest float, or to infinity beyond the largest."""
+    try:
+        return int(value.p) / int(value.q)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
+
+
+def float_below(value: fmpq) -> float:
+    """Return a float that is at most `value`, whether read in binary or as its decimal."""
+    bound = min(nearest_float(value), sys.float_info.max)
+    while math.isfinite(bound) and max(fmpq(*bound.as_integer_ratio()), rational(bound)) > value:
+        bound = math.nextafter(bound, -math.inf)
+    return bound
+
+
+def float_above(value: fmpq) -> float:
+    """Return a float that is at least `value`, whether read in binary or as its decimal."""
+    return 0.0 - float_below(-value)
+
+
+def each(function: Any, values: Any) -> Array:
+    """Apply `function` to every entry, and return an array of objects of the same shape."""
+    values = np.asarray(values)
+    results = map(function, values.ravel().tolist())
+    return np.fromiter(results, dtype=object, count=values.size).reshape(values.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """An array of rationals, dense or sparse.
+
+    `floats` holds the nearest float to each. Without `exact`, each number is its float's
+    shortest decimal. Either way it lies within half a unit in the last place of its float.
+    """
+
+    floats: Matrix
+    exact: Array | None = None
+
+    @classmethod
+    def of(cls, values: Any) -> Numbers:
+        """Store anything that `rational` accepts, in any shape, without loss."""
+        exact = each(rational, np.asarray(values, dtype=object))
+        return cls(each(nearest_float, exact).astype(float), exact)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.floats.shape)
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.floats))
+
+    def __getitem__(self, index: Any) -> Numbers:
+        return Numbers(self.floats[index], None if self.exact is None else self.exact[index])
+
+    def reshape(self, *shape: int) -> Numbers:
+        exact = None if self.exact is None else self.exact.reshape(shape)
+        return Numbers(self.floats.reshape(shape), exact)
+
+    def dense(self) -> Numbers:
+        return Numbers(self.floats.toarray()) if self.is_sparse else self
+
+    def nonzero(self) -> Array:
+        """Return which entries of a dense array are not zero, however small."""
+        return np.asarray((self.floats if self.exact is None else self.exact) != 0)
+
+    def rationals(self) -> Array:
+        """Return the numbers themselves, as a dense array of `fmpq`."""
+        if self.exact is not None:
+            return self.exact
+        distinct, position = np.unique(self.dense().floats.ravel(), return_inverse=True)
+        return each(rational, distinct)[position].reshape(self.shape)

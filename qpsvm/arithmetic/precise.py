@@ -1,0 +1,214 @@
+"""Rationals, long floats and intervals: FLINT's numbers, held in NumPy arrays of objects."""
+
+from __future__ import annotations
+
+import math
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, arf, ctx, fmpq, fmpq_mat
+
+from qpsvm.arithmetic.base import Arithmetic, Proving, Searching, Value
+from qpsvm.arithmetic.numbers import (
+    Array,
+    Matrix,
+    Numbers,
+    each,
+    float_above,
+    float_below,
+    nearest_float,
+    rational,
+)
+
+FIRST_BITS = 128
+MOST_BITS = 4096
+"""The cap on precision. Only RBF problems can meet it, as they have no rationals to go to."""
+
+
+@dataclass(frozen=True)
+class _Sparse:
+    """A sparse matrix of objects, which SciPy cannot hold: `places` has 1 + each entry's index."""
+
+    places: Matrix
+    entries: Array
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.places.shape)
+
+    @property
+    def T(self) -> _Sparse:
+        return _Sparse(self.places.T.tocsr(), self.entries)
+
+    def __getitem__(self, rows: Any) -> _Sparse:
+        return _Sparse(self.places[rows], self.entries)
+
+    def stored_rows(self) -> Iterator[tuple[int, Array, Array]]:
+        """Yield the number, columns and entries of each row that has any."""
+        starts = self.places.indptr
+        for row in np.flatnonzero(np.diff(starts)):
+            span = slice(starts[row], starts[row + 1])
+            yield int(row), self.places.indices[span], self.entries[self.places.data[span] - 1]
+
+
+class Flint(Arithmetic):
+    """What the three share. Products and linear systems run in FLINT's own matrices."""
+
+    costly = True
+    bits = FIRST_BITS
+
+    @abstractmethod
+    def _number(self, value: Any) -> Any:
+        """Convert a rational, or an entry of a FLINT matrix."""
+
+    @abstractmethod
+    def _matrix(self, values: Array) -> Any: ...
+
+    def _array(self, matrix: Any) -> Array:
+        entries = np.fromiter(map(self._number, matrix.entries()), dtype=object)
+        return entries.reshape(matrix.nrows(), matrix.ncols())
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with super().active(), ctx.workprec(self.bits):
+            yield
+
+    def read(self, numbers: Numbers) -> Value:
+        if not numbers.is_sparse:
+            return each(self._number, numbers.rationals())
+        places = numbers.floats.copy()
+        places.data = np.arange(1, places.nnz + 1)
+        return _Sparse(places, self.read(Numbers(numbers.floats.data)))
+
+    def zeros(self, *shape: int) -> Value:
+        return np.full(shape, self._number(fmpq(0)), dtype=object)
+
+    def matmul(self, left: Value, right: Value) -> Value:
+        if isinstance(left, _Sparse):
+            product = self.zeros(left.shape[0], right.shape[1])
+            for row, columns, entries in left.stored_rows():
+                product[row] = self.matmul(entries[None, :], right[columns])[0]
+            return product
+        if isinstance(right, _Sparse):
+            product = self.zeros(left.shape[0], right.shape[1])
+            for row, columns, entries in right.stored_rows():
+                product[:, columns] += left[:, row, None] * entries
+            return product
+        return self._array(self._matrix(left) * self._matrix(right))
+
+    def row_norms(self, rows: Value) -> Value:
+        if not isinstance(rows, _Sparse):
+            return super().row_norms(rows)
+        norms = self.zeros(rows.shape[0])
+        for row, _, entries in rows.stored_rows():
+            norms[row] = (entries * entries).sum()
+        return norms
+
+    def total(self, value: Value) -> Value:
+        return np.sum(value, initial=self._number(fmpq(0)))
+
+    def solve(self, matrix: Value, sides: Value) -> Value:
+        """Solve a square linear system. Raises `ZeroDivisionError` if it is singular."""
+        return self._array(self._matrix(matrix).solve(self._matrix(sides)))
+
+
+class Rationals(Flint, Searching, Proving):
+    name = "rationals"
+    epsilon = fmpq(0)
+
+    def _number(self, value: Any) -> Any:
+        return value
+
+    def _matrix(self, values: Array) -> Any:
+        return fmpq_mat(len(values), values.shape[1], values.ravel().tolist())
+
+    def floats(self, value: Value) -> Array:
+        return self.numbers(value).floats  # type: ignore[no-any-return]
+
+    def numbers(self, value: Value) -> Numbers:
+        return Numbers.of(value)
+
+    def enclose(self, value: Value) -> tuple[Array, Array]:
+        exact = each(rational, value)
+        return each(float_below, exact).astype(float), each(float_above, exact).astype(float)
+
+    def row_reduce(self, matrix: Value) -> tuple[Array, Array]:
+        """Return the nonzero rows of the reduced echelon form, and each one's pivot column."""
+        echelon, rank = self._matrix(matrix).rref()
+        rows = self._array(echelon)[:rank]
+        return rows, np.array([np.argmax(row != 0) for row in rows], dtype=int)
+
+
+class _Arb(Flint):
+    def __init__(self, bits: int) -> None:
+        self.bits = bits
+
+    def _matrix(self, values: Array) -> Any:
+        return arb_mat(len(values), values.shape[1], values.ravel().tolist())
+
+    def floats(self, value: Value) -> Array:
+        return each(float, value).astype(float)
+
+
+class BigFloats(_Arb, Searching):
+    def __init__(self, bits: int) -> None:
+        super().__init__(bits)
+        self.name = f"{bits}-bit floats"
+        self.epsilon = arf((1, 1 - bits))
+
+    def _number(self, value: Any) -> Any:
+        return arf(value.mid().man_exp() if isinstance(value, arb) else value)
+
+    def exp(self, value: Value) -> Value:
+        # A far smaller entry changes no sum, and its exponent could make a vast fraction.
+        floor = -4 * self.bits
+        return each(lambda x: self._number(arb(x).exp() if x > floor else 0), value)
+
+    def numbers(self, value: Value) -> Numbers:
+        return Numbers.of(each(lambda x: arb(x).fmpq(), value))
+
+    def solve(self, matrix: Value, sides: Value) -> Value:
+        return self._array(self._matrix(matrix).solve(self._matrix(sides), algorithm="approx"))
+
+
+class Intervals(_Arb, Proving):
+    def __init__(self, bits: int) -> None:
+        super().__init__(bits)
+        self.name = f"{bits}-bit intervals"
+
+    def _number(self, value: Any) -> Any:
+        return value if isinstance(value, arb) else arb(value)
+
+    def maximum(self, left: Value, right: Value) -> Value:
+        return np.frompyfunc(_larger, 2, 1)(left, right)
+
+    def widen(self, value: Value, radius: float) -> Value:
+        return value + arb(0, rational(radius)) if radius else value
+
+    def enclose(self, value: Value) -> tuple[Array, Array]:
+        below = each(_interval_floor, value).astype(float)
+        return below, 0.0 - each(_interval_floor, -value).astype(float)
+
+
+def _larger(left: Any, right: Any) -> Any:
+    left, right = arb(left), arb(right)
+    return left if left >= right else right if right >= left else left.max(right)
+
+
+def _interval_floor(value: Any) -> float:
+    if not value.is_finite():
+        return -math.inf
+    end = value.lower()
+    # Outside the range of floats, the end as a fraction could have any number of digits.
+    if abs(end) < math.ulp(0):
+        return 0.0 if end >= 0 else -2 * math.ulp(0)
+    if math.isinf(float(end)):
+        return -math.inf if end < 0 else nearest_float(fmpq(10) ** 308)
+    return float_below(end.fmpq())
+
+
+RATIONALS = Rationals()

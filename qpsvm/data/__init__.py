@@ -1,0 +1,1 @@
+"""Arrays and files in, one validated dataset out."""

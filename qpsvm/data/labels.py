@@ -1,0 +1,86 @@
+"""Class labels: sorted, numbered, and told apart from measurements."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array, rational
+from qpsvm.data.arrays import as_array
+from qpsvm.errors import InputError
+
+_MOST_ODD_CLASSES = 20
+"""More numeric classes than this are believed only if they are whole, and mostly repeated."""
+
+
+def encode(y: Any) -> tuple[Array, Array]:
+    """Return the sorted classes, and each row's position among them."""
+    labels = as_array(y, "y")
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        labels = labels[:, 0]
+    if labels.ndim != 1:
+        raise InputError(f"y has shape {labels.shape}. Give one label a row, as a flat array.")
+    if labels.dtype.kind in "OT":
+        labels = _one_kind(labels.tolist())
+    if labels.dtype.kind == "f" and not np.isfinite(labels).all():
+        raise _missing(int(np.argmin(np.isfinite(labels))))
+    if labels.dtype.kind not in "biufU":
+        raise InputError(f"y holds {labels.dtype} values. Use numbers or text as labels.")
+
+    classes, codes = np.unique(labels, return_inverse=True)
+    if classes.dtype.kind == "U" and (values := _numeric_values(classes)) is not None:
+        order = np.array(sorted(range(len(values)), key=values.__getitem__), dtype=int)
+        classes, codes = classes[order], np.argsort(order)[codes]
+    return classes, codes
+
+
+def _one_kind(labels: list[Any]) -> Array:
+    for row, label in enumerate(labels):
+        if not isinstance(label, str | numbers.Real | np.bool_) or label != label:
+            raise _missing(row)
+    if len({isinstance(label, str) for label in labels}) > 1:
+        raise InputError("y mixes numbers and text. Make the labels all of one kind.")
+    return np.array(labels)
+
+
+def _missing(row: int) -> InputError:
+    return InputError(f"y has no usable label at row {row} (NaN, infinite or missing). Drop it.")
+
+
+def _numeric_values(classes: Array) -> list[Any] | None:
+    try:
+        return [rational(label) for label in classes.tolist()]
+    except ValueError:
+        return None
+
+
+def looks_like_a_measurement(classes: Array, rows: int) -> bool:
+    """Whether `rows` labels with these distinct values are more likely a regression target."""
+    if len(classes) <= 2 or (values := _numeric_values(classes[:1000])) is None:
+        return False
+    many, seldom_repeated = len(classes) > _MOST_ODD_CLASSES, 2 * len(classes) > rows
+    if all(value.q == 1 for value in values):
+        return many and seldom_repeated
+    return many or seldom_repeated
+
+
+def find_class(classes: Array, label: object) -> int:
+    """Return the position of `label`, which may be the text of a number: "+1" finds 1.0."""
+    names = classes.tolist()
+    if label in names:
+        return int(names.index(label))
+    if str(label) in map(str, names):
+        return [*map(str, names)].index(str(label))
+    values, wanted = _numeric_values(classes), _numeric_values(np.array([label], dtype=object))
+    if values and wanted and wanted[0] in values:
+        return values.index(wanted[0])
+    raise InputError(f"There is no class {label!r}. The classes are {listed(names)}.")
+
+
+def listed(labels: Iterable[object], most: int = 8) -> str:
+    """Return labels as a short list for a message."""
+    shown = [repr(label) for label in labels]
+    return ", ".join(shown[:most]) + (", …" if len(shown) > most else "")

@@ -1,0 +1,28 @@
+"""Writing a file whole, or not at all."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from pathlib import Path
+
+from qpsvm.errors import InputError
+
+
+def write_atomically(path: str | os.PathLike[str], text: str) -> None:
+    """Replace `path` with `text`. A failure or an interrupt leaves what was there."""
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{uuid.uuid4().hex}.tmp"
+    if target.exists() and not target.is_file():
+        raise InputError(f"Cannot write {path}: it is not a plain file. Give a file's name.")
+    try:
+        with draft.open("x", encoding="utf-8", newline="") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    finally:
+        if draft.exists():
+            draft.unlink()

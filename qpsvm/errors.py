@@ -1,0 +1,54 @@
+"""Every way in which qpsvm declines to return an optimum."""
+
+from __future__ import annotations
+
+import difflib
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from qpsvm.results.witness import Witness
+
+
+class QpsvmError(Exception):
+    """The base of all errors that qpsvm raises on purpose."""
+
+
+class InputError(QpsvmError, ValueError):
+    """The data or an option is unusable. The message names the cause and the fix."""
+
+
+class NotSeparableError(QpsvmError):
+    """A hard margin has no solution, and `witness` proves it."""
+
+    def __init__(self, witness: Witness) -> None:
+        super().__init__(witness.explanation)
+        self.witness = witness
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.witness,)
+
+
+class NotCertifiedError(QpsvmError):
+    """No answer was proved within the limits. `lower <= optimum <= upper` still holds."""
+
+    def __init__(self, reason: str, lower: float = 0.0, upper: float = math.inf) -> None:
+        super().__init__(f"{reason} The optimum lies in [{lower!r}, {upper!r}].")
+        self.reason, self.lower, self.upper = reason, lower, upper
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.reason, self.lower, self.upper)
+
+
+class InvalidKeyError(QpsvmError):
+    """An answer key makes a claim that the data does not bear out."""
+
+
+def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
+    """Return the error for a name that is not among `known`, with the nearest that is."""
+    by_lower_case = {choice.lower(): choice for choice in known}
+    nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    hint = f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+    choices = ", ".join(by_lower_case.values())
+    return InputError(f"Unknown {kind} {name!r}.{hint} The choices are: {choices}.")

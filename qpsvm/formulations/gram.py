@@ -1,0 +1,92 @@
+"""A user's own Gram matrix: how far it is from being one.
+
+A rounded Gram matrix is seldom semidefinite, and then has no optimum of its own. qpsvm finds
+a δ such that some semidefinite matrix lies within δ of it in every entry, and proves bounds
+that hold for all such matrices.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.linalg import lapack
+
+from qpsvm.arithmetic.balls import BALLS, UNIT
+from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, Intervals
+from qpsvm.errors import InputError
+from qpsvm.formulations.spaces import blocks
+
+_ROUNDING = 1e-5
+"""A defect above this share of the largest entry is no rounding error, even of float32."""
+
+
+def distance_to_semidefinite(gram: Numbers) -> float:
+    """Return a proved δ, or refuse a matrix that is clearly not a Gram matrix."""
+    G, size = gram.floats, float(abs(gram.floats).max())
+    asymmetry = abs(G - G.T)
+    if asymmetry.max() > _ROUNDING * size:
+        i, j = np.unravel_index(asymmetry.argmax(), G.shape)
+        raise InputError(
+            f"The Gram matrix is not symmetric: entry ({i}, {j}) is {G[i, j]:g} and entry "
+            f"({j}, {i}) is {G[j, i]:g}. Give K(xᵢ, xⱼ) for the training rows, in one order."
+        )
+    delta = _distance(gram, factor(G))
+    if delta > _ROUNDING * size > 0:
+        raise InputError(
+            "The Gram matrix is indefinite, not positive semidefinite: its least eigenvalue is "
+            f"{np.linalg.eigvalsh(G)[0]:.3g}, so the problem is not convex. Use a valid kernel."
+        )
+    return delta
+
+
+def factor(G: Array) -> Array:
+    """Return an L with LLᵀ near G. Whatever its errors, LLᵀ is exactly semidefinite."""
+    size = abs(G).max()
+    packed, order, rank, _ = lapack.dpstrf(G, lower=True, tol=8 * UNIT * size)
+    L = np.tril(packed)[np.argsort(order), :rank]
+    if abs(G - L @ L.T).max() <= 4 * (len(G) + 8) * UNIT * size:
+        return np.asarray(L)
+    # Cholesky magnifies a defect beyond float64 rounding; the eigenvectors do not.
+    values, vectors = np.linalg.eigh(G)
+    return np.asarray(vectors[:, values > 0] * np.sqrt(values[values > 0]))
+
+
+def _distance(gram: Numbers, L: Array) -> float:
+    with BALLS.active():
+        residual = BALLS.read(gram)
+        for columns in blocks(L.shape[1], max(16, L.shape[1] // 8)):
+            piece = BALLS.read(Numbers(L[:, columns]))
+            residual = residual - BALLS.matmul(piece, piece.T)
+        below, above = BALLS.enclose(residual)
+    return float(max(-below.min(), above.max()))
+
+
+def is_semidefinite(gram: Numbers) -> bool:
+    """Return True only with a proof that the matrix, exactly as given, is semidefinite."""
+    G = gram.rationals()
+    if (G != G.T).any():
+        return False
+    # A symmetric matrix is semidefinite if and only if it is definite on a basis of its columns.
+    _, basis = RATIONALS.row_reduce(G)
+    core = Numbers.of(G[np.ix_(basis, basis)])
+    for bits in (2 * FIRST_BITS, MOST_BITS):
+        intervals = Intervals(bits)
+        with intervals.active():
+            try:
+                return len(basis) == 0 or _is_definite(intervals, intervals.read(core))
+            except ZeroDivisionError:
+                continue
+    return False
+
+
+def _is_definite(intervals: Intervals, M: Array) -> bool:
+    """Decide by Schur complements. Raises `ZeroDivisionError` if the precision cannot tell."""
+    if len(M) == 1:
+        if M[0, 0] > 0 or M[0, 0] <= 0:
+            return bool(M[0, 0] > 0)
+        raise ZeroDivisionError
+    half = len(M) // 2
+    corner, side = M[:half, :half], M[:half, half:]
+    return _is_definite(intervals, corner) and _is_definite(
+        intervals, M[half:, half:] - intervals.matmul(side.T, intervals.solve(corner, side))
+    )

@@ -1,0 +1,192 @@
+"""Kernels. The built-in ones are formulas that any arithmetic can evaluate."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from qpsvm.arithmetic.base import Arithmetic, Value
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.numbers import Array, Numbers, rational
+from qpsvm.data.arrays import as_matrix, as_numbers
+from qpsvm.errors import InputError, unknown_name
+from qpsvm.formulations.parameters import Number, Parameter, parameter, shown
+
+_HIGHEST_DEGREE = 100
+
+
+class Formula:
+    """A kernel whose true value is known, and so is positive semidefinite."""
+
+    def matrix(self, arithmetic: Arithmetic, left: Value, right: Value) -> Value:
+        raise NotImplementedError
+
+    def __call__(self, X: Any, Z: Any) -> Array:
+        """Return K(xᵢ, zⱼ) in floats, for each row of `X` and of `Z`."""
+        return np.asarray(self.matrix(FLOATS, as_matrix(X).floats, as_matrix(Z, "Z").floats))
+
+
+@dataclass(frozen=True)
+class Linear(Formula):
+    """x·z"""
+
+    def matrix(self, arithmetic: Arithmetic, left: Value, right: Value) -> Value:
+        return arithmetic.matmul(left, right.T)
+
+    def __str__(self) -> str:
+        return "linear kernel"
+
+
+@dataclass(frozen=True, init=False)
+class Polynomial(Formula):
+    """(gamma x·z + coef0) ** degree, with gamma > 0 and coef0 >= 0.
+
+    >>> Polynomial(degree=2)([[1, 2]], [[3, 4]])
+    array([[144.]])
+    """
+
+    degree: int
+    coef0: Parameter
+    gamma: Parameter
+
+    def __init__(self, degree: int, coef0: Number = 1, gamma: Number = 1) -> None:
+        if not isinstance(degree, numbers.Real) or degree not in range(1, _HIGHEST_DEGREE + 1):
+            raise InputError(
+                f"degree must be a whole number from 1 to {_HIGHEST_DEGREE}, not {degree!r}."
+            )
+        object.__setattr__(self, "degree", int(degree))
+        object.__setattr__(self, "coef0", parameter("coef0", coef0, may_be_zero=True))
+        object.__setattr__(self, "gamma", parameter("gamma", gamma))
+
+    def matrix(self, arithmetic: Arithmetic, left: Value, right: Value) -> Value:
+        products = arithmetic.matmul(left, right.T)
+        power = base = products * arithmetic.scalar(self.gamma) + arithmetic.scalar(self.coef0)
+        for _ in range(self.degree - 1):
+            power = power * base
+        return power
+
+    def __str__(self) -> str:
+        gamma = "" if self.gamma == 1 else f"{shown(self.gamma)} "
+        return f"kernel ({gamma}x·z + {shown(self.coef0)})^{self.degree}"
+
+
+@dataclass(frozen=True, init=False)
+class RBF(Formula):
+    """exp(−gamma ‖x − z‖²). Give `gamma`, or the lecture's `sigma2`: gamma = 1/(2 sigma2).
+
+    >>> RBF(sigma2=2)
+    RBF(gamma=0.25)
+    """
+
+    gamma: Parameter
+
+    def __init__(self, *, gamma: Number | None = None, sigma2: Number | None = None) -> None:
+        if (gamma is None) == (sigma2 is None):
+            raise InputError(
+                "The RBF kernel needs one width: either gamma or sigma2, "
+                "where gamma = 1/(2 sigma2)."
+            )
+        width = gamma if sigma2 is None else 1 / (2 * rational(parameter("sigma2", sigma2)))
+        object.__setattr__(self, "gamma", parameter("gamma", width))
+
+    @property
+    def sigma2(self) -> Parameter:
+        return parameter("sigma2", 1 / (2 * rational(self.gamma)))
+
+    def matrix(self, arithmetic: Arithmetic, left: Value, right: Value) -> Value:
+        return arithmetic.exp(arithmetic.distances(left, right) * -arithmetic.scalar(self.gamma))
+
+    def __str__(self) -> str:
+        return f"RBF kernel with gamma = {shown(self.gamma)}"
+
+
+@dataclass(frozen=True)
+class Precomputed:
+    """X is itself the Gram matrix: (n, n) to solve, and (new rows, n) to predict."""
+
+    def __str__(self) -> str:
+        return "precomputed kernel"
+
+
+@dataclass(frozen=True)
+class Function:
+    """A user's kernel: k(X, Z) for two matrices of rows, or k(x, z) for two single rows."""
+
+    function: Callable[[Any, Any], Any]
+
+    def __call__(self, X: Any, Z: Any) -> Array:
+        return np.asarray(self.gram(as_matrix(X), as_matrix(Z, "Z")).floats)
+
+    def gram(self, left: Numbers, right: Numbers) -> Numbers:
+        X, Z = left.dense().floats.copy(), right.dense().floats.copy()
+        try:
+            if self._takes_matrices(X):
+                values = self.function(X, Z)
+            else:
+                values = [[self.function(x, z) for z in Z] for x in X]
+        except Exception as error:
+            raise InputError(f"The kernel function raised {error!r}.") from error
+        gram = as_numbers(values, "The kernel function's result").dense()
+        if gram.shape != (len(X), len(Z)):
+            raise InputError(
+                f"The kernel function gave shape {gram.shape} for {len(X)} and {len(Z)} rows. "
+                "It must return one number for each pair of rows."
+            )
+        return gram
+
+    def _takes_matrices(self, X: Array) -> bool:
+        # The probe is never square, so a function of single rows cannot pass by accident.
+        count = 3 if X.shape[1] == 2 else 2
+        try:
+            return bool(np.shape(self.function(X[[0]], X[[0] * count])) == (1, count))
+        except Exception:
+            return False
+
+    def __str__(self) -> str:
+        return f"kernel function {getattr(self.function, '__name__', '')}".strip()
+
+
+Kernel: TypeAlias = Linear | Polynomial | RBF | Precomputed | Function
+
+_NAMED: dict[str, tuple[Callable[..., Kernel], tuple[str, ...]]] = {
+    "linear": (Linear, ()),
+    "poly": (Polynomial, ("degree", "coef0", "gamma")),
+    "rbf": (RBF, ("gamma", "sigma2")),
+    "precomputed": (Precomputed, ()),
+}
+
+
+def named_kernel(name: str, **options: Any) -> Kernel:
+    """Build a kernel from the words of a command line or a file. None means not given."""
+    if name not in _NAMED:
+        raise unknown_name("kernel", name, _NAMED)
+    build, takes = _NAMED[name]
+    given = {option: value for option, value in options.items() if value is not None}
+    for option in given:
+        if option not in takes:
+            raise InputError(
+                f"The {name} kernel takes no {option}. Leave it out, or choose a kernel that does."
+            )
+    if name == "poly" and "degree" not in given:
+        raise InputError("The polynomial kernel needs its degree, such as 2.")
+    return build(**given)
+
+
+def as_kernel(kernel: object) -> Kernel:
+    """Return the kernel that a user's `kernel=` means."""
+    if kernel is None:
+        return Linear()
+    if isinstance(kernel, Linear | Polynomial | RBF | Precomputed | Function):
+        return kernel
+    if isinstance(kernel, str):
+        return named_kernel(kernel)
+    if callable(kernel) and not isinstance(kernel, type):
+        return Function(kernel)
+    raise InputError(
+        "kernel must be qpsvm.RBF(gamma=...), qpsvm.Polynomial(degree=...), a function, "
+        'or "precomputed", in which case the Gram matrix goes in place of X.'
+    )
