@@ -1,0 +1,125 @@
+"""Rigorous bounds on the optimum, from any point at all."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpsvm.arithmetic.balls import UNIT
+from qpsvm.arithmetic.base import Proving, Value
+from qpsvm.arithmetic.numbers import Array, Numbers, rational
+from qpsvm.formulations.problem import Problem
+from qpsvm.formulations.spaces import Tick, no_tick
+from qpsvm.proof.objectives import Model, Objectives
+from qpsvm.proof.point import Point
+
+WIDEST_GAP = 1e-9
+"""The promise: upper − lower is at most this share of lower."""
+REPORTED_ERROR = 1e-8
+"""How far, relatively, a reported α, slack or end of b's interval may be from its exact value."""
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """lower <= optimum <= upper.
+
+    `upper` bounds the primal objective at `scale` times the point's weights and bias. `lower`
+    bounds the dual objective at `feasible_alpha` of the point's α.
+    """
+
+    point: Point
+    scale: float
+    lower: float
+    upper: float
+    objective: float
+    margins: Array
+    margins_are_sharp: bool
+    squared_norm: float
+
+    @property
+    def is_tight(self) -> bool:
+        return is_narrow(self.lower, self.upper) and self.margins_are_sharp and self.scale_is_small
+
+    @property
+    def scale_is_small(self) -> bool:
+        return abs(self.scale - 1) <= REPORTED_ERROR
+
+
+def is_narrow(lower: float, upper: float) -> bool:
+    if not 0 < lower <= upper < math.inf:
+        return False
+    return bool(rational(upper) - rational(lower) <= rational(WIDEST_GAP) * rational(lower))
+
+
+def certify(
+    problem: Problem, point: Point, arithmetic: Proving, tick: Tick = no_tick
+) -> Certificate:
+    """Bound the optimum. A poor point or too short an arithmetic gives wide bounds, never false."""
+    with arithmetic.active():
+        objectives = Objectives(problem, arithmetic, tick)
+        model = objectives.model(point.weights, point.bias)
+        below, above = arithmetic.enclose(model.margins)
+        upper, scale = min(
+            (_upper(objectives, arithmetic, model, scale), scale)
+            for scale in {1.0, _lifting_scale(below, above, problem.is_hard)}
+        )
+
+        support = problem.layout.examples_with(point.alpha.nonzero())
+        dual = objectives.dual(feasible_alpha(problem, arithmetic, point.alpha), support)
+        lower = max(float(arithmetic.enclose(dual)[0]), 0.0)  # no objective is negative
+
+        # The dual is flat at the optimum, so its value is the better estimate.
+        estimate, middles = float(arithmetic.floats(dual)), arithmetic.floats(model.margins)
+        return Certificate(
+            point,
+            scale,
+            lower,
+            upper,
+            objective=min(upper, max(lower, estimate)),
+            margins=middles,
+            margins_are_sharp=bool((above - below < REPORTED_ERROR / 4 * (1 + abs(middles))).all()),
+            squared_norm=float(arithmetic.floats(model.squared_norm)),
+        )
+
+
+def _upper(objectives: Objectives, arithmetic: Proving, model: Model, scale: float) -> float:
+    if scale != 1:
+        model = model.times(arithmetic.scalar(scale))
+    if objectives.problem.is_hard and not (arithmetic.enclose(model.margins)[0] >= 1).all():
+        return math.inf
+    return float(arithmetic.enclose(objectives.primal(model))[1])
+
+
+def _lifting_scale(below: Array, above: Array, is_hard: bool) -> float:
+    """Return a factor that lifts margins which may be just short of 1 clear of it.
+
+    That makes a hard margin feasible. With a large C it also trades a loss of C times the
+    rounding for a relative loss of twice the rounding. The choice needs no proof.
+    """
+    floors = below - (above - below) / 64
+    least = floors[floors > (0 if is_hard else 1 - WIDEST_GAP)].min(initial=np.inf)
+    scale = float((1 + 32 * UNIT) / least)
+    return scale if 1 < scale < math.inf else 1.0
+
+
+def feasible_alpha(problem: Problem, arithmetic: Proving, alpha: Numbers) -> Value:
+    """Return α moved onto the dual's feasible set, exactly.
+
+    Each step multiplies by a factor in [0, 1], so it keeps what the steps before it gained.
+    In an interval arithmetic the result encloses the exactly feasible point.
+    """
+    value = arithmetic.maximum(arithmetic.read(alpha), arithmetic.zeros(1))
+    if not (problem.is_hard or problem.is_squared):
+        costs = problem.costs.read(arithmetic)
+        value = value * (costs / arithmetic.maximum(costs, value.sum(axis=1)))[:, None]
+    if problem.free_bias:
+        positive = problem.layout.labels[:, None]
+        totals = [arithmetic.total(value[positive[:, 0] == label]) for label in (0, 1)]
+        larger = arithmetic.maximum(*totals)
+        if not arithmetic.floats(larger) > 0:
+            return arithmetic.zeros(*alpha.shape)
+        # Both classes end with the total Σ₋Σ₊/larger.
+        value = value * (positive * (totals[0] / larger) + (1 - positive) * (totals[1] / larger))
+    return value

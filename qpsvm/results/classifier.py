@@ -1,0 +1,131 @@
+"""Prediction from a certified point, with no sign left to rounding."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.balls import BALLS
+from qpsvm.arithmetic.base import Proving, Value
+from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, Intervals
+from qpsvm.data.arrays import as_matrix, column_names
+from qpsvm.data.labels import listed
+from qpsvm.errors import InputError
+from qpsvm.formulations.kernels import RBF, Formula, Function, Kernel, Linear, Precomputed
+from qpsvm.formulations.problem import Problem
+from qpsvm.formulations.spaces import FeatureSpace, KernelSpace
+from qpsvm.proof.point import Point, nonzero_rows
+
+_SCORE_ERROR = 1e-9
+"""A score whose bounds are further apart than this share of 1 + its size is worked out again."""
+
+
+@dataclass(frozen=True, eq=False)
+class Classifier:
+    """f(x) = w·x + b, or Σ βⱼ K(vectorⱼ, x) + b, with one column for each output."""
+
+    kernel: Kernel
+    weights: Numbers
+    """w, or β for the rows `support` alone."""
+    bias: Numbers
+    support: Array
+    """The rows of the training data that a kernel needs."""
+    vectors: Numbers | None
+    """Those rows, unless the kernel is linear or precomputed."""
+    width: int
+    columns: tuple[str, ...] | None
+
+    @classmethod
+    def of(cls, problem: Problem, point: Point) -> Classifier:
+        kernel, data = problem.form.kernel, problem.data
+        used = np.arange(0) if problem.is_linear else nonzero_rows(point.weights)
+        return cls(
+            kernel,
+            point.weights if problem.is_linear else point.weights[used],
+            point.bias,
+            problem.rows[used],
+            None if isinstance(kernel, Linear | Precomputed) else problem.X[used],
+            data.X.shape[1],
+            data.columns,
+        )
+
+    def rows(self, X: Any) -> Numbers:
+        """Validate new rows. A data frame's columns are matched by name."""
+        names, rows = column_names(X), as_matrix(X)
+        if names and self.columns and names != self.columns:
+            if sorted(names) != sorted(self.columns) or len(set(names)) < len(names):
+                raise InputError(
+                    f"X has the columns {listed(names)}, but the training data had "
+                    f"{listed(self.columns)}. Give the same ones."
+                )
+            rows = rows[:, [names.index(name) for name in self.columns]]
+        if rows.shape == (self.width, 1) and not isinstance(X, Numbers) and np.ndim(X) == 1:
+            return rows.reshape(1, self.width)
+        if rows.shape[1] != self.width:
+            each = "training row" if isinstance(self.kernel, Precomputed) else "feature"
+            raise InputError(
+                f"X has {rows.shape[1]} columns, but needs {self.width}: one for each {each}."
+            )
+        return rows
+
+    def scores(self, rows: Numbers) -> Array:
+        """Return f(x), (n, outputs), with the true sign, or the true best class.
+
+        Rows for which rounding leaves that open are evaluated again in a longer arithmetic.
+        """
+        scores = np.zeros((rows.shape[0], self.bias.shape[0]))
+        pending = np.arange(rows.shape[0])
+        for arithmetic in self._arithmetics():
+            if len(pending) == 0:
+                break
+            with arithmetic.active():
+                values = self._evaluate(arithmetic, rows[pending])
+                (below, above), middles = arithmetic.enclose(values), arithmetic.floats(values)
+                if arithmetic is not BALLS:
+                    middles = _with_signs(middles, values)
+                scores[pending] = middles
+                pending = pending[~_settled(below, middles, above)]
+        return scores + 0.0
+
+    def _arithmetics(self) -> list[Proving]:
+        if not isinstance(self.kernel, RBF):
+            return [BALLS, RATIONALS]
+        # What the last precision cannot tell from a tie is taken as one.
+        return [BALLS, *map(Intervals, (2 * FIRST_BITS, 8 * FIRST_BITS, MOST_BITS + FIRST_BITS))]
+
+    def _evaluate(self, arithmetic: Proving, rows: Numbers) -> Value:
+        kernel, weights = self.kernel, arithmetic.read(self.weights)
+        used = np.arange(self.weights.shape[0])
+        if isinstance(kernel, Formula) and self.vectors is not None:
+            X = arithmetic.read(rows if self.vectors.is_sparse else rows.dense())
+            Z = arithmetic.read(self.vectors)
+            space = KernelSpace(
+                arithmetic, lambda i, j: kernel.matrix(arithmetic, X[i], Z[j]), rows.shape[0]
+            )
+            return space.scores(weights, used) + arithmetic.read(self.bias)
+        # A row of a Gram matrix is a row of features, whose weights are β.
+        if isinstance(kernel, Function) and self.vectors is not None:
+            rows = kernel.gram(rows, self.vectors)
+        elif isinstance(kernel, Precomputed):
+            rows = rows[:, self.support]
+        features = FeatureSpace(arithmetic, arithmetic.read(rows))
+        return features.scores(weights, used) + arithmetic.read(self.bias)
+
+
+def _with_signs(middles: Array, values: Array) -> Array:
+    """Keep the sign of a value too small for a float, and none for one that may be zero."""
+    signs = (values > 0).astype(int) - (values < 0).astype(int)
+    return np.asarray(signs * np.maximum(abs(middles), math.ulp(0)))
+
+
+def _settled(below: Array, middles: Array, above: Array) -> Array:
+    sharp = (above - below < _SCORE_ERROR * (1 + abs(middles))).all(axis=1)
+    if middles.shape[1] == 1:
+        signed = ((below >= 0) & (middles > 0)) | ((above <= 0) & (middles < 0))
+        return np.asarray(sharp & signed[:, 0])
+    contenders = (above >= below.max(axis=1, keepdims=True)).sum(axis=1)
+    return np.asarray(sharp & (contenders == 1))

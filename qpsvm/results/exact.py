@@ -1,0 +1,68 @@
+"""The optimum in fractions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array, each, fraction
+from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.formulations.problem import Problem
+from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
+from qpsvm.proof.bounds import feasible_alpha
+from qpsvm.proof.objectives import Objectives
+from qpsvm.proof.point import Point
+from qpsvm.results.quantities import quantities
+from qpsvm.results.text import number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Exact:
+    """The numbers of an `Optimum` as `fractions.Fraction`s, in arrays of the same shapes."""
+
+    objective: Fraction
+    w: Array | None
+    b: Any
+    b_interval: tuple[Any, Any]
+    alpha: Array
+    slack: Array
+    beta: Array
+
+    @classmethod
+    def of(cls, problem: Problem, point: Point) -> Exact | None:
+        """Return the point's fractions if its duality gap is exactly zero, else None."""
+        objectives = Objectives(problem, RATIONALS)
+        model = objectives.model(point.weights, point.bias)
+        alpha = feasible_alpha(problem, RATIONALS, point.alpha)
+        slacks = objectives.slacks(model.margins)
+        objective = objectives.dual(alpha, problem.layout.examples_with(alpha != 0))
+        if objective != objectives.primal(model) or (problem.is_hard and (slacks != 0).any()):
+            return None
+
+        weights, bias = point.weights.rationals(), point.bias.rationals()
+        values = quantities(problem, weights, bias, alpha, slacks, 2 * problem.a)
+        shifts = best_bias_shifts(problem, model.margins) if bias_may_vary(problem) else (0, 0)
+        least, greatest = (fractions(values["b"] + shift) for shift in shifts)
+        return cls(
+            objective=fraction(objective),
+            b_interval=(least, greatest),
+            **{name: fractions(value) for name, value in values.items()},
+        )
+
+    def __repr__(self) -> str:
+        w = "" if self.w is None else f", w={number(self.w)}"
+        return f"Exact(objective={number(self.objective)}{w}, b={number(self.b)})"
+
+
+def fractions(value: Any) -> Any:
+    """Convert a number, an array or None."""
+    if value is None:
+        return None
+    if np.ndim(value) == 0:
+        return fraction(value)
+    converted = each(fraction, value)
+    converted.flags.writeable = False
+    return converted

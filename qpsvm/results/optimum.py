@@ -1,0 +1,203 @@
+"""A proved optimum."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array, nearest_float
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.formulations.problem import Problem
+from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
+from qpsvm.proof.bounds import Certificate
+from qpsvm.proof.point import Point
+from qpsvm.results.classifier import Classifier
+from qpsvm.results.exact import Exact
+from qpsvm.results.quantities import quantities
+from qpsvm.results.text import html_table, number, table
+
+_SAME_BIAS = 1e-12
+"""An end of b's interval this close to b, relatively, differs from it by rounding alone."""
+
+
+@dataclass(frozen=True)
+class Search:
+    """How an answer was found. The proof relies on none of it."""
+
+    route: str
+    """The CVXPY solver that gave the first answer, "newton", or "key" for a loaded answer."""
+    steps: tuple[str, ...] = ()
+    solver_status: str | None = None
+    """CVXPY's word for what the solver claimed, such as "optimal" or "user_limit"."""
+    solver_objective: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Internal: what prediction, answer keys and checks need. A loaded key has only the first."""
+
+    classifier: Classifier
+    problem: Problem | None = None
+    point: Point | None = None
+    scale: float = 1.0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Optimum:
+    """The optimum of one QP, with `lower <= true optimum <= upper` proved.
+
+    With n rows, d features and, in a joint multiclass problem, m classes:
+
+    w : (d,) or (m, d); None with a kernel.
+    b : float or (m,). The midpoint of `b_interval`, every point of which is optimal.
+    alpha : (n,) or (n, m). The margin constraints' multipliers, in the formulation's scale.
+    slack : (n,), or (n, m) where each rival class has its own.
+    beta : (n,) or (n, m), with w = Σ βᵢxᵢ.
+    support : the rows with α > 0 in this optimum. Another optimum may have others.
+    margin : 1/‖w‖, Stratos's margin. Li's is `margin_width`.
+    delta : for a user's Gram matrix, the bounds hold for every semidefinite matrix whose
+        entries are within `delta` of it. Otherwise 0.
+    exact : the same numbers as fractions, if they were asked for.
+    """
+
+    formulation: Formulation
+    classes: Array
+    objective: float
+    lower: float
+    upper: float
+    w: Array | None
+    b: Any
+    b_interval: tuple[Any, Any]
+    alpha: Array
+    slack: Array
+    beta: Array
+    support: Array
+    margin: float
+    delta: float
+    exact: Exact | None
+    search: Search
+    evidence: Evidence
+
+    def __post_init__(self) -> None:
+        for value in vars(self).values():
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+
+    @classmethod
+    def of(
+        cls, problem: Problem, certificate: Certificate, exact: Exact | None, search: Search
+    ) -> Optimum:
+        point, margins = certificate.point, certificate.margins
+        slacks = np.maximum(1 - margins.min(axis=1), 0) * (not problem.is_hard)
+        floats = point.weights.floats, point.bias.floats, point.alpha.floats
+        values = quantities(problem, *floats, slacks, nearest_float(2 * problem.a))
+        b = values["b"] = values["b"] if np.ndim(values["b"]) else float(values["b"])
+        ends = b, b
+        if bias_may_vary(problem):
+            least, greatest = (
+                b + float(shift) * (abs(shift) > _SAME_BIAS * (1 + abs(b)))
+                for shift in best_bias_shifts(problem, margins)
+            )
+            ends = float(min(least, b)), float(max(greatest, b))
+        norm = certificate.squared_norm
+        return cls(
+            formulation=problem.form,
+            classes=problem.classes,
+            objective=certificate.objective,
+            lower=certificate.lower,
+            upper=certificate.upper,
+            b_interval=ends,
+            support=problem.rows[problem.layout.examples_with(point.alpha.floats > 0)],
+            margin=1 / math.sqrt(norm) if norm > 0 else math.inf,
+            delta=problem.delta,
+            exact=exact,
+            search=search,
+            evidence=Evidence(Classifier.of(problem, point), problem, point, certificate.scale),
+            **values,
+        )
+
+    @property
+    def gap(self) -> float:
+        """(upper − lower) / lower, which is at most 1e-9."""
+        return (self.upper - self.lower) / self.lower
+
+    @property
+    def margin_width(self) -> float:
+        """2/‖w‖, Li's margin."""
+        return 2 * self.margin
+
+    @property
+    def route(self) -> str:
+        return self.search.route
+
+    @property
+    def steps(self) -> tuple[str, ...]:
+        return self.search.steps
+
+    @property
+    def solver_status(self) -> str | None:
+        return self.search.solver_status
+
+    @property
+    def solver_error(self) -> float | None:
+        """How far the objective that the solver claimed is from the optimum, relatively."""
+        claimed = self.search.solver_objective
+        return None if claimed is None else abs(claimed - self.objective) / self.objective
+
+    def decision_function(self, X: Any) -> Array:
+        """Return f(x) for each row: (rows,), or (rows, m) for a joint multiclass problem."""
+        classifier = self.evidence.classifier
+        scores = classifier.scores(classifier.rows(X))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any) -> Array:
+        """Return each row's class, in the labels of the data. A tie goes to the first class."""
+        scores = self.decision_function(X)
+        chosen = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
+        return np.asarray(self.classes[chosen])
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Return the lines of the report, as (name, text)."""
+        shown = self.exact or self
+        facts = [
+            ("Formulation", str(self.formulation)),
+            ("Objective", number(shown.objective, 16 if self.exact else 13)),
+            ("Proved", f"{self.lower!r} <= optimum <= {self.upper!r}  ({self._quality()})"),
+        ]
+        if shown.w is not None:
+            vectors = [number(vector) for vector in np.atleast_2d(shown.w)[:10]]
+            facts.append(("w", "\n".join(vectors + ["…"] * (np.size(shown.b) > 10))))
+        if self.formulation.bias != "none":
+            least, greatest = shown.b_interval
+            interval = f", the middle of the optimal interval [{number(least)}, {number(greatest)}]"
+            facts.append(("b", number(shown.b) + (interval if np.any(least != greatest) else "")))
+        if self.alpha.ndim == 1:
+            facts.append(("Margin", self._margin()))
+        if len(self.alpha) <= 8:
+            facts.append(("alpha", number(shown.alpha)))
+        facts.append(("Support", f"{len(self.support):,} of {len(self.alpha):,} rows have α > 0"))
+        if self.solver_status is not None:
+            off = "" if self.solver_error is None else f", and was off by {self.solver_error:.1e}"
+            facts.append((self.route, f'said "{self.solver_status}"{off}'))
+        return facts + [("Steps", "; ".join(self.steps))] * bool(self.steps)
+
+    def _quality(self) -> str:
+        if self.exact:
+            return "exact, with a duality gap of 0"
+        within = f", for any Gram matrix within {self.delta:.1e}" if self.delta else ""
+        return f"relative gap {self.gap:.1e}{within}"
+
+    def _margin(self) -> str:
+        a = float(self.formulation.convention.factor) * float(self.formulation.lam or 1)
+        if a / self.margin / self.margin <= (0 if self.exact else self.upper - self.lower):
+            return "none: w = 0" + ("" if self.exact else " as far as the bounds can tell")
+        return f"1/‖w‖ = {number(self.margin)} (Stratos), 2/‖w‖ = {number(self.margin_width)} (Li)"
+
+    def __repr__(self) -> str:
+        return table(self.facts())
+
+    def _repr_html_(self) -> str:
+        return html_table(self.facts())

@@ -1,0 +1,66 @@
+"""Many classes by way of independent binary problems."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.results.optimum import Optimum
+from qpsvm.results.text import html_table, label, number, table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reduction:
+    """One certified `Optimum` for each class ("ovr") or pair of classes ("ovo").
+
+    In a pair the second class is positive. A part's arrays run over all rows of the data, with
+    zeros for the rows of other classes.
+    """
+
+    formulation: Formulation
+    classes: Array
+    parts: dict[Hashable, Optimum]
+
+    @property
+    def gap(self) -> float:
+        """The widest relative gap of any part."""
+        return max(part.gap for part in self.parts.values())
+
+    def decision_function(self, X: Any) -> Array:
+        """Return each part's f(x), (rows, parts), in the order of `parts`."""
+        rows = next(iter(self.parts.values())).evidence.classifier.rows(X)
+        return np.column_stack([part.decision_function(rows) for part in self.parts.values()])
+
+    def predict(self, X: Any) -> Array:
+        """Return the class of highest score, or of most votes. A tie goes to the first."""
+        scores = self.decision_function(X)
+        if self.formulation.multiclass == "ovo":
+            first, second = np.triu_indices(len(self.classes), 1)
+            winners = np.where(scores > 0, second, first)
+            scores = np.column_stack([(winners == k).sum(axis=1) for k in range(len(self.classes))])
+        return np.asarray(self.classes[scores.argmax(axis=1)])
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Return the lines of the report, as (name, text)."""
+        facts = [("Formulation", str(self.formulation))]
+        for name, part in self.parts.items():
+            sides = name[::-1] if isinstance(name, tuple) else (name, "the rest")
+            objective = number((part.exact or part).objective, 13)
+            facts.append(
+                (
+                    " against ".join(map(label, sides)),
+                    f"objective {objective}, {len(part.support):,} rows with α > 0",
+                )
+            )
+        return [*facts, ("Proved", f"every part to a relative gap of {self.gap:.1e} or less")]
+
+    def __repr__(self) -> str:
+        return table(self.facts())
+
+    def _repr_html_(self) -> str:
+        return html_table(self.facts())

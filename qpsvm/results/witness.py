@@ -1,0 +1,76 @@
+"""The proof that a hard margin has no solution."""
+
+from __future__ import annotations
+
+import textwrap
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array, fraction
+from qpsvm.data.labels import listed
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.formulations.problem import Problem
+from qpsvm.results.text import html_table, number, table
+
+
+@dataclass(frozen=True, repr=False)
+class Witness:
+    """Weights u > 0 on some `rows` with Σ uᵢyᵢφ(xᵢ) = 0 and, with a bias, Σ uᵢyᵢ = 0.
+
+    With a bias each class's weights sum to 1, so they give one point that lies in both classes'
+    convex hulls. Without one all the weights sum to 1. `signs` holds the yᵢ, and `classes` the
+    negative and the positive class; the negative one is None for "the rest".
+    """
+
+    rows: list[int]
+    weights: list[Fraction]
+    signs: list[int]
+    classes: tuple[Any, Any]
+    formulation: Formulation
+    problem: Problem | None = field(default=None, compare=False)
+    """Internal: what was solved. A witness loaded from a key has none."""
+
+    @classmethod
+    def of(cls, problem: Problem, examples: Array, u: Array) -> Witness:
+        total = u.sum() / (1 if problem.form.bias == "none" else 2)
+        return cls(
+            rows=problem.rows[examples].tolist(),
+            weights=[fraction(weight / total) for weight in u],
+            signs=np.ravel(problem.layout.signs[examples]).tolist(),
+            classes=problem.sides,
+            formulation=problem.form,
+            problem=problem,
+        )
+
+    @property
+    def explanation(self) -> str:
+        negative, positive = self.classes
+        other = "the rest" if negative is None else f"class {negative!r}"
+        rows = f"row{'s' * (len(self.rows) > 1)} {listed(self.rows)}"
+        if self.formulation.bias == "none":
+            reason = f"without a bias: the origin lies in the convex hull of yᵢxᵢ over {rows}"
+            advice = "a soft margin, a bias or another kernel"
+        else:
+            reason = f"by any margin: their convex hulls share a point, made from {rows}"
+            advice = "a soft margin or another kernel"
+        return f"Class {positive!r} is not separable from {other} {reason}. Try {advice}."
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Return the lines of the report, as (name, text)."""
+        terms = zip(self.rows, self.signs, self.weights, strict=True)
+        lines = [f"row {row}, y = {sign:+}, weight {number(u)}" for row, sign, u in terms]
+        more = [f"… {len(lines) - 12:,} more rows"] * (len(lines) > 12)
+        return [
+            ("Formulation", str(self.formulation)),
+            ("Infeasible", textwrap.fill(self.explanation, 85)),
+            ("Witness", "\n".join(lines[:12] + more)),
+        ]
+
+    def __repr__(self) -> str:
+        return table(self.facts())
+
+    def _repr_html_(self) -> str:
+        return html_table(self.facts())

@@ -1,0 +1,115 @@
+"""A first answer from OSQP, or another CVXPY solver, on the literal statement."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.errors import unknown_name
+from qpsvm.formulations.catalogue import Loss
+from qpsvm.formulations.problem import Problem
+from qpsvm.proof.point import Point
+from qpsvm.solving.limits import Clock
+from qpsvm.solving.projection import project
+from qpsvm.statements.primal import primal_statement
+from qpsvm.statements.statement import Statement
+
+_OSQP_INTERRUPTED = 10
+_TIME_OPTION = {
+    "OSQP": "time_limit",
+    "CLARABEL": "time_limit",
+    "HIGHS": "time_limit",
+    "SCS": "time_limit_secs",
+}
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What the solver said, and the start for the finish that was made of it."""
+
+    status: str
+    objective: float | None
+    start: Point
+
+
+def installed_solver(name: object) -> str:
+    known = [*cp.installed_solvers(), "newton"]
+    if str(name).upper() not in known:
+        raise unknown_name("solver", name, known)
+    return str(name).upper()
+
+
+def attempt(problem: Problem, solver: str, clock: Clock) -> Attempt:
+    """Run the solver. If it fails in any way, the finish starts from nothing."""
+    statement = primal_statement(problem)
+    options: dict[str, Any] = {"polishing": True} if solver == "OSQP" else {}
+    if solver in _TIME_OPTION and clock.remaining() < math.inf:
+        options[_TIME_OPTION[solver]] = max(clock.remaining() / 2, 1e-3)  # the rest is the finish's
+
+    # OSQP prints through sys.stdout whatever it is told.
+    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()), FLOATS.active():
+        warnings.simplefilter("ignore")
+        try:
+            status = _run(statement.problem, solver, options)
+        except (cp.SolverError, ValueError, ArithmeticError):
+            status = cp.SOLVER_ERROR
+        value = statement.problem.value
+        if status not in cp.settings.SOLUTION_PRESENT or not np.isfinite(value):
+            return Attempt(status, None, Point.origin(problem))
+        return Attempt(status, float(value), _start(problem, statement))
+
+
+def _run(problem: Any, solver: str, options: dict[str, Any]) -> str:
+    # The three steps of `problem.solve`, taken apart because it reports Ctrl-C as a solver error.
+    data, chain, inverse = problem.get_problem_data(solver, solver_opts=options)
+    raw = chain.solve_via_data(problem, data, warm_start=False, solver_opts=options)
+    if solver == "OSQP" and raw.info.status_val == _OSQP_INTERRUPTED:
+        raise KeyboardInterrupt
+    problem.unpack_results(raw, chain, inverse)
+    return str(problem.status)
+
+
+def _start(problem: Problem, statement: Statement) -> Point:
+    """Take one projected gradient step from the solver's α.
+
+    A solver leaves small errors in every multiplier. The step clears those of rows that are
+    well off the margin, by their margins and not by a threshold on α.
+    """
+    layout, values = problem.layout, {name: v.value for name, v in statement.variables.items()}
+    origin, space = Point.origin(problem), problem.space(FLOATS)
+    everything = np.arange(len(layout.labels))
+    if "w" in values:
+        weights = values["w"].T.reshape(-1, layout.outputs)
+    else:
+        weights = space.weights(values["beta"].reshape(-1, layout.outputs), everything)
+    bias = np.ravel(values["b"]) if "b" in values else origin.bias.floats
+    gains = 1 - layout.margins(space.scores(weights, everything) + bias)
+
+    alpha = np.asarray(statement.constraints["margin"].dual_value, dtype=float)
+    if problem.form.convention.loss is Loss.WORST_RIVAL:
+        alpha = _shared_among_worst(alpha, gains)
+    alpha = alpha.reshape(layout.shape)
+
+    if problem.is_hard or problem.is_squared:
+        alpha = alpha + alpha.max() * np.minimum(gains, 0)
+    else:
+        costs = problem.costs.read(FLOATS)
+        alpha = project(alpha + np.minimum(alpha.max(), costs[:, None]) * gains, costs)
+    if not (np.isfinite(alpha).all() and np.isfinite(bias).all()):
+        return origin
+    return Point(origin.weights, Numbers(bias), Numbers(np.maximum(alpha, 0)))
+
+
+def _shared_among_worst(alpha: Array, gains: Array) -> Array:
+    """A constraint with a max has one multiplier, which belongs to the rivals that attain it."""
+    tied = gains >= gains.max(axis=1, keepdims=True) - 1e-3
+    return np.asarray(alpha[:, None] * tied / tied.sum(axis=1, keepdims=True))

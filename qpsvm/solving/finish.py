@@ -1,0 +1,155 @@
+"""From any α to the optimum: pivot on the few rows that matter, look at all rows, and repeat."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpsvm.arithmetic.base import Searching, Value
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.formulations.problem import Problem
+from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
+from qpsvm.proof.point import Point
+from qpsvm.solving.limits import Clock, OutOfTimeError
+from qpsvm.solving.pivoting import Pivoting, UnboundedError, interior, slots
+from qpsvm.solving.workset import NOISE, Scaled, Workset
+
+_NEWCOMERS = 200
+"""How many of the examples that are furthest from optimal join a round's workset."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    point: Point
+    pivots: int
+    ray: Array | None = None
+    """Examples that seem to be inseparable among themselves."""
+
+
+def finish(
+    problem: Problem, start: Point, arithmetic: Searching, clock: Clock, *, to_vertex: bool
+) -> Finished:
+    """Return the optimum as far as `arithmetic` can tell, or the point reached if time runs out.
+
+    Only the α and the bias of `start` are used. `to_vertex` asks for an α whose rows on the
+    margin are linearly independent.
+    """
+    with arithmetic.active():
+        search = _Search(Scaled(problem, arithmetic, clock), start)
+        ray = None
+        # Where rounding breaks a factorisation, the point so far is the next arithmetic's start.
+        with contextlib.suppress(OutOfTimeError, ArithmeticError, np.linalg.LinAlgError):
+            try:
+                search.run(clock, to_vertex)
+            except UnboundedError as unbounded:
+                ray = unbounded.examples
+        return Finished(search.point() or start, search.pivots, ray)
+
+
+class _Search:
+    def __init__(self, scaled: Scaled, start: Point) -> None:
+        self.scaled, self.arithmetic, self.problem = scaled, scaled.arithmetic, scaled.problem
+        self.epsilon, self.zero = self.arithmetic.epsilon, self.arithmetic.scalar(0)
+        self.pivots = 0
+
+        lam = np.maximum(self.arithmetic.read(start.alpha) / scaled.twice_a, self.zero)
+        self._take(lam, self.arithmetic.scalar(FLOATS.epsilon))  # α may have been a float
+        if self.problem.free_bias:
+            self._balance()
+        self.weights, sums = scaled.weights(self.lam)
+        penalized = sums * self.arithmetic.scalar(self.problem.constant**2)
+        self.bias = self.arithmetic.read(start.bias) if self.problem.free_bias else penalized
+        self.scores = scaled.scores(self.weights)
+
+    @property
+    def lam(self) -> Value:
+        return self.mass[:, 1:]
+
+    def _take(self, lam: Value, epsilon: Value) -> None:
+        """Adopt λ, with each group's masses adding up to exactly its cap."""
+        caps = self.scaled.caps
+        if caps is not None:
+            lam = lam * (caps / np.maximum(caps, lam.sum(axis=1)))[:, None]
+        self.mass, self.anchor = slots(lam, caps, epsilon)
+        if caps is not None:
+            anchors = np.arange(len(caps)), self.anchor
+            self.mass[anchors] = self.zero
+            self.mass[anchors] = caps - self.mass.sum(axis=1)
+
+    def _balance(self) -> None:
+        """Make Σ λy zero by changing few multipliers, and those between their bounds first."""
+        lam, signs, caps = self.lam[:, 0].copy(), self.scaled.layout.signs[:, 0], self.scaled.caps
+        excess = (lam * signs).sum()
+        heavy, between = (signs > 0) == (excess > 0), interior(self.mass, self.anchor).any(axis=1)
+        room = np.where(heavy, lam, self.zero if caps is None else caps - lam)
+        excess = abs(excess)
+        for movable in (between, heavy & ~between):
+            if excess <= lam.sum() * self.epsilon:
+                break
+            order = np.flatnonzero(movable)[np.argsort(-room[movable], kind="stable")]
+            before = np.cumsum(room[order]) - room[order]
+            change = np.minimum(room[order], np.maximum(excess - before, self.zero))
+            lam[order] += np.where(heavy[order], -change, change)
+            excess = excess - change.sum()
+        self._take(lam[:, None], self.epsilon)
+
+    def run(self, clock: Clock, to_vertex: bool) -> None:
+        layout, idle_rounds = self.scaled.layout, 0
+        for round_ in itertools.count():
+            margins = layout.margins(self.scores + self.bias)
+            gains = 1 - margins - self.scaled.ridge[:, None] * self.lam
+            noise = self.epsilon * NOISE * (1 + abs(self.bias).max())
+            between = interior(self.mass, self.anchor)
+            examples = layout.examples_with(between)
+
+            # The start's scores say little until its rows on the margin have settled.
+            if round_ > 0 or len(examples) == 0:
+                regrets = self.scaled.regrets(self.lam, gains)
+                clock.report(f"finish in {self.arithmetic.name}", self.scaled.gap(self.lam, gains))
+                hopeless = self.epsilon != 0 and round_ > 50 + len(margins) // 10
+                if not regrets.max() > noise * 4 or idle_rounds == 2 or hopeless:
+                    break
+                wanting = np.flatnonzero(regrets > noise)
+                count = _NEWCOMERS // (4 if self.arithmetic.costly else 1)
+                worst = wanting[np.argsort(-regrets[wanting], kind="stable")[:count]]
+                examples = np.union1d(examples, worst)
+
+            progress = self._round(Workset(self.scaled, examples), gains, noise, to_vertex)
+            idle = round_ > 0 and progress < self.lam.sum() * self.epsilon * NOISE
+            idle_rounds = idle_rounds + 1 if idle else 0
+
+        if bias_may_vary(self.problem):
+            least, greatest = best_bias_shifts(self.problem, margins)
+            self.bias = self.bias + (least + greatest) / 2
+
+    def _round(self, work: Workset, gains: Value, noise: Value, to_vertex: bool) -> Value:
+        groups = work.groups
+        gains = np.column_stack([self.arithmetic.zeros(len(groups)), gains[groups]])
+        pivoting = Pivoting(work, self.mass[groups], self.anchor[groups], gains)
+        try:
+            imbalance = self.scaled.layout.beta(self.lam).sum()
+            pivoting.run(imbalance, noise, to_vertex=to_vertex)
+        finally:
+            self.mass[groups], self.anchor[groups] = pivoting.mass, pivoting.anchor
+            change, shift = work.to_model(pivoting.moved)
+            self.weights, self.bias = self.weights + change, self.bias + shift
+            self.pivots += pivoting.pivots
+        if self.problem.is_linear:
+            self.scores = self.scaled.scores(self.weights)
+        else:
+            self.scores = self.scores + self.scaled.scores(change)
+        return pivoting.progress
+
+    def point(self) -> Point | None:
+        """Return the point reached, unless it has overflowed."""
+        lam = np.where(self.lam > self.lam.max() * self.epsilon * NOISE, self.lam, self.zero)
+        # For the linear kernel w is kept apart from α: Σ λz cancels, and would lose its digits.
+        weights = self.weights if self.problem.is_linear else self.scaled.layout.beta(lam)
+        parts = weights, self.bias, lam * self.scaled.twice_a
+        if not self.arithmetic.costly and not all(np.isfinite(part).all() for part in parts):
+            return None
+        return Point(*(self.arithmetic.numbers(part + 0) for part in parts))

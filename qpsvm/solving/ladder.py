@@ -1,0 +1,157 @@
+"""Finish and prove, in ever longer arithmetics, until the proof is good enough."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from qpsvm.arithmetic.balls import BALLS
+from qpsvm.arithmetic.base import Proving, Searching
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, BigFloats, Intervals
+from qpsvm.errors import InputError, NotCertifiedError, NotSeparableError
+from qpsvm.formulations.gram import is_semidefinite
+from qpsvm.formulations.kernels import RBF
+from qpsvm.formulations.problem import Problem
+from qpsvm.proof.bounds import WIDEST_GAP, Certificate, certify
+from qpsvm.proof.point import Point
+from qpsvm.proof.separation import contradicting_pair, witness_among
+from qpsvm.results.exact import Exact
+from qpsvm.results.witness import Witness
+from qpsvm.solving.finish import finish
+from qpsvm.solving.limits import MOST_PRECISE_ENTRIES, Clock, OutOfTimeError, TooLargeError
+
+_GUARD_BITS = 64
+"""A proof is this much more precise than the search whose point it judges."""
+_GRACE_SECONDS = 0.25
+"""After the time limit, the point reached gets this long to be turned into bounds."""
+
+
+class Ladder:
+    """One problem's climb. It ends in a tight certificate, a witness, or `NotCertifiedError`."""
+
+    def __init__(self, problem: Problem, clock: Clock, *, exact: bool) -> None:
+        self.problem, self.clock, self.exact = problem, clock, exact
+        self.steps: list[str] = []
+        self.lower, self.upper = 0.0, math.inf
+        self._is_rational = not isinstance(problem.form.kernel, RBF)
+
+    def refuse_early(self) -> None:
+        """Raise what can be known before any search."""
+        if self.exact and not self._is_rational:
+            raise InputError(
+                "The RBF kernel has no rational optimum, so there are no exact fractions. Leave "
+                "out exact: the bounds lower and upper still enclose the optimum rigorously."
+            )
+        if self.exact and not self._take_gram_as_exact():
+            raise InputError(
+                "Exact fractions need a Gram matrix that is exactly semidefinite, and rounding "
+                "has left this one short of that. Give its entries as fractions, name the kernel "
+                "instead, or leave out exact."
+            )
+        if self.problem.is_hard and not self._is_rational:
+            self._raise_witness(contradicting_pair(self.problem))
+
+    def climb(self, point: Point) -> tuple[Certificate, Exact | None]:
+        try:
+            for search, proof in self._rungs():
+                point, certificate = self._try(point, search, proof)
+                if certificate.is_tight:
+                    return self._conclude(certificate, proof)
+                self.clock()
+        except OutOfTimeError:
+            raise self.failure(
+                "The time limit was reached before the optimum was proved."
+            ) from None
+        except TooLargeError as error:
+            raise self.failure(str(error)) from None
+        if not self._is_rational:
+            raise self.failure(
+                f"Even {MOST_BITS} bits, the cap on precision, did not prove the optimum. "
+                "A larger gamma or a smaller C makes the problem better conditioned."
+            )
+        raise self.failure("The answer lies beyond the range of floats. Rescale the data or C.")
+
+    def failure(self, reason: str) -> NotCertifiedError:
+        return NotCertifiedError(reason, self.lower, self.upper)
+
+    def _rungs(self) -> Iterator[tuple[Searching, Proving]]:
+        yield FLOATS, BALLS
+        yield FLOATS, Intervals(FIRST_BITS)
+        self._need_exact_gram(f"pin the optimum down to {WIDEST_GAP:g}")
+        bits = FIRST_BITS
+        while bits <= (2 * FIRST_BITS if self._is_rational else MOST_BITS):
+            yield BigFloats(bits), Intervals(bits + _GUARD_BITS)
+            bits *= 2
+        if self._is_rational:
+            yield RATIONALS, RATIONALS
+
+    def _try(self, start: Point, search: Searching, proof: Proving) -> tuple[Point, Certificate]:
+        if proof.costly:
+            self._refuse_large(start)
+        # Long arithmetics pay dearly for each row that is needlessly between its bounds.
+        to_vertex = self.exact or proof.costly
+        finished = finish(self.problem, start, search, self.clock, to_vertex=to_vertex)
+        self.steps.append(f"active-set finish in {search.name} ({finished.pivots:,} steps)")
+        if finished.ray is not None and self._is_rational:
+            self._need_exact_gram("tell whether the data is separable")
+            self._raise_witness(witness_among(self.problem, finished.ray))
+
+        self.clock.report(f"proof in {proof.name}")
+        grace = Clock(max(self.clock.deadline, time.time()) + _GRACE_SECONDS)
+        # With δ a little enlarged, a checker that rounds otherwise still gets inside the bounds.
+        roomy = replace(self.problem, delta=self.problem.delta * 1.001)
+        certificate = certify(roomy if roomy.delta else self.problem, finished.point, proof, grace)
+        self.steps.append(f"proof in {proof.name}")
+        self.lower = max(self.lower, certificate.lower)
+        self.upper = min(self.upper, certificate.upper)
+        return finished.point, certificate
+
+    def _conclude(
+        self, certificate: Certificate, proof: Proving
+    ) -> tuple[Certificate, Exact | None]:
+        if not self.exact:
+            return certificate, None
+        point = certificate.point
+        if proof is not RATIONALS:
+            point, certificate = self._try(point, RATIONALS, RATIONALS)
+        exact = Exact.of(self.problem, point)
+        if exact is None:
+            self.clock()
+            raise self.failure("The finish in rationals did not close the duality gap.")
+        return certificate, exact
+
+    def _raise_witness(self, found: tuple[Array, Array] | None) -> None:
+        if found is not None:
+            raise NotSeparableError(Witness.of(self.problem, *found))
+
+    def _take_gram_as_exact(self) -> bool:
+        """Set δ to 0 if a user's Gram matrix is exactly semidefinite. Say whether δ is 0."""
+        gram = self.problem.gram
+        if gram is not None and self.problem.delta:
+            if gram.floats.size > MOST_PRECISE_ENTRIES // 8 or not is_semidefinite(gram):
+                return False
+            self.problem = replace(self.problem, delta=0.0)
+        return True
+
+    def _need_exact_gram(self, purpose: str) -> None:
+        if not self._take_gram_as_exact():
+            raise self.failure(
+                f"The Gram matrix is semidefinite only to within {self.problem.delta:.1e}, which "
+                f"is too rough to {purpose}. Name the kernel instead of rounding its values."
+            )
+
+    def _refuse_large(self, point: Point) -> None:
+        X = self.problem.X
+        entries = X.floats.size + point.weights.floats.size
+        if not self.problem.is_linear:
+            entries += X.shape[0] * int(point.alpha.nonzero().any(axis=1).sum())
+        if entries > MOST_PRECISE_ENTRIES:
+            cause = "Exact fractions need" if self.exact else "Floats are too coarse; more needs"
+            raise TooLargeError(
+                f"{cause} {entries:,} long numbers, and the limit is {MOST_PRECISE_ENTRIES:,}. "
+                "Use fewer rows, or centre and scale the columns so that floats suffice."
+            )

@@ -1,0 +1,72 @@
+"""Limits on time and memory, and the progress of a long solve."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from qpsvm.arithmetic.base import Arithmetic
+from qpsvm.errors import InputError
+
+MOST_COLUMNS = 50_000_000
+"""w is dense, and several copies of it are held. With m classes, each column counts m times."""
+MOST_ON_MARGIN = 16_000
+"""The side of the largest square matrix of floats: 2 GB, of which three are held at once."""
+MOST_PRECISE_ENTRIES = 20_000_000
+"""The most long numbers held in one array. Each takes about 100 bytes."""
+
+
+class OutOfTimeError(Exception):
+    """The time limit has passed. `solve` turns this into a `NotCertifiedError`."""
+
+
+class TooLargeError(Exception):
+    """A step needs more memory than qpsvm allows itself."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a solve is doing, and its estimate of the relative gap so far, if it has one."""
+
+    step: str
+    gap: float | None = None
+
+
+class Clock:
+    """Call it between pieces of work: it raises `OutOfTimeError` once the time is up."""
+
+    def __init__(
+        self, deadline: float = math.inf, listener: Callable[[Progress], None] | None = None
+    ) -> None:
+        self.deadline, self.listener = deadline, listener
+
+    def remaining(self) -> float:
+        return self.deadline - time.time()  # wall time, since other processes share a deadline
+
+    def __call__(self) -> None:
+        if self.remaining() < 0:
+            raise OutOfTimeError
+
+    def report(self, step: str, gap: float | None = None) -> None:
+        if self.listener is not None:
+            self.listener(Progress(step, gap))
+
+
+def refuse_large_matrix(side: int, arithmetic: Arithmetic) -> None:
+    most = math.isqrt(MOST_PRECISE_ENTRIES) if arithmetic.costly else MOST_ON_MARGIN
+    if side > most:
+        raise TooLargeError(
+            f"About {side:,} rows lie on or near the margin, and qpsvm holds a matrix of at most "
+            f"{most:,} × {most:,} in {arithmetic.name}. Use a sample of the rows, or a wider "
+            "kernel or smaller C, which put fewer rows on the margin."
+        )
+
+
+def refuse_large_weights(columns: int, outputs: int) -> None:
+    if columns * outputs > MOST_COLUMNS:
+        raise InputError(
+            f"w would have {columns * outputs:,} entries ({columns * outputs * 8e-9:.1f} GB a "
+            f"copy), and the limit is {MOST_COLUMNS:,}. Leave out the columns that no row uses."
+        )

@@ -1,0 +1,201 @@
+"""`solve`: choose a route to a first answer, and hand that to the finish and the proof."""
+
+from __future__ import annotations
+
+import functools
+import math
+import time
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from qpsvm.data.dataset import Dataset, dataset
+from qpsvm.errors import InputError
+from qpsvm.formulations.formulation import Formulation, as_formulation
+from qpsvm.formulations.parameters import parameter
+from qpsvm.formulations.problem import Problem, problems
+from qpsvm.proof.point import Point
+from qpsvm.results.optimum import Optimum, Search
+from qpsvm.results.reduction import Reduction
+from qpsvm.solving.guess import guess
+from qpsvm.solving.ladder import Ladder
+from qpsvm.solving.limits import Clock, Progress, refuse_large_weights
+
+NEWTON = "newton"
+_CLASSROOM_CONSTRAINTS, _CLASSROOM_ENTRIES = 2_000, 100_000
+"""Up to this many margin constraints, with this many coefficients, OSQP takes about a second."""
+
+_thread_pools = functools.cache(ThreadpoolController)
+
+
+def solve(
+    X: Any,
+    y: Any,
+    form: Formulation | str = "soft",
+    *,
+    sample_weight: Any = None,
+    exact: bool = False,
+    solver: str | None = None,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> Any:
+    """Return the proved optimum: an `Optimum`, or for "ovr" and "ovo" a `Reduction`.
+
+    Parameters
+    ----------
+    X, y
+        Rows (n, d) as an array, a sparse matrix or a data frame, and their n labels.
+    form
+        From `qpsvm.formulation`, or just a name.
+    sample_weight
+        A factor on each row's loss. Weight 2 is the row twice, and weight 0 is no row.
+    exact
+        Also solve for the optimum in fractions, as `.exact`.
+    solver
+        What gives the first answer: any CVXPY solver, on the literal statement, or "newton".
+        By default OSQP up to classroom size, and "newton" beyond. The proof is the same.
+    time_limit
+        Seconds, after which `NotCertifiedError` gives the bounds reached.
+    n_jobs
+        How many parts of "ovr" or "ovo" joblib solves at once.
+    progress
+        Called now and then with an object that has `step` and `gap`.
+
+    Raises
+    ------
+    InputError, NotSeparableError, NotCertifiedError
+
+    >>> best = solve([[1, 1], [2, 0], [2, 3]], [-1, -1, 1], "hard", exact=True)
+    >>> best.exact
+    Exact(objective=2/5, w=(2/5, 4/5), b=-11/5)
+    """
+    return solve_each(
+        X,
+        y,
+        [form],
+        sample_weight=sample_weight,
+        exact=exact,
+        solver=solver,
+        time_limit=time_limit,
+        n_jobs=n_jobs,
+        progress=progress,
+    )[0]
+
+
+def solve_each(
+    X: Any,
+    y: Any,
+    forms: Iterable[Formulation | str],
+    *,
+    sample_weight: Any = None,
+    exact: bool = False,
+    solver: str | None = None,
+    time_limit: float | None = None,
+    n_jobs: int | None = None,
+    progress: Callable[[Progress], None] | None = None,
+) -> list[Any]:
+    """`solve` several formulations, such as a grid of C, `n_jobs` at once through joblib.
+
+    >>> from qpsvm import formulation
+    >>> grid = [formulation("soft", C=C) for C in (0.5, 1, 4)]
+    >>> [round(best.objective, 9) for best in solve_each([0, 1], [-1, 1], grid)]
+    [0.875, 1.5, 2.0]
+    """
+    clock = Clock(deadline(time_limit), progress)
+    data = dataset(X, y, sample_weight)
+    return solve_dataset(data, map(as_formulation, forms), clock, exact, solver, n_jobs)
+
+
+def deadline(time_limit: float | None) -> float:
+    if time_limit is None or time_limit == math.inf:
+        return math.inf
+    return time.time() + float(parameter("time_limit", time_limit))
+
+
+def solve_dataset(
+    data: Dataset,
+    forms: Iterable[Formulation],
+    clock: Clock,
+    exact: bool = False,
+    solver: str | None = None,
+    n_jobs: int | None = None,
+) -> list[Optimum | Reduction]:
+    posed = [problems(data, form) for form in forms]
+    everything = [part for parts in posed for part in parts]
+    optima = iter(_solve_all(everything, clock, exact, solver, n_jobs))
+    answers: list[Optimum | Reduction] = []
+    for parts in posed:
+        form = parts[0].form
+        if form.multiclass is None:
+            answers.append(next(optima))
+        else:
+            present = np.unique(np.concatenate([data.codes[part.rows] for part in parts]))
+            solved = {part.part: next(optima) for part in parts}
+            answers.append(Reduction(form, data.classes[present], solved))
+    return answers
+
+
+def _solve_all(
+    parts: list[Problem], clock: Clock, exact: bool, solver: str | None, n_jobs: int | None
+) -> list[Optimum]:
+    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+        raise InputError(f"The number of jobs must be 1 or more, or -1 for all, not {n_jobs!r}.")
+    if len(parts) == 1:
+        return [solve_problem(parts[0], clock, exact=exact, solver=solver)]
+    import joblib
+
+    # A listener stays in this process; workers get the deadline alone.
+    shared = clock if joblib.effective_n_jobs(n_jobs) == 1 else Clock(clock.deadline)
+    work = joblib.delayed(solve_problem)
+    tasks = (work(part, shared, exact=exact, solver=solver) for part in parts)
+    clock.report(f"{len(parts)} independent problems")
+    return list(joblib.Parallel(n_jobs=n_jobs)(tasks))
+
+
+def solve_problem(
+    problem: Problem,
+    clock: Clock,
+    *,
+    exact: bool = False,
+    solver: str | None = None,
+    start: Point | None = None,
+) -> Optimum:
+    """Solve one canonical problem. With a `start`, no first answer is sought."""
+    if problem.is_linear:
+        refuse_large_weights(problem.X.shape[1], problem.layout.outputs)
+    ladder = Ladder(problem, clock, exact=exact)
+    ladder.refuse_early()
+    # The matrices are small, so threads cost more than they save; and one thread rounds alike
+    # on every run, so that the same input gives the same key.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        start, first = (start, Search("start")) if start else _first_answer(problem, solver, clock)
+        certificate, fractions = ladder.climb(start)
+    steps = (*first.steps, *ladder.steps)
+    search = Search(first.route, steps, first.solver_status, first.solver_objective)
+    return Optimum.of(ladder.problem, certificate, fractions, search)
+
+
+def _first_answer(problem: Problem, solver: str | None, clock: Clock) -> tuple[Point, Search]:
+    if solver is None:
+        solver = "OSQP" if _is_classroom_size(problem) else NEWTON
+    if str(solver).lower() == NEWTON:
+        start, step = guess(problem, clock)
+        return start, Search(NEWTON, (step,) if step else ())
+
+    from qpsvm.solving.convex import attempt, installed_solver  # CVXPY is slow to load
+
+    solver = installed_solver(solver)
+    clock.report(solver)
+    tried = attempt(problem, solver, clock)
+    step = f"{solver} on the literal statement"
+    return tried.start, Search(solver, (step,), tried.status, tried.objective)
+
+
+def _is_classroom_size(problem: Problem) -> bool:
+    n, constraints = len(problem.rows), math.prod(problem.layout.shape)
+    in_beta = problem.form.convention.in_beta or not problem.is_linear
+    each = n if in_beta else max(problem.X.floats.size, problem.X.shape[1]) / n
+    return constraints <= _CLASSROOM_CONSTRAINTS and constraints * each <= _CLASSROOM_ENTRIES

@@ -1,0 +1,254 @@
+"""The linear system of the rows on the margin, kept factored as rows come and go.
+
+With Z the rows and D their ridge, each solves (ZZᵀ + D) λ = r. It also returns the weights Zᵀλ,
+since those in feature space get them far more accurately than the product would.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy import linalg
+from scipy.linalg import lapack
+
+from qpsvm.arithmetic.base import Value
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.precise import Flint, Rationals
+from qpsvm.formulations.spaces import blocks
+from qpsvm.solving.limits import refuse_large_matrix
+from qpsvm.solving.workset import Rows, Workset
+
+_INDEPENDENT = 2**10
+"""A starting row is kept if it is this many rounding errors away from the span of the others."""
+
+
+class System(ABC):
+    """Starts with independent rows among those offered: `rows` is `offered[kept]`."""
+
+    def __init__(self, work: Workset, offered: Rows) -> None:
+        self.work = work
+        self.resolution = work.arithmetic.epsilon
+        """A squared distance from the rows' span below this, relatively, may be rounding."""
+        self.kept = self._factor(offered)
+        self.rows = offered[self.kept]
+
+    @abstractmethod
+    def _factor(self, offered: Rows) -> Array: ...
+
+    @abstractmethod
+    def _add(self, row: Rows) -> None: ...
+
+    @abstractmethod
+    def _drop(self, place: int) -> None: ...
+
+    @abstractmethod
+    def solve(self, sides: Value) -> tuple[Value, Value]:
+        """Return λ and Zᵀλ."""
+
+    def cancel(self, weights: Value) -> tuple[Value, Value]:
+        """Return λ and w = weights + Zᵀλ such that Zw + Dλ = 0."""
+        lam, change = self.solve(-self.work.apply(self.rows, weights))
+        return lam, weights + change
+
+    def add(self, row: Rows) -> None:
+        self._add(row)
+        self.rows = self.rows + row
+
+    def drop(self, place: int) -> None:
+        self._drop(place)
+        self.rows = self.rows[np.arange(len(self.rows)) != place]
+
+    def _matrix(self, rows: Rows) -> Value:
+        refuse_large_matrix(len(rows), self.work.arithmetic)
+        matrix = self.work.products(rows, rows)
+        matrix[np.diag_indices(len(rows))] += rows.ridge
+        return matrix
+
+
+def _triangular(R: Array, sides: Array, *, transposed: bool = False) -> Array:
+    if len(R) == 0:
+        return sides
+    return np.asarray(linalg.solve_triangular(R, sides, trans=int(transposed), check_finite=False))
+
+
+def _bordered(matrix: Array, column: Array, corner: Value) -> Array:
+    grown = np.zeros((len(matrix) + 1,) * 2, dtype=matrix.dtype, order="F")
+    grown[:-1, :-1], grown[:-1, -1], grown[-1, -1] = matrix, column, corner
+    return grown
+
+
+def _without_column(Q: Array, R: Array, place: int) -> tuple[Array, Array]:
+    size = len(R) - 1
+    if place < size:
+        Q, R = linalg.qr_delete(Q, R, place, which="col", check_finite=False)
+    return Q[:, :size], np.asfortranarray(R[:size, :size])
+
+
+class Cholesky(System):
+    """Floats in Gram space: RᵀR = ZZᵀ + D."""
+
+    def _factor(self, offered: Rows) -> Array:
+        self.R = matrix = self._matrix(offered)
+        if len(offered) == 0:
+            return np.arange(0)
+        least = _INDEPENDENT * self.resolution * matrix.diagonal().max()
+        packed, order, rank, _ = lapack.dpstrf(matrix.T, tol=least, overwrite_a=True)
+        self.R = np.tril(packed[:rank, :rank].T).T
+        return np.asarray(order[:rank] - 1)
+
+    def _add(self, row: Rows) -> None:
+        column = _triangular(self.R, self.work.products(self.rows, row)[:, 0], transposed=True)
+        length = self._matrix(row)[0, 0]
+        corner = np.sqrt(max(length - column @ column, self.resolution * length))
+        self.R = _bordered(self.R, column, corner)
+
+    def _drop(self, place: int) -> None:
+        _, self.R = _without_column(np.eye(len(self.R), order="F"), self.R, place)
+
+    def solve(self, sides: Value) -> tuple[Value, Value]:
+        lam = _triangular(self.R, _triangular(self.R, sides, transposed=True))
+        return lam, self.work.combine(self.rows, lam)
+
+
+class Orthogonal(System):
+    """Floats in feature space, with no ridge: QR = Zᵀ, which does not square the conditioning."""
+
+    def _factor(self, offered: Rows) -> Array:
+        least = _INDEPENDENT * self.resolution
+        self.resolution = self.resolution**2
+        self.Q, self.R = np.zeros((self.work.dimension, 0)), np.zeros((0, 0))
+        if len(offered) == 0:
+            return np.arange(0)
+        vectors = self._vectors(offered).T
+        Q, R, order = linalg.qr(vectors, mode="economic", pivoting=True, check_finite=False)
+        rank = np.count_nonzero(abs(R.diagonal()) > least * abs(R[0, 0]))
+        self.Q, self.R = Q[:, :rank], np.asfortranarray(R[:rank, :rank])
+        return np.asarray(order[:rank])
+
+    def _vectors(self, rows: Rows) -> Array:
+        outer = self.work.extended(rows.examples)[:, :, None] * rows.codes[:, None, :]
+        return np.asarray(outer.reshape(len(rows), -1))
+
+    def _split(self, vector: Array) -> tuple[Array, Array]:
+        """Return the coordinates in Q and the remainder. Twice is enough to make it orthogonal."""
+        inside = self.Q.T @ vector
+        remainder = vector - self.Q @ inside
+        correction = self.Q.T @ remainder
+        return inside + correction, remainder - self.Q @ correction
+
+    def _add(self, row: Rows) -> None:
+        inside, remainder = self._split(self._vectors(row)[0])
+        length = np.linalg.norm(remainder)
+        self.Q = np.column_stack([self.Q, remainder / length])
+        self.R = _bordered(self.R, inside, length)
+
+    def _drop(self, place: int) -> None:
+        self.Q, self.R = _without_column(self.Q, self.R, place)
+
+    def solve(self, sides: Value) -> tuple[Value, Value]:
+        inside = _triangular(self.R, sides, transposed=True)
+        return _triangular(self.R, inside), (self.Q @ inside).reshape(-1, self.work.layout.outputs)
+
+    def cancel(self, weights: Value) -> tuple[Value, Value]:
+        inside, remainder = self._split(weights.ravel())
+        return -_triangular(self.R, inside), remainder.reshape(weights.shape)
+
+
+class Direct(System):
+    """FLINT's numbers in Gram space. Its own solvers beat an updated factor of objects."""
+
+    def _factor(self, offered: Rows) -> Array:
+        arithmetic, matrix = self.work.arithmetic, self._matrix(offered)
+        kept = np.arange(len(offered))
+        if isinstance(arithmetic, Rationals):
+            _, kept = arithmetic.row_reduce(matrix)
+        elif len(offered):
+            kept = self._independent(matrix)
+        self.matrix = matrix[np.ix_(kept, kept)]
+        return kept
+
+    def _independent(self, matrix: Value) -> Array:
+        """Keep all rows, as the step before found them independent, unless they prove not to be."""
+        self.matrix, size = matrix, matrix.diagonal().max()
+        probe = np.random.default_rng(0).integers(1, 2**20, len(matrix))
+        try:
+            lam = self._solve(self.work.arithmetic.zeros(len(matrix)) + probe)
+        except ZeroDivisionError:
+            return np.arange(0)
+        sound = abs(lam).max() * size * self.resolution * _INDEPENDENT < 2**20
+        return np.arange(len(matrix) if sound else 0)
+
+    def _add(self, row: Rows) -> None:
+        column = self.work.products(self.rows, row)[:, 0]
+        self.matrix = _bordered(self.matrix, column, self._matrix(row)[0, 0])
+        self.matrix[-1, :-1] = column
+
+    def _drop(self, place: int) -> None:
+        self.matrix = np.delete(np.delete(self.matrix, place, axis=0), place, axis=1)
+
+    def _solve(self, sides: Value) -> Value:
+        assert isinstance(self.work.arithmetic, Flint)
+        return self.work.arithmetic.solve(self.matrix, sides[:, None])[:, 0]
+
+    def solve(self, sides: Value) -> tuple[Value, Value]:
+        lam = self._solve(sides) if len(sides) else sides
+        return lam, self.work.combine(self.rows, lam)
+
+
+class Normal(System):
+    """Any arithmetic in feature space, for many rows with a ridge: H = I + ZᵀD⁻¹Z."""
+
+    def _factor(self, offered: Rows) -> Array:
+        work = self.work
+        refuse_large_matrix(work.dimension, work.arithmetic)
+        self.H = work.arithmetic.zeros(work.dimension, work.dimension)
+        self.H[np.diag_indices(work.dimension)] += 1
+        for block in blocks(len(offered), 4096):
+            self._include(offered[block], 1)
+        return np.arange(len(offered))
+
+    def _include(self, rows: Rows, sign: int) -> None:
+        """Add zzᵀ/ridge for each row, one pair of outputs at a time: most codes touch two."""
+        self.work.scaled.tick()
+        X, m, used = self.work.extended(rows.examples), rows.codes.shape[1], rows.codes != 0
+        for k, j in np.argwhere(np.triu(used.T @ used)):
+            both = used[:, k] & used[:, j]
+            amounts = rows.codes[both, k] * rows.codes[both, j] * sign / rows.ridge[both]
+            chosen = X if both.all() else X[both]
+            block = self.work.arithmetic.matmul(chosen.T, chosen * amounts[:, None])
+            self.H[k::m, j::m] += block
+            if j != k:
+                self.H[j::m, k::m] += block
+
+    def _add(self, row: Rows) -> None:
+        self._include(row, 1)
+
+    def _drop(self, place: int) -> None:
+        self._include(self.rows[place : place + 1], -1)
+
+    def divide(self, weights: Value) -> Value:
+        """Return H⁻¹ weights."""
+        arithmetic, column = self.work.arithmetic, weights.reshape(-1, 1)
+        if isinstance(arithmetic, Flint):
+            return arithmetic.solve(self.H, column).reshape(weights.shape)
+        factor = linalg.cho_factor(self.H, check_finite=False)
+        return linalg.cho_solve(factor, column, check_finite=False).reshape(weights.shape)
+
+    def solve(self, sides: Value) -> tuple[Value, Value]:
+        weights = self.divide(self.work.combine(self.rows, sides / self.rows.ridge))
+        return (sides - self.work.apply(self.rows, weights)) / self.rows.ridge, weights
+
+    def cancel(self, weights: Value) -> tuple[Value, Value]:
+        weights = self.divide(weights)
+        return -self.work.apply(self.rows, weights) / self.rows.ridge, weights
+
+
+def system(work: Workset, offered: Rows, *, ridged: bool) -> System:
+    """Choose the smaller and steadier way to solve. `ridged` says that every ridge is positive."""
+    in_features = work.features is not None
+    if in_features and ridged and len(offered) > work.dimension // 2:
+        return Normal(work, offered)
+    if work.arithmetic.costly:
+        return Direct(work, offered)
+    return Orthogonal(work, offered) if in_features and not ridged else Cholesky(work, offered)

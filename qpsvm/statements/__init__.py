@@ -1,0 +1,1 @@
+"""The formulations as CVXPY problems, written to be read beside the slides."""
