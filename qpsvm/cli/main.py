@@ -1,0 +1,55 @@
+"""The `qpsvm` command."""
+
+from __future__ import annotations
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from qpsvm import __version__
+from qpsvm.cli.command import command
+from qpsvm.cli.formulations import formulations
+from qpsvm.cli.solve import solve
+from qpsvm.cli.verify import verify
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+for function in (solve, verify, formulations):
+    app.command()(command(function))
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"qpsvm {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def qpsvm(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    """Solve support vector machines, and prove the answer.
+
+    \b
+    Exit status:
+      0    yes: solved, verified, passed or graded
+      1    a proved no: not separable, key invalid or candidate fails
+      2    bad input
+      3    not certified within the limits
+      70   a fault in qpsvm
+      130  interrupted
+    """
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # reports hold α, which not all can show
+    app(prog_name="qpsvm")

@@ -1,0 +1,90 @@
+"""`qpsvm solve`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from qpsvm.cli.command import Status
+from qpsvm.cli.data_options import DataFile, DataOptions
+from qpsvm.cli.options import AsJson, FormOptions, SolveOptions, text
+from qpsvm.cli.progress import progress_line
+from qpsvm.errors import InputError, NotSeparableError
+
+if TYPE_CHECKING:
+    from qpsvm.data.dataset import Dataset
+    from qpsvm.formulations.formulation import Formulation
+    from qpsvm.results.optimum import Optimum
+    from qpsvm.results.reduction import Reduction
+    from qpsvm.results.witness import Witness
+
+
+def solve(
+    file: DataFile,
+    form_options: FormOptions,
+    solve_options: SolveOptions,
+    data_options: DataOptions,
+    test: Annotated[Path | None, text("--test", "FILE", "Also predict this file's rows.")] = None,
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="KEY.json", help="Write the answer key.")
+    ] = None,
+    as_json: AsJson = False,
+) -> Status:
+    """Find the optimum and prove it, or prove that the data cannot be separated.
+
+    \b
+    Example:
+      qpsvm solve examples/textbook.csv --form li-soft --lam 1 --exact -o key.json
+    """
+    from qpsvm.cli.scoring import scored
+    from qpsvm.data.files import read_table
+    from qpsvm.keys.writing import save
+    from qpsvm.results.record import answer_record, to_json
+    from qpsvm.results.text import table
+    from qpsvm.results.witness import Witness
+
+    form, selection = form_options.formulation(), data_options.selection()
+    if output is not None:
+        refuse_as_output(output, file, test)
+    training = read_table(file, selection)
+    testing = None if test is None else read_table(test, selection, like=training)
+
+    answer = answer_to(training.dataset(), form, solve_options)
+    facts = [*training.facts(), *answer.facts()]
+    extras: dict[str, Any] = {}
+    if not isinstance(answer, Witness):
+        for name, rows in (("Training", training), ("Test", testing)):
+            if rows is not None:
+                extras[name.lower()], line = scored(answer, rows, in_full=rows is testing)
+                facts.append((name, line))
+    print(to_json({**answer_record(answer), **extras}) if as_json else table(facts))
+    if output is not None:
+        save(answer, output, selection=selection.record())
+    return Status.NO if isinstance(answer, Witness) else Status.YES
+
+
+def answer_to(
+    data: Dataset, form: Formulation, options: SolveOptions
+) -> Optimum | Reduction | Witness:
+    """Solve, showing progress on a terminal. Inseparable data is an answer here, not an error."""
+    from qpsvm.solving.limits import Clock
+    from qpsvm.solving.solve import deadline, solve_dataset
+
+    with progress_line() as listener:
+        clock = Clock(deadline(options.time_limit), listener)
+        try:
+            return solve_dataset(data, [form], clock, options.exact, options.solver, options.jobs)[
+                0
+            ]
+        except NotSeparableError as error:
+            return error.witness
+
+
+def refuse_as_output(output: Path, *inputs: Path | None) -> None:
+    """Refuse, before any long work, a file that cannot be written or must not be."""
+    if not output.parent.is_dir():
+        raise InputError(f"Cannot write {output}: there is no folder {output.parent}.")
+    if output.exists() and any(path and path.exists() and output.samefile(path) for path in inputs):
+        raise InputError(f"Writing {output} would overwrite the data. Choose another name.")

@@ -1,0 +1,93 @@
+"""What an answer key holds."""
+
+from __future__ import annotations
+
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.data.dataset import Dataset
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.formulations.kernels import Linear
+from qpsvm.results.optimum import Optimum
+from qpsvm.results.reduction import Reduction
+from qpsvm.results.witness import Witness
+
+FORMAT, VERSION = "qpsvm-key", 1
+LONGEST_NUMBER = 400_000
+"""In characters. An optimum with 1,000 rows of 17-digit data on the margin needs a fifth of it."""
+
+
+@dataclass(frozen=True, eq=False)
+class CertifiedPoint:
+    """The point that proves an optimum, in the shapes of the optimum's own arrays."""
+
+    weights: Numbers
+    """w for the linear kernel, else β."""
+    b: Numbers
+    alpha: Numbers
+    scale: Numbers
+
+    def canonical_weights(self, form: Formulation) -> Numbers:
+        """Return the weights with one column an output."""
+        if len(self.weights.shape) == 1:
+            return self.weights.reshape(-1, 1)
+        is_w = isinstance(form.kernel, Linear)
+        return Numbers.of(self.weights.rationals().T) if is_w else self.weights
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Key:
+    """A loaded answer key. Loading checks its form only; `qpsvm.verify` checks its claims.
+
+    `answer` is an `Optimum`, a `Reduction` or a `Witness`, and its attributes and methods, such
+    as `objective` and `predict`, can be used on the key itself.
+    """
+
+    formulation: Formulation
+    answer: Optimum | Reduction | Witness
+    shape: tuple[int, int]
+    labels: Array
+    """All classes of the data, also any of weight 0."""
+    digest: str
+    sample_weight: Numbers | None
+    selection: dict[str, Any]
+    """The data options with which the file was read."""
+    points: tuple[CertifiedPoint, ...]
+    """One for each of `optima`."""
+
+    @property
+    def status(self) -> str:
+        return "infeasible" if isinstance(self.answer, Witness) else "optimal"
+
+    @property
+    def optima(self) -> list[Optimum]:
+        if isinstance(self.answer, Reduction):
+            return list(self.answer.parts.values())
+        return [self.answer] if isinstance(self.answer, Optimum) else []
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or name == "answer":
+            raise AttributeError(name)
+        return getattr(self.answer, name)
+
+    def __repr__(self) -> str:
+        return repr(self.answer)
+
+
+def digest(data: Dataset) -> str:
+    """Return a digest of the numbers and of each row's class, however they were stored."""
+    X = sparse.csr_array(data.X.floats).sorted_indices()
+    X.eliminate_zeros()
+    sha = hashlib.sha256()
+    for integers in (X.shape, X.indptr, X.indices, data.codes):
+        sha.update(np.asarray(integers, dtype="<i8").tobytes())
+    sha.update(X.data.astype("<f8").tobytes())
+    if data.X.exact is not None:
+        for i, j in np.argwhere(data.X.exact != Numbers(data.X.floats).rationals()):
+            sha.update(f"{i},{j},{data.X.exact[i, j]};".encode())
+    return f"sha256:{sha.hexdigest()}"

@@ -1,0 +1,127 @@
+"""From an answer to its key."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Numbers
+from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.data.saving import write_atomically
+from qpsvm.errors import InputError, NotSeparableError
+from qpsvm.formulations.problem import Problem
+from qpsvm.keys.key import FORMAT, LONGEST_NUMBER, VERSION, digest
+from qpsvm.proof.bounds import feasible_alpha
+from qpsvm.results.optimum import Optimum
+from qpsvm.results.quantities import over_all_rows
+from qpsvm.results.record import (
+    formulation_record,
+    fraction_text,
+    optimum_record,
+    to_json,
+    witness_record,
+)
+from qpsvm.results.reduction import Reduction
+from qpsvm.results.witness import Witness
+
+
+def save(
+    answer: Optimum | Reduction | Witness | NotSeparableError,
+    path: str | os.PathLike[str],
+    *,
+    selection: Mapping[str, Any] | None = None,
+) -> None:
+    """Write the answer key of what `solve` returned, or of the `NotSeparableError` it raised.
+
+    The file appears whole or not at all, and the same input gives the same file. `selection`
+    records the data options, such as {"label": "y"}, with which `qpsvm verify` reads the data.
+    """
+    write_atomically(path, to_json(key_record(answer, selection or {})) + "\n")
+
+
+def key_record(answer: object, selection: Mapping[str, Any]) -> dict[str, Any]:
+    body: dict[str, Any]
+    if isinstance(answer, NotSeparableError):
+        answer = answer.witness
+    if isinstance(answer, Witness):
+        problem, body = _known(answer.problem), {"witness": witness_record(answer)}
+    elif isinstance(answer, Optimum):
+        problem, body = _known(answer.evidence.problem), _proved_optimum(answer)
+        if problem.form.multiclass is not None:
+            raise InputError("This optimum is one part of ovr or ovo. Save the whole result.")
+    elif isinstance(answer, Reduction):
+        problem = _known(next(iter(answer.parts.values())).evidence.problem)
+        parts = [_proved_optimum(part) for part in answer.parts.values()]
+        body = {"classes": answer.classes.tolist(), "parts": parts}
+    else:
+        raise InputError(
+            f"save takes what solve returned, then a path; not {type(answer).__name__}."
+        )
+
+    data = problem.data
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "formulation": formulation_record(problem.form),
+        "data": {
+            "shape": list(data.X.shape),
+            "labels": data.classes.tolist(),
+            "digest": digest(data),
+            "columns": data.columns and list(data.columns),
+            "selection": dict(selection),
+            "sample_weight": data.weights and _text(data.weights),
+        },
+        "status": "infeasible" if isinstance(answer, Witness) else "optimal",
+        **body,
+    }
+
+
+def _known(problem: Problem | None) -> Problem:
+    if problem is None:
+        raise InputError("This answer was loaded from a key, and lacks its data. Copy that file.")
+    return problem
+
+
+def _proved_optimum(best: Optimum) -> dict[str, Any]:
+    problem, point = _known(best.evidence.problem), best.evidence.point
+    assert point is not None
+    layout, vectors = problem.layout, best.evidence.classifier.vectors
+    weights = point.weights.rationals()
+    weights = weights.T if problem.is_linear else over_all_rows(problem, weights)
+    alpha = feasible_alpha(problem, RATIONALS, point.alpha)
+    alpha = over_all_rows(problem, layout.by_class(alpha) if layout.outputs > 1 else alpha[:, 0])
+    record = {
+        **optimum_record(best),
+        "certificate": {
+            "w" if problem.is_linear else "beta": fraction_text(
+                weights if layout.outputs > 1 else weights.ravel()
+            ),
+            "b": fraction_text(point.bias.rationals().reshape(np.shape(best.b))),
+            "alpha": fraction_text(alpha),
+            "scale": fraction_text(best.evidence.scale),
+        },
+        "vectors": vectors and _text(vectors),
+    }
+    _refuse_long_numbers(record)
+    return record
+
+
+def _text(numbers: Numbers) -> Any:
+    """Return floats where they mean the numbers, and otherwise fractions."""
+    if numbers.exact is None:
+        return numbers.dense().floats.tolist()
+    return fraction_text(numbers.exact)
+
+
+def _refuse_long_numbers(record: Any) -> None:
+    if isinstance(record, str) and len(record) > LONGEST_NUMBER:
+        raise InputError(
+            f"A fraction of this answer has {len(record):,} characters, and a key holds at most "
+            f"{LONGEST_NUMBER:,}. Solve without exact, and save that."
+        )
+    if isinstance(record, dict | list):
+        for value in record.values() if isinstance(record, dict) else record:
+            _refuse_long_numbers(value)
