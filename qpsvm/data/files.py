@@ -6,6 +6,8 @@ import os
 from dataclasses import dataclass, fields
 from typing import Any
 
+import numpy as np
+
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.data.arrays import as_matrix
 from qpsvm.data.dataset import Dataset, dataset
@@ -49,7 +51,20 @@ def read_table(
     path: str | os.PathLike[str], selection: Selection, like: Table | None = None
 ) -> Table:
     """Read a data file. `like` is the training table, if this is a file to test on."""
+    if os.fspath(path).endswith(".csv"):
+        import pandas as pd
+
+        frame = pd.read_csv(path, float_precision="round_trip")
+        labels = frame.pop(selection.label or frame.columns[-1])
+        return Table(as_matrix(frame), np.array(labels.tolist()))
+
     from sklearn.datasets import load_svmlight_file
 
     X, y = load_svmlight_file(os.fspath(path), n_features=like and like.X.shape[1])
     return Table(as_matrix(X), y)
+
+
+def read(path: str | os.PathLike[str], **options: Any) -> tuple[Any, Array]:
+    """Read a data file into `(X, y)`."""
+    table = read_table(path, Selection(**options))
+    return table.X.floats, table.y
