@@ -1,0 +1,183 @@
+"""The subgradient method, Pegasos and the perceptron. Each takes steps θ ← θ − μₖ sₖ."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import numbers
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from qpsvm.data.dataset import dataset
+from qpsvm.errors import InputError
+from qpsvm.formulations.catalogue import Loss
+from qpsvm.formulations.formulation import Formulation, as_formulation
+from qpsvm.subgradient.objective import Objective
+from qpsvm.subgradient.run import Run, Walk
+from qpsvm.subgradient.steps import Schedule
+
+Oracle = Callable[[Any], tuple[float, Any]]
+
+# Steps that are too long overflow, and `Walk.record` says so in place of NumPy's warning.
+_may_diverge = np.errstate(over="ignore", invalid="ignore")
+
+
+def minimize(function: Oracle, start: Any, *, step: Schedule, iterations: int = 1000) -> Run:
+    """Run the subgradient method on any `function(θ)` that returns (value, subgradient).
+
+    Li's example, |θ| with a constant step, never converges:
+
+    >>> from qpsvm.subgradient import constant
+    >>> minimize(lambda t: (abs(t), np.sign(t)), 0.05, step=constant(0.1), iterations=3).history
+    array([0.05, 0.05, 0.05, 0.05])
+    """
+    walk = Walk(np.array(start, dtype=float))
+    _subgradient_method(
+        function, lambda s: np.vdot(s, s), walk, _schedule(step), _count("iterations", iterations)
+    )
+    return walk.run("subgradient method", lambda theta: theta[()])
+
+
+def descend(
+    X: Any,
+    y: Any,
+    form: Formulation | str = "soft",
+    *,
+    step: Schedule | None = None,
+    iterations: int = 1000,
+    sample_weight: Any = None,
+) -> Run:
+    """Run the subgradient method from θ = 0 on any formulation but a hard margin.
+
+    For an objective a‖w‖² + …, the default `step` is 1/(2ak). With a kernel the steps are
+    those that w = Σ βᵢφ(xᵢ) would take in the feature space, and only β is stored.
+
+    >>> run = descend([[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1], "stratos-soft")
+    >>> run.best["w"].round(2)
+    array([ 0.33, -0.83])
+    """
+    L = _unconstrained(X, y, form, sample_weight)
+    walk = Walk(L.zero())
+    step = _default_step(L) if step is None else _schedule(step)
+    _subgradient_method(L, L.squared_norm, walk, step, _count("iterations", iterations))
+    return walk.run("subgradient method", L.answer)
+
+
+@_may_diverge
+def _subgradient_method(
+    L: Oracle, squared_norm: Callable[[Any], float], walk: Walk, mu: Schedule, iterations: int
+) -> None:
+    for k in range(1, iterations + 1):
+        value, s = L(walk.theta)
+        walk.record(value)
+        walk.step(mu(k), np.asarray(s))
+        walk.norms.append(math.sqrt(squared_norm(s)))
+    walk.record(L(walk.theta)[0])
+
+
+@_may_diverge
+def pegasos(
+    X: Any,
+    y: Any,
+    form: Formulation | str,
+    *,
+    step: Schedule | None = None,
+    epochs: int = 100,
+    batch_size: int = 1,
+    seed: int = 0,
+    sample_weight: Any = None,
+) -> Run:
+    """Run `descend` with each subgradient estimated from `batch_size` rows drawn at random.
+
+    An epoch draws as many rows as the data has. On the formulation "pegasos" the default `step`
+    is that algorithm's 1/(lam k).
+
+    >>> from qpsvm import formulation
+    >>> pegasos([[-1], [1]], [-1, 1], formulation("pegasos", lam=2)).last
+    {'w': array([0.5]), 'b': 0.0}
+    """
+    L = _unconstrained(X, y, form, sample_weight)
+    n, size = len(L.Y), _count("batch_size", batch_size)
+    mu = _default_step(L) if step is None else _schedule(step)
+    random, k = np.random.default_rng(_count("seed", seed, least=0)), itertools.count(1)
+
+    walk = Walk(L.zero())
+    walk.record(L(walk.theta)[0])
+    for _ in range(_count("epochs", epochs)):
+        for rows in random.integers(n, size=(math.ceil(n / size), size)):
+            walk.step(mu(next(k)), L.estimate(walk.theta, rows))
+        walk.record(L(walk.theta)[0])
+    return walk.run("Pegasos", L.answer)
+
+
+@_may_diverge
+def perceptron(
+    X: Any, y: Any, form: Formulation | str = "hard", *, epochs: int = 1000, seed: int | None = None
+) -> Run:
+    """Add yᵢxᵢ to w for each row that has yᵢ f(xᵢ) ≤ 0, until none has or the epochs run out.
+
+    `form` is the hard margin whose bias and kernel to use. Rows are visited in order, or with
+    a `seed` in a new random order each epoch. `history` counts the rows that are not on their
+    own side, so it ends in 0 if a separator was found.
+
+    >>> run = perceptron([[0], [1]], [-1, 1])
+    >>> run.last, run.history
+    ({'w': array([2.]), 'b': -1.0}, array([2, 1, 1, 0]))
+    """
+    form = as_formulation(form)
+    if form.convention.loss is not Loss.HARD:
+        raise InputError(
+            f"The perceptron seeks a separator, so it has no use for the loss of {form.name}. "
+            "Give a hard margin, such as li-hard or stratos-hard."
+        )
+    L = Objective(dataset(X, y), form)
+    n = len(L.Y)
+    random = None if seed is None else np.random.default_rng(_count("seed", seed, least=0))
+
+    walk = Walk(L.zero())
+    walk.record(n)
+    for _ in range(_count("epochs", epochs)):
+        for row in (np.arange(n) if random is None else random.permutation(n))[:, None]:
+            if L.Y[row] * L.scores(walk.theta, row) <= 0:
+                walk.step(1.0, L.combine(-L.Y[row], row))
+        mistakes = n - int(np.count_nonzero(L.Y * L.scores(walk.theta) > 0))
+        walk.record(mistakes)
+        if mistakes == 0:
+            break
+    return walk.run("perceptron (counting mistakes)", L.answer)
+
+
+def _unconstrained(X: Any, y: Any, form: Formulation | str, sample_weight: Any) -> Objective:
+    form = as_formulation(form)
+    if form.convention.loss is Loss.HARD:
+        raise InputError(
+            f"{form.name} has constraints, which the subgradient method cannot keep. "
+            "Choose a soft margin such as li-soft, or use the perceptron."
+        )
+    return Objective(dataset(X, y, sample_weight), form)
+
+
+def _default_step(L: Objective) -> Schedule:
+    """1/(2ak), the classical step where the curvature is at least 2a."""
+    # The squared hinge's slope has no bound, so steps beyond 1/(its curvature) would diverge.
+    curvature = 0.0
+    if L.form.convention.loss is Loss.SQUARED_HINGE:
+        squared_lengths = L.X.diagonal() if L.in_beta else (L.X * L.X).sum(axis=1)
+        curvature = 2 * float(L.c @ (squared_lengths + L.constant**2))
+    return lambda k: 1 / (2 * L.a * k + curvature)
+
+
+def _schedule(step: Schedule) -> Schedule:
+    if not callable(step):
+        raise InputError(
+            f"step must be a function of k, such as subgradient.constant(0.1), not {step!r}."
+        )
+    return step
+
+
+def _count(name: str, value: int, least: int = 1) -> int:
+    if not isinstance(value, numbers.Integral) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)

@@ -1,0 +1,85 @@
+"""What an iterative method leaves behind."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.errors import InputError
+from qpsvm.results.text import html_table, number, table
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """The course of one method, with no claim that it converged.
+
+    history : the objective at the start, and after each pass over the data.
+    last, best, average : the final iterate, the one lowest in `history`, and the mean of those
+        after each step. Each is a mapping with "w" (or "beta") and "b", which `qpsvm.check`
+        takes as it is. From `minimize` each is θ itself.
+    steps : the size μₖ of each step.
+    norms : the length ‖sₖ‖ of each step's subgradient. Pegasos and the perceptron keep none.
+    """
+
+    method: str
+    history: Array
+    last: Any
+    best: Any
+    average: Any
+    steps: Array
+    norms: Array
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Return the lines of the report, as (name, text)."""
+        return [
+            ("Method", f"{self.method}, {len(self.steps):,} steps"),
+            ("Start", number(self.history[0], 9)),
+            ("Best", f"{number(self.history.min(), 9)} after pass {self.history.argmin():,}"),
+            ("Last", f"{number(self.history[-1], 9)} after pass {len(self.history) - 1:,}"),
+        ]
+
+    def __repr__(self) -> str:
+        return table(self.facts())
+
+    def _repr_html_(self) -> str:
+        return html_table(self.facts())
+
+
+class Walk:
+    """The iterate θ, and the record of where it has been."""
+
+    def __init__(self, start: Array) -> None:
+        self.theta = self._best = start
+        self._least, self._total = math.inf, np.zeros_like(start)
+        self._history: list[float] = []
+        self._steps: list[float] = []
+        self.norms: list[float] = []
+
+    def step(self, mu: float, s: Array) -> None:
+        """θ ← θ − μ s"""
+        if not mu >= 0:
+            raise InputError(f"Step {len(self._steps) + 1} has size {mu}. It must be at least 0.")
+        self.theta = self.theta - mu * s
+        self._total += self.theta
+        self._steps.append(mu)
+
+    def record(self, value: float) -> None:
+        """Note the objective at the present θ."""
+        if not math.isfinite(value):
+            raise InputError(
+                f"The objective is {value} after {len(self._steps):,} steps: the method diverged. "
+                "Take smaller steps, or scale the features."
+            )
+        self._history.append(value)
+        if value < self._least:
+            self._least, self._best = value, self.theta
+
+    def run(self, method: str, answer: Callable[[Array], Any]) -> Run:
+        last, best, average = map(answer, (self.theta, self._best, self._total / len(self._steps)))
+        history, steps, norms = map(np.array, (self._history, self._steps, self.norms))
+        return Run(method, history, last, best, average, steps, norms)

@@ -1,0 +1,43 @@
+"""Li's step sizes. A schedule is any function from k = 1, 2, … to the step μₖ."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TypeAlias
+
+from qpsvm.errors import InputError
+from qpsvm.formulations.parameters import Number, parameter
+
+Schedule: TypeAlias = Callable[[int], float]
+
+
+def constant(c: Number) -> Schedule:
+    """μₖ = c. At a kink it circles the optimum for ever."""
+    size = float(parameter("c", c))
+    return lambda k: size
+
+
+def inverse(c: Number) -> Schedule:
+    """μₖ = c/k."""
+    size = float(parameter("c", c))
+    return lambda k: size / k
+
+
+def inverse_sqrt(c: Number) -> Schedule:
+    """μₖ = c/√k."""
+    size = float(parameter("c", c))
+    return lambda k: size / math.sqrt(k)
+
+
+def geometric(c: Number, rho: Number) -> Schedule:
+    """μₖ = cρᵏ. The steps sum to cρ/(1 − ρ), which may be too little to reach the optimum.
+
+    >>> step = geometric(8, 0.5)
+    >>> step(1), step(2), step(3)
+    (4.0, 2.0, 1.0)
+    """
+    size, ratio = float(parameter("c", c)), float(parameter("rho", rho))
+    if ratio >= 1:
+        raise InputError(f"rho must lie between 0 and 1 for the steps to decay, not {rho}.")
+    return lambda k: size * ratio**k
