@@ -99,28 +99,33 @@ class _Search:
 
     def run(self, clock: Clock, to_vertex: bool) -> None:
         layout, idle_rounds = self.scaled.layout, 0
+        carried = np.arange(0)
         for round_ in itertools.count():
             margins = layout.margins(self.scores + self.bias)
             gains = 1 - margins - self.scaled.ridge[:, None] * self.lam
             noise = self.epsilon * NOISE * (1 + abs(self.bias).max())
-            between = interior(self.mass, self.anchor)
-            examples = layout.examples_with(between)
+            examples = layout.examples_with(interior(self.mass, self.anchor))
 
             # The start's scores say little until its rows on the margin have settled.
+            promising = True
             if round_ > 0 or len(examples) == 0:
                 regrets = self.scaled.regrets(self.lam, gains)
                 clock.report(f"finish in {self.arithmetic.name}", self.scaled.gap(self.lam, gains))
+                worst = regrets.max()
                 hopeless = self.epsilon != 0 and round_ > 50 + len(margins) // 10
-                if not regrets.max() > noise * 4 or idle_rounds == 2 or hopeless:
+                if not worst > noise * 4 or idle_rounds == 2 or hopeless:
                     break
                 wanting = np.flatnonzero(regrets > noise)
                 count = _NEWCOMERS // (4 if self.arithmetic.costly else 1)
-                worst = wanting[np.argsort(-regrets[wanting], kind="stable")[:count]]
-                examples = np.union1d(examples, worst)
+                newcomers = wanting[np.argsort(-regrets[wanting], kind="stable")[:count]]
+                promising = worst * worst > self.epsilon and not np.isin(newcomers, carried).all()
+                examples = np.unique(np.concatenate([examples, newcomers, carried]))
 
             progress = self._round(Workset(self.scaled, examples), gains, noise, to_vertex)
-            idle = round_ > 0 and progress < self.lam.sum() * self.epsilon * NOISE
-            idle_rounds = idle_rounds + 1 if idle else 0
+            # A round may only move b. Its examples then stay, so that the next cannot undo it.
+            stalled = progress <= self.lam.sum() * self.epsilon * NOISE
+            carried = examples if stalled else np.arange(0)
+            idle_rounds = idle_rounds + 1 if stalled and not promising else 0
 
         if bias_may_vary(self.problem):
             least, greatest = best_bias_shifts(self.problem, margins)

@@ -96,7 +96,7 @@ class Ladder:
         to_vertex = self.exact or proof.costly
         finished = finish(self.problem, start, search, self.clock, to_vertex=to_vertex)
         self.steps.append(f"active-set finish in {search.name} ({finished.pivots:,} steps)")
-        if finished.ray is not None and self._is_rational:
+        if finished.ray is not None and self.problem.is_hard and self._is_rational:
             self._need_exact_gram("tell whether the data is separable")
             self._raise_witness(witness_among(self.problem, finished.ray))
 
