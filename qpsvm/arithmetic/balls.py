@@ -113,7 +113,10 @@ def _ball(value: Any) -> Ball:
 
 def _rounded(middle: Array, spread: Array) -> Ball:
     """Return the ball of one rounded result, whose operands' radii account for `spread`."""
-    return Ball(middle, (spread + UNIT * abs(middle)) * INFLATION + TINY)
+    radius = abs(middle) * UNIT + spread
+    radius *= INFLATION
+    radius += TINY
+    return Ball(middle, radius)
 
 
 class Balls(Proving):

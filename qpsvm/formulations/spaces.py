@@ -22,7 +22,7 @@ Tick = Callable[[], None]
 """Called between blocks of work. It stops the work by raising."""
 
 _FEATURE_ROWS = 2048
-_KERNEL_ROWS, _KERNEL_COLUMNS = 512, 128
+_KERNEL_ROWS, _KERNEL_COLUMNS = 1024, 48
 
 
 def no_tick() -> None:

@@ -36,14 +36,17 @@ class Reduction:
         rows = next(iter(self.parts.values())).evidence.classifier.rows(X)
         return np.column_stack([part.decision_function(rows) for part in self.parts.values()])
 
+    def by_class(self, scores: Array) -> Array:
+        """Turn the parts' scores into (rows, classes): the same for "ovr", and votes for "ovo"."""
+        if self.formulation.multiclass == "ovr":
+            return scores
+        first, second = np.triu_indices(len(self.classes), 1)
+        winners = np.where(scores > 0, second, first)
+        return np.column_stack([(winners == k).sum(axis=1) for k in range(len(self.classes))])
+
     def predict(self, X: Any) -> Array:
         """Return the class of highest score, or of most votes. A tie goes to the first."""
-        scores = self.decision_function(X)
-        if self.formulation.multiclass == "ovo":
-            first, second = np.triu_indices(len(self.classes), 1)
-            winners = np.where(scores > 0, second, first)
-            scores = np.column_stack([(winners == k).sum(axis=1) for k in range(len(self.classes))])
-        return np.asarray(self.classes[scores.argmax(axis=1)])
+        return np.asarray(self.classes[self.by_class(self.decision_function(X)).argmax(axis=1)])
 
     def facts(self) -> list[tuple[str, str]]:
         """Return the lines of the report, as (name, text)."""

@@ -93,7 +93,10 @@ class Cholesky(System):
         if len(offered) == 0:
             return np.arange(0)
         least = _INDEPENDENT * self.resolution * matrix.diagonal().max()
-        packed, order, rank, _ = lapack.dpstrf(matrix.T, tol=least, overwrite_a=True)
+        if offered.ridge.min() > least:
+            self.R = linalg.cholesky(matrix, overwrite_a=True, check_finite=False)
+            return np.arange(len(offered))
+        packed, order, rank, _ = lapack.dpstrf(matrix, tol=least, overwrite_a=True)
         self.R = np.tril(packed[:rank, :rank].T).T
         return np.asarray(order[:rank] - 1)
 

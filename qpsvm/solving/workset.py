@@ -164,13 +164,14 @@ class Workset:
     def products(self, left: Rows, right: Rows) -> Value:
         """Return the inner product of each of `left` with each of `right`."""
         if self.features is None:
-            gram = self.gram[np.ix_(left.examples, right.examples)]
+            gram = self.gram[right.examples].take(left.examples, axis=1).T
         else:
             features = self.features
             gram = self.arithmetic.matmul(features[left.examples], features[right.examples].T)
-        overlap = left.codes.astype(float) @ right.codes.T.astype(float)
-        overlap = overlap.astype(int) if self.arithmetic.costly else overlap
-        return (gram + self.constant * self.constant) * overlap
+        overlap = (right.codes.astype(float) @ left.codes.T.astype(float)).T
+        gram += self.constant * self.constant
+        gram *= overlap.astype(int) if self.arithmetic.costly else overlap
+        return gram
 
     def extended(self, examples: Array) -> Value:
         """Return the dense features of some examples, with the constant one."""
