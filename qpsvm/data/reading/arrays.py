@@ -1,0 +1,145 @@
+"""MATLAB's and NumPy's files of named arrays."""
+
+from __future__ import annotations
+
+import io
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.data.labels import listed
+from qpsvm.data.reading.cells import Notation
+from qpsvm.data.reading.examples import (
+    LABEL_NAMES,
+    Examples,
+    Label,
+    Layout,
+    find_column,
+    named,
+    numbered,
+)
+from qpsvm.data.reading.grids import unpacked_size
+from qpsvm.data.reading.source import MOST_COLUMNS, failing_as, refuse_large_file
+from qpsvm.data.selection import Selection
+from qpsvm.errors import InputError
+
+_FEATURE_NAMES = ("x", "data", "features")
+
+
+def matlab(raw: bytes) -> dict[str, Any]:
+    from scipy.io import loadmat, whosmat
+
+    with failing_as("It is not a whole MATLAB file of version 7 or earlier (save -v7)"):
+        shapes = [shape for _, shape, kind in whosmat(io.BytesIO(raw)) if kind != "sparse"]
+        refuse_large_file(8 * sum(map(math.prod, shapes)))
+        variables = loadmat(io.BytesIO(raw), squeeze_me=False)
+    return {name: value for name, value in variables.items() if not name.startswith("__")}
+
+
+def numpy(raw: bytes) -> dict[str, Any]:
+    with failing_as("It is not a whole NumPy file of numbers and text, free of pickled objects"):
+        stored = np.load(io.BytesIO(raw), allow_pickle=False)
+        if isinstance(stored, np.ndarray):
+            return {"X": stored}
+        refuse_large_file(unpacked_size(raw))
+        return {name: np.asarray(stored[name]) for name in stored}
+
+
+def from_arrays(variables: Mapping[str, Any], selection: Selection) -> Examples:
+    """Take X and y from two variables, or from the columns of the only one."""
+    notes, skipped = [], set()
+    if len(variables) == 1:
+        (name,) = variables
+        X = _matrix(name, variables[name])
+        j = find_column("--label", selection.label or "-1", (), X.shape[1])
+        y, label, skipped = _dense(X[:, [j]]), f"column {j}", {j}
+    else:
+        vectors = [name for name, value in variables.items() if _is_vector(value)]
+        wanted = LABEL_NAMES if selection.label is None else (selection.label,)
+        label = _variable(variables, wanted, [] if selection.label else vectors, "Add --label NAME")
+        y = _dense(variables[label])
+        if not _is_vector(y):
+            raise InputError(f"{label!r} has shape {y.shape}. Give one label a row, as a vector.")
+        others = {name: value for name, value in variables.items() if name != label}
+        matching = [name for name, value in others.items() if y.size in value.shape]
+        name = _variable(others, _FEATURE_NAMES, matching, "Call the features X")
+        X, label = _matrix(name, variables[name]), f"variable {label!r}"
+        notes.append(f"features from variable {name!r}")
+        if X.shape[0] != y.size:
+            if X.shape[1] != y.size:
+                raise InputError(
+                    f"{name!r} has shape {X.shape}, but {label} has {y.size} labels. Give one "
+                    "label a row."
+                )
+            X = X.T
+            notes.append("transposed, to have one row a label")
+    if ignored := {find_column("--ignore", name, (), X.shape[1]) for name in selection.ignore}:
+        notes.append(f"{numbered('column', sorted(ignored))} left out")
+    columns = np.delete(np.arange(X.shape[1]), [*skipped, *ignored])
+    X = X[:, columns] if skipped or ignored else X
+    return Examples(
+        sparse.csr_array(X) if sparse.issparse(X) else X,
+        as_labels(y),
+        np.arange(y.size),
+        "row",
+        lambda k: f"column {columns[k]}",
+        label,
+        Layout(len(columns)),
+        notes,
+    )
+
+
+def as_labels(y: Array) -> list[Label | None]:
+    """Return stored labels as if they had been written in a table."""
+    texts = [_text(value) for value in y.ravel().tolist()]
+    spellings = {text: Notation().label(text) for text in set(texts)}
+    return [spellings[text] for text in texts]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, np.ndarray):  # a cell of a MATLAB cell array
+        return _text(value.item()) if value.size == 1 else ""
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace").strip()
+    is_label = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+    return str(value).strip() if is_label else ""
+
+
+def _variable(
+    variables: Mapping[str, Any], wanted: tuple[str, ...], fitting: list[str], fix: str
+) -> str:
+    """Return the only variable with a wanted name or, failing that, the only one that fits."""
+    names = list(variables)
+    found = [names[j] for j in named(names, *wanted)] or fitting
+    if len(found) != 1:
+        raise InputError(
+            f"It needs one variable called {' or '.join(map(repr, wanted))}, but has "
+            f"{listed(names) or 'none'}. {fix}."
+        )
+    return found[0]
+
+
+def _is_vector(value: Any) -> bool:
+    return sum(length > 1 for length in value.shape) == 1
+
+
+def _dense(value: Any) -> Array:
+    if sparse.issparse(value):
+        refuse_large_file(8 * math.prod(value.shape))
+        return np.asarray(value.toarray())
+    return np.asarray(value)
+
+
+def _matrix(name: str, value: Any) -> Any:
+    if value.dtype.kind not in "biuf" or value.ndim not in (1, 2) or 0 in value.shape:
+        raise InputError(
+            f"{name!r} has shape {value.shape} and type {value.dtype.name}. Save the features "
+            "as a matrix of real numbers, with one row an example."
+        )
+    if max(value.shape) > MOST_COLUMNS:
+        raise InputError(f"{name!r} has shape {value.shape}, and the limit is {MOST_COLUMNS:,}.")
+    return value[:, None] if value.ndim == 1 else value

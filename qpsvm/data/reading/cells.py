@@ -1,0 +1,118 @@
+"""What the text of a cell means."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array, fraction
+from qpsvm.data.reading.examples import Label
+from qpsvm.errors import InputError
+
+MISSING = frozenset(
+    ["", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "-nan", "NULL", "null"]
+)
+_TRUTH = {"true": 1.0, "false": 0.0}
+_LONGEST_WHOLE_LABEL = 2**53
+"""Longer numbers stay text, since two of them may round to one float."""
+
+_EXPONENT = r"(?:[eE][+\-−]?\d+)?"
+_NUMBER = {
+    "point": re.compile(rf"[+\-−]?(?:\d+(?:\.\d*)?|\.\d+){_EXPONENT}"),
+    "comma": re.compile(rf"[+\-−]?(?:\d+(?:,\d+)?|,\d+){_EXPONENT}"),
+}
+_GROUPED = {
+    "point": re.compile(r"[+\-−]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
+    "comma": re.compile(r"[+\-−]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"),
+}
+_PLAIN = {
+    "point": str.maketrans({"−": "-", ",": None}),
+    "comma": str.maketrans({"−": "-", ".": None, ",": "."}),
+}
+_EITHER_WAY = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
+_MARKS = {"point": ".", "comma": ","}
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a file writes numbers.
+
+    >>> Notation("comma").number("-1,5"), Notation().number("1/3"), Notation().label("+1.0")
+    (-1.5, Fraction(1, 3), 1)
+    """
+
+    decimal: str = "point"
+    grouped: bool = False
+    """Whether the other mark may separate thousands."""
+
+    def number(self, cell: str) -> float | Fraction | None:
+        """Return a cell's number, NaN if it is missing, or None if it is text."""
+        if _NUMBER[self.decimal].fullmatch(cell) or (
+            self.grouped and _GROUPED[self.decimal].fullmatch(cell)
+        ):
+            return float(cell.translate(_PLAIN[self.decimal]))
+        if cell in MISSING:
+            return math.nan
+        if "/" in cell:
+            with suppress(ValueError, OverflowError):
+                value = fraction(cell.replace("−", "-"))
+                return value if value != float(value) else float(value)
+        return _TRUTH.get(cell.lower())
+
+    def numbers(self, column: Array) -> Array:
+        """Return `number` of each cell: as floats, unless one is a fraction or text."""
+        if self.decimal == "point" and "_" not in "".join(column):
+            with suppress(ValueError):
+                if np.isfinite(floats := column.astype(float)).all():
+                    return floats
+        return np.array([self.number(cell) for cell in column])
+
+    def label(self, cell: str) -> Label | None:
+        """Return the one value that all spellings of a label share, or None if it is missing."""
+        if cell in MISSING:
+            return None
+        value = None if cell.lower() in _TRUTH else self.number(cell)
+        if value is None or abs(value) >= _LONGEST_WHOLE_LABEL:
+            return cell
+        return int(value) if value == int(value) else float(value)
+
+
+_ANY = [Notation(decimal, grouped=True) for decimal in _MARKS]
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number in any notation."""
+    return cell not in MISSING and any(notation.number(cell) is not None for notation in _ANY)
+
+
+def is_text(cell: str) -> bool:
+    return cell not in MISSING and not is_number(cell)
+
+
+def decimal_mark(cells: Array, usual: str | None, where: Callable[[int, int], str]) -> str | None:
+    """Return the decimal mark that some cell proves, or None if no number has a mark.
+
+    1,234 proves nothing. If there are only such cells, their mark must be the `usual` one.
+    """
+    doubtful = {}
+    for decimal, mark in _MARKS.items():
+        for j, column in enumerate(cells.T):
+            for i, cell in enumerate(column if mark in "".join(column) else ()):
+                if _EITHER_WAY.fullmatch(cell):
+                    if mark in cell and decimal not in doubtful:
+                        doubtful[decimal] = i, j
+                elif mark in cell and _NUMBER[decimal].fullmatch(cell):
+                    return decimal
+    for decimal, place in doubtful.items():
+        if decimal != usual:
+            raise InputError(
+                f"The {decimal} in {cells[place]!r} ({where(*place)}) may mark decimals or "
+                "thousands. Name the decimal mark: --decimal point or --decimal comma."
+            )
+    return usual if doubtful else None

@@ -1,0 +1,130 @@
+"""Which rows of a file are kept, and which class each has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from scipy import sparse
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.data.labels import encode, listed, looks_like_a_measurement
+from qpsvm.data.reading.cells import Notation
+from qpsvm.data.reading.examples import Examples, Label, counted, numbered
+from qpsvm.data.selection import Selection
+from qpsvm.errors import InputError
+
+
+def classes_of(examples: Examples, selection: Selection, known: Sequence[Label]) -> list[Label]:
+    """Return a file's distinct labels, or refuse them. `known` are the training file's, if any."""
+    first: dict[Label, int] = {}
+    for row, label in enumerate(examples.labels):
+        if label is not None:
+            first.setdefault(label, row)
+
+    spellings = {_folded(label): label for label in known}
+    for label, row in first.items():
+        if (other := spellings.setdefault(_folded(label), label)) != label:
+            there = "the training file" if other in known else examples.place(first[other])
+            raise InputError(
+                f"The labels {other!r} ({there}) and {label!r} ({examples.place(row)}) in "
+                f"{examples.label} differ only in letter case or spacing. Spell them alike, or "
+                "rename one."
+            )
+        if known and label not in known and selection.classes is None:
+            raise InputError(
+                f"The label {label!r:.40} at {examples.place(row)} is not among the training "
+                f"file's: {listed(known)}. Correct it, or keep two classes with --classes A B."
+            )
+    if not known and looks_like_a_measurement(_as_array(first), len(examples.labels)):
+        raise InputError(
+            f"The labels were taken from {examples.label}, but its {len(first):,} distinct values "
+            f"({listed(first, 3)}) look like a measurement. Name the classes' column with --label."
+        )
+    return list(first)
+
+
+def _folded(label: Label) -> str:
+    return " ".join(str(label).casefold().split())
+
+
+def _as_array(labels: Iterable[Label]) -> Array:
+    """Return whole numbers as integers, and numbers beside text as text."""
+    labels = list(labels)
+    texts = any(isinstance(label, str) for label in labels)
+    return np.array([str(label) for label in labels] if texts else labels)
+
+
+def _find(option: str, wanted: str, classes: Sequence[Label]) -> Label:
+    label = Notation().label(wanted.strip())
+    if label is None or label not in classes:
+        raise InputError(
+            f"There is no class {wanted!r}. Give {option} one of {listed(classes, 20)}."
+        )
+    return label
+
+
+def renaming(classes: Sequence[Label], selection: Selection) -> dict[Label, Label]:
+    """Return the class to solve for, for each label of the training file that is kept."""
+    if selection.classes is not None:
+        classes = [_find("--classes", name, classes) for name in selection.classes]
+        if classes[0] == classes[1]:
+            raise InputError(f"--classes names {classes[0]!r} twice. Give it two classes.")
+    names = _as_array(classes)
+    if selection.positive is not None:
+        place = classes.index(_find("--positive", selection.positive, classes))
+        if len(classes) != 2 or encode(names)[1][place] != 1:
+            # Classes are sorted and the second is positive, so the rest must sort first.
+            name = str(classes[place])
+            rest = next(rest for rest in (f"(not {name})", f" (not {name})", "") if rest < name)
+            names = np.where(np.arange(len(classes)) == place, name, rest)
+    return dict(zip(classes, names.tolist(), strict=True))
+
+
+def kept_rows(
+    examples: Examples, wanted: Iterable[Label], drop_missing: bool
+) -> tuple[Array, list[str]]:
+    """Return which rows are whole and of a wanted class, and a note on each kind that is not."""
+    wanted = {*wanted, None}
+    chosen = np.array([label in wanted for label in examples.labels])
+    rows, columns, values = _not_finite(examples)
+    rows, columns, values = (part[chosen[rows]] for part in (rows, columns, values))
+    for i in np.flatnonzero(np.isinf(values))[:1]:
+        raise InputError(
+            f"The number at {examples.place(rows[i])}, {examples.feature(columns[i])} is infinite, "
+            "or too large for a float. Correct it."
+        )
+
+    missing = np.array([label is None for label in examples.labels])
+    missing[rows] = True
+    notes = []
+    if missing.any():
+        row, count = int(np.argmax(missing)), counted(int(missing.sum()), "row")
+        if not drop_missing or not (chosen & ~missing).any():
+            in_feature = len(rows) > 0 and rows[0] == row
+            column = examples.feature(columns[0]) if in_feature else examples.label
+            fix = "leave such rows out with --drop-missing"
+            if not (chosen & ~missing).any():
+                fix = "leave the column out with --ignore" if in_feature else "add --label"
+            raise InputError(
+                f"A value is missing at {examples.place(row)}, {column}, and in {count} in all. "
+                f"Fill them in, or {fix}."
+            )
+        places = numbered(examples.unit, examples.places[missing])
+        notes.append(f"{count} with a missing value ({places})")
+    if not chosen.all():
+        notes.append(f"{counted(int((~chosen).sum()), 'row')} of other classes")
+    if not (chosen & ~missing).any():
+        raise InputError("It has no row of the classes that --classes names.")
+    return chosen & ~missing, notes
+
+
+def _not_finite(examples: Examples) -> tuple[Array, Array, Array]:
+    """Return the rows, columns and values of such entries, row by row."""
+    if sparse.issparse(examples.X):
+        entries = examples.X.tocoo()
+        bad = ~np.isfinite(entries.data)
+        return entries.row[bad], entries.col[bad], entries.data[bad]
+    floats = np.asarray(examples.X, dtype=float)
+    rows, columns = np.nonzero(~np.isfinite(floats))
+    return rows, columns, floats[rows, columns]

@@ -1,0 +1,88 @@
+"""What every reader hands on, and how options name a column."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from qpsvm.arithmetic.numbers import Array, Matrix
+from qpsvm.data.labels import listed
+from qpsvm.errors import InputError
+
+Label: TypeAlias = int | float | str
+
+LABEL_NAMES = ("y", "label", "class", "target")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The decisions taken on a training file, which hold for its test file too."""
+
+    width: int
+    """The number of features."""
+    columns: tuple[str, ...] = ()
+    """A table's column names, row numbers aside. They are empty if it has no header."""
+    used: tuple[int, ...] = ()
+    """The places in `columns` of the features, and last of the label."""
+    decimal: str | None = None
+    base: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """Every row of a file, before any is left out."""
+
+    X: Matrix
+    """NaN where a cell is missing. It holds objects if a cell is a fraction."""
+    labels: Sequence[Label | None]
+    places: Array
+    """The number by which a message names each row."""
+    unit: str
+    """What `places` counts: "line" or "row"."""
+    feature: Callable[[int], str]
+    """The words for a column of `X`."""
+    label: str
+    """The words for where the labels are."""
+    layout: Layout
+    notes: Sequence[str] = ()
+    surplus: Matrix | None = None
+    """A sparse test file's columns beyond the training file's last."""
+
+    def place(self, row: int) -> str:
+        return f"{self.unit} {self.places[row]}"
+
+
+def named(names: Sequence[str], *wanted: str) -> list[int]:
+    """Return the places of the names that are among `wanted`, in any letter case."""
+    folded = {name.casefold() for name in wanted}
+    return [j for j, name in enumerate(names) if name and name.casefold() in folded]
+
+
+def find_column(option: str, wanted: str, names: Sequence[str], width: int) -> int:
+    """Return the column with this name or, if none has it, this place."""
+    exactly = [j for j, name in enumerate(names) if name and name == wanted]
+    found = exactly or named(names, wanted.strip())
+    if len(found) > 1:
+        raise InputError(
+            f"Columns {listed(found)} are all called {wanted!r}. Give {option} the number of one."
+        )
+    if found:
+        return found[0]
+    if re.fullmatch(r"-?[0-9]{1,9}", wanted) and -width <= int(wanted) < width:
+        return int(wanted) % width
+    known = f"one of {listed(names, 20)}, or " if any(names) else ""
+    raise InputError(
+        f"There is no column {wanted!r}. Give {option} {known}a number from 0 to {width - 1}."
+    )
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def numbered(unit: str, places: Iterable[int]) -> str:
+    """Return words such as "lines 3, 8"."""
+    places = [int(place) for place in places]
+    return f"{unit}{'' if len(places) == 1 else 's'} {listed(places, 5)}"

@@ -1,0 +1,186 @@
+"""Delimited text, ARFF and workbooks, cut into rows of cells."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any, NamedTuple
+
+from qpsvm.data.labels import listed
+from qpsvm.data.reading.cells import is_number, is_text
+from qpsvm.data.reading.source import failing_as, refuse_large_file, refuse_large_table
+from qpsvm.data.selection import Selection
+from qpsvm.errors import InputError
+
+SAMPLE = 200
+"""A file's shape is judged by so many rows: by their second half, which lies below any title."""
+
+_DELIMITERS = "\t;|, "
+"""The earlier one is the less likely to stand inside a cell. A space stands for any blanks."""
+_ATTRIBUTE = re.compile(r"""\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))""", re.IGNORECASE)
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: list[Row]
+    """Those that are not empty, with no padding in their cells."""
+    comments: Sequence[Row] = ()
+    names: list[str] | None = None
+    """The columns' names, in a format that declares them."""
+    unit: str = "line"
+    decimal: str = "point"
+    """The mark that such a file usually has."""
+
+
+def delimited(lines: list[str]) -> Grid:
+    """Cut up CSV and its relatives."""
+    lines = ["" if line.startswith("```") else line for line in lines]
+    delimiter = _delimiter(lines)
+    comments = []
+    for i, line in enumerate(lines):
+        if (text := line.lstrip()).startswith("#"):
+            cells = _cells(text.lstrip("#").lstrip(" "), delimiter)
+            if re.match(r"#[^\s#]", text) and any(map(is_number, cells[1:])):
+                continue  # a row that begins with a cell such as #N/A
+            if len(cells) < 2 or delimiter == " ":
+                cells = re.findall(r"[^\s,;#]+", text)
+            comments.append(Row(i + 1, cells))
+            lines[i] = ""
+    usual = "comma" if delimiter == ";" else "point"
+    return Grid(_rows(lines, delimiter), comments, decimal=usual)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """Return the first delimiter that yields numbers, unless a later one is better in all ways.
+
+    `csv.Sniffer` counts characters, and so takes a decimal comma for a delimiter.
+    """
+    content = (line for line in lines if line.strip(_DELIMITERS)[:1] not in ("", "#"))
+    sample = list(islice(content, SAMPLE))
+    sample = sample[len(sample) // 2 :]
+    best, most_numbers, fewest_texts = ",", 0, float("inf")
+    for delimiter in _DELIMITERS:
+        rows = [_cells(line, delimiter)[:SAMPLE] for line in sample]
+        if 2 * sum(len(row) > 1 for row in rows) >= len(rows):
+            numbers = sum(is_number(cell) for row in rows if len(row) > 1 for cell in row)
+            texts = sum(is_text(cell) for row in rows for cell in row)
+            if numbers > most_numbers and texts < fewest_texts:
+                best, most_numbers, fewest_texts = delimiter, numbers, texts
+    return best
+
+
+def _records(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
+    if delimiter == " ":
+        lines = (" ".join(line.split()) for line in lines)
+    ended = (line + "\n" for line in lines)
+    return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, **dialect)
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    try:
+        return [cell.strip() for cell in next(_records([line], delimiter))]
+    except csv.Error:
+        return [line]
+
+
+def _rows(lines: list[str], delimiter: str, **dialect: Any) -> list[Row]:
+    if delimiter != " ":
+        refuse_large_table(sum(line.count(delimiter) + 1 for line in lines))
+    records = _records(lines, delimiter, **dialect)
+
+    def rows() -> Iterator[Row]:
+        line = 1
+        try:
+            for cells in records:
+                # A quoted cell may span lines, but not hold what would have been a whole row.
+                if records.line_num > line and any(
+                    "\n" in cell and cell.count(delimiter) >= len(cells) - 1 for cell in cells
+                ):
+                    raise csv.Error
+                yield Row(line, list(map(str.strip, cells)))
+                line = records.line_num + 1
+        except csv.Error:
+            raise InputError(
+                f"A cell on line {line} has no end. Close its quotation mark, or remove it."
+            ) from None
+
+    return _filled(rows())
+
+
+def _filled(rows: Iterable[Row]) -> list[Row]:
+    kept, cells = [], 0
+    for row in rows:
+        refuse_large_table(cells := cells + len(row.cells))
+        if any(row.cells):
+            kept.append(row)
+    return kept
+
+
+def is_arff(lines: list[str]) -> bool:
+    content = (line for line in map(str.strip, lines) if line and not line.startswith(("%", "`")))
+    return next(content, "").lower().startswith(("@relation", "@attribute"))
+
+
+def arff(lines: list[str]) -> Grid:
+    """Cut up Weka's format. SciPy's reader would drop the end of a row that is too long."""
+    lines = [re.sub(r"""^\s*(%|```).*|%[^'"]*$""", "", line).strip() for line in lines]
+    start = next((i + 1 for i, line in enumerate(lines) if line.lower() == "@data"), None)
+    if start is None:
+        raise InputError("It begins as ARFF, but has no @data line. Put one above the rows.")
+    declared = filter(None, map(_ATTRIBUTE.match, lines[:start]))
+    names = ["".join(match.groups("")) for match in declared]
+    body = [""] * start + lines[start:]
+    for i, line in enumerate(body):
+        if line.startswith("{"):
+            raise InputError(f"Line {i + 1} is sparse ARFF. Save the data as LIBSVM or dense ARFF.")
+    quote = "'" if any("'" in line for line in body) else '"'
+    return Grid(_rows(body, _delimiter(body), quotechar=quote, escapechar="\\"), names=names)
+
+
+def workbook(raw: bytes, selection: Selection) -> Grid:
+    """Cut up the sheet of an xlsx file that has numbers."""
+    from openpyxl import load_workbook  # type: ignore[import-untyped, unused-ignore]
+
+    def text(value: object) -> str:
+        if isinstance(value, float) and selection.decimal == "comma":
+            return str(value).replace(".", ",")
+        return "" if value is None else str(value).strip()
+
+    sheets = {}
+    with failing_as("It is not a whole xlsx workbook"):
+        refuse_large_file(unpacked_size(raw))
+        with closing(load_workbook(io.BytesIO(raw), read_only=True, data_only=True)) as book:
+            titles = [sheet.title for sheet in book.worksheets]
+            for sheet in book.worksheets:
+                if selection.sheet in (None, sheet.title):
+                    sheet.reset_dimensions()  # some programs state them wrongly
+                    values = enumerate(sheet.iter_rows(values_only=True), 1)
+                    rows = _filled(Row(line, list(map(text, row))) for line, row in values)
+                    if any(is_number(cell) for row in rows for cell in row.cells):
+                        sheets[sheet.title] = rows
+    if len(sheets) != 1:
+        problem = "Several sheets hold numbers" if sheets else "There is no sheet with numbers"
+        if selection.sheet is not None:
+            problem += f" called {selection.sheet!r}"
+        raise InputError(f"{problem}. Give --sheet one of {listed(sheets or titles)}.")
+    (rows,) = sheets.values()
+    width = max(len(row.cells) for row in rows)
+    refuse_large_table(width * len(rows))
+    return Grid(
+        [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows], unit="row"
+    )
+
+
+def unpacked_size(archive: bytes) -> int:
+    return sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(archive)).infolist())

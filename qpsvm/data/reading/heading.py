@@ -1,0 +1,196 @@
+"""Where a table's title and header end, and its rows begin.
+
+A line that holds a number is left out only if a header stands below it, or if it is the header.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.data.reading.cells import is_number, is_text
+from qpsvm.data.reading.examples import LABEL_NAMES, Layout, counted, named, numbered
+from qpsvm.data.reading.grids import SAMPLE, Grid, Row
+from qpsvm.data.selection import Selection
+from qpsvm.errors import InputError
+
+_LONG_COUNT = 5
+"""A first row 0, 1, 2, … of this length is pandas' header. A shorter one may well be data."""
+_MANY_ROWS = 20
+"""Among so many rows, a label that only the first one has may be a column's name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A rectangle of cells. Its `names` are empty where no header gives one."""
+
+    names: list[str]
+    cells: Array
+    lines: Array
+    notes: list[str]
+
+
+def sheet(grid: Grid, selection: Selection, like: Layout | None) -> Sheet:
+    """Find the header and the rows, and refuse a row of another length."""
+    rows, unit = grid.rows, grid.unit
+    if not rows:
+        raise InputError("It has no rows of data.")
+    if grid.names is not None:
+        return _rectangle(grid.names, rows, unit, [])
+
+    width = _width(rows)
+    start = _start(rows, width)
+    above, body = rows[:start], rows[start:]
+    if selection.header is False:
+        while above and _fits(above[-1], width) and all(above[-1].cells[1:width]):
+            body.insert(0, above.pop())
+        header = None
+    else:
+        labels = [*LABEL_NAMES, *filter(is_text, [selection.label or ""])]
+        header = _best([row for row in above if _fits(row, width, short=True)], labels)
+        if header is None and (selection.header or _is_header(body, width, labels, like, unit)):
+            header = body.pop(0)
+        if header is None:
+            if above and _length(above[-1]) > 1:
+                raise _ragged(above[-1], width, unit, "If it is only a title, add --no-header.")
+            comments = [row for row in grid.comments if row.line < body[0].line]
+            header = _best([row for row in comments if len(row.cells) == width], labels)
+
+    notes = [] if header is None else [f"header on {unit} {header.line}"]
+    if skipped := sorted(row.line for row in (*above, *grid.comments) if row is not header):
+        notes.append(f"{numbered(unit, skipped)} skipped as title or comment")
+    names = [] if header is None else header.cells[:width]
+    return _rectangle([""] * (width - len(names)) + names, body, unit, notes)
+
+
+def _length(row: Row) -> int:
+    """The number of cells, less the empty ones at the end."""
+    return next((j for j in range(len(row.cells), 0, -1) if row.cells[j - 1]), 0)
+
+
+def _fits(row: Row, width: int, short: bool = False) -> bool:
+    """Whether a row has `width` cells. R's header is `short` of one, above the row names."""
+    return width - short <= len(row.cells) and not any(row.cells[width:])
+
+
+def _width(rows: list[Row]) -> int:
+    """Return the length of most rows, less the columns at the end that are empty in all."""
+    lengths = Counter(len(row.cells) for row in rows if any(map(is_number, row.cells)))
+    if not lengths:
+        raise InputError(
+            f"It has no row of numbers. It begins with {' '.join(rows[0].cells)[:40]!r}."
+        )
+    usual = max(lengths, key=lambda length: (lengths[length], length))
+    width = max(_length(row) for row in rows if len(row.cells) == usual)
+    if width < 2:
+        raise InputError(
+            "It has only one column. Give each row its features and a label, separated by "
+            "commas, semicolons, tabs or spaces."
+        )
+    return width
+
+
+def _start(rows: list[Row], width: int) -> int:
+    """Return the place of the first row that could be data, even damaged data."""
+    sample = [row.cells for row in rows[:SAMPLE] if _fits(row, width)]
+    sample = sample[len(sample) // 2 :]
+    numeric = [j for j in range(width) if any(is_number(cells[j]) for cells in sample)]
+
+    def is_data(row: Row) -> bool:
+        return _fits(row, width) and 2 * sum(is_number(row.cells[j]) for j in numeric) > len(
+            numeric
+        )
+
+    def could_be_data(row: Row) -> bool:
+        return (
+            any(map(is_number, row.cells))
+            or not any(map(is_text, row.cells))
+            or (_fits(row, width) and _shares_text(row.cells[:width], sample))
+        )
+
+    holding_numbers = (i for i, row in enumerate(rows) if any(map(is_number, row.cells)))
+    start = next((i for i, row in enumerate(rows[:SAMPLE]) if is_data(row)), next(holding_numbers))
+    while start > 0 and could_be_data(rows[start - 1]):
+        start -= 1
+    return start
+
+
+def _shares_text(cells: list[str], others: Sequence[list[str]]) -> bool:
+    """Whether a word stands in the same column of a row with numbers, as a class's name does."""
+    words = [(j, cell) for j, cell in enumerate(cells) if is_text(cell)]
+    return any(
+        other[j : j + 1] == [word] and any(map(is_number, other))
+        for other in others
+        for j, word in words
+    )
+
+
+def _best(candidates: list[Row], labels: list[str]) -> Row | None:
+    """Choose among names, units and titles: by a label's name, then by the number of names."""
+
+    def merit(row: Row) -> tuple[bool, int, int]:
+        return bool(named(row.cells, *labels)), len(set(filter(is_text, row.cells))), row.line
+
+    wordy = (row for row in candidates if merit(row)[0] or not any(map(is_number, row.cells)))
+    return max((row for row in wordy if _length(row) > 1), key=merit, default=None)
+
+
+def _is_header(
+    body: list[Row], width: int, labels: list[str], like: Layout | None, unit: str
+) -> bool:
+    """Whether the first row, though it holds numbers, names the columns."""
+    first, below = body[0].cells[:width], [row.cells[:width] for row in body[1:]]
+    if not below or len(first) < width or _shares_text(first, below):
+        return False
+    if like is not None and any(like.columns) and {*like.columns} <= {*first}:
+        return True
+    for j in named(first, *labels):
+        if len(first[j]) > 1 or any(map(is_number, below[0][j : j + 1])):  # y may mean yes
+            return True
+
+    # pandas numbers the columns, and calls a label column that was joined to them 0 as well.
+    numbers = [cell for cell in first if is_number(cell)]
+    count = [str(j) for j in range(len(numbers) + 1)]
+    counts = len(numbers) > 1 and numbers == count[:-1]
+    joined = len(numbers) > 2 and numbers in ([*count[:-2], "0"], ["0", *count[:-2]])
+    if counts or joined:
+        whole = any(cell.lstrip("+-").isdigit() for cells in below[:SAMPLE] for cell in cells)
+        is_index = not first[0] and all(cells[0] for cells in below)
+        if len(numbers) >= _LONG_COUNT or is_index or (len(numbers) > 2 and not whole):
+            return True
+
+    last = Counter(cells[-1] for cells in below)
+    lonely = len(below) >= _MANY_ROWS and first[-1] not in last and min(last.values()) > 1
+    counts_from_one = len(numbers) >= _LONG_COUNT and numbers == count[1:]
+    if like is None and (
+        counts or counts_from_one or named(first, *labels) or (lonely and first[-1])
+    ):
+        raise InputError(
+            f"The first row ({unit} {body[0].line}: {' '.join(first)[:40]!r}) may be a header or "
+            "data. Say which, with --header or --no-header."
+        )
+    return False
+
+
+def _rectangle(names: list[str], body: list[Row], unit: str, notes: list[str]) -> Sheet:
+    if not body:
+        raise InputError("It has a header, but no rows of data.")
+    cells = np.empty((len(body), len(names)), dtype=object)
+    for i, row in enumerate(body):
+        if not _fits(row, len(names)):
+            raise _ragged(row, len(names), unit, "If it is a remark, begin it with '# '.")
+        cells[i] = row.cells[: len(names)]
+    return Sheet(names, cells, np.array([row.line for row in body]), notes)
+
+
+def _ragged(row: Row, width: int, unit: str, otherwise: str) -> InputError:
+    length = len(row.cells) if len(row.cells) < width else _length(row)
+    return InputError(
+        f"{unit.capitalize()} {row.line} ({' '.join(row.cells)[:40]!r}) has "
+        f"{counted(length, 'cell')}, but the table has {counted(width, 'column')}. Give every "
+        f"row the same number, and quote a cell that holds the separator. {otherwise}"
+    )

@@ -1,0 +1,121 @@
+"""LIBSVM's sparse text: a label, then index:value pairs."""
+
+from __future__ import annotations
+
+import io
+import re
+from itertools import islice
+
+import numpy as np
+
+from qpsvm.data.reading.arrays import as_labels
+from qpsvm.data.reading.examples import Examples, Layout, counted, numbered
+from qpsvm.data.reading.grids import SAMPLE
+from qpsvm.data.reading.source import MOST_COLUMNS
+from qpsvm.data.selection import Selection
+from qpsvm.errors import InputError
+
+_START = re.compile(r"(?:(?:[^\s:,;]+|\d+(?:,\d+)+)\s+)?(?:-?\d+|qid):[^\s:,;]+(?:,\d+)?(?:\s|$)")
+_PAIR = re.compile(r"(?:[0-9]+|qid):(?:[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)")
+
+
+def is_libsvm(lines: list[str]) -> bool:
+    """Whether most rows that have more than a label go on with an index:value pair."""
+    rows = (row for row in map(_content, lines) if not re.fullmatch(r"[\w.+-]*", row))
+    sample = list(islice(rows, SAMPLE))
+    return 2 * sum(bool(_START.match(row)) for row in sample) > len(sample)
+
+
+def _content(line: str) -> str:
+    return "" if line.startswith("```") else line.partition("#")[0].strip()
+
+
+def libsvm(lines: list[str], selection: Selection, like: Layout | None) -> Examples:
+    from sklearn.datasets import load_svmlight_file
+
+    if like is None and selection.label not in (None, "0"):
+        raise InputError("In a LIBSVM file the label always comes first. Leave out --label.")
+    rows = [_content(line).replace("\xa0", " ").replace("−", "-") for line in lines]
+    places = np.flatnonzero([bool(row) for row in rows]) + 1
+    # Python's float() would read 1_0 as 10.
+    stream = io.BytesIO("\n".join(rows).replace("_", "?").encode(errors="replace"))
+    try:
+        X, y = load_svmlight_file(stream, zero_based=True)
+    except (ValueError, OverflowError):
+        line = stream.getvalue().count(b"\n", 0, stream.tell() - 1) + 1
+        raise _fault(line, rows[line - 1]) from None
+
+    def first_line(entries: np.ndarray) -> int:
+        return int(places[np.searchsorted(X.indptr, np.argmax(entries), side="right") - 1])
+
+    if X.shape[1] > MOST_COLUMNS + 1:
+        line = first_line(X.indices > MOST_COLUMNS)
+        raise _fault(line, rows[line - 1])
+    has_zero = bool((X.indices == 0).any())
+    bases = (selection.base, like and like.base, 0 if has_zero else 1)
+    base = next(base for base in bases if isinstance(base, int))
+    if base == 1 and has_zero:
+        raise InputError(
+            f"Line {first_line(X.indices == 0)} has the index 0, but "
+            f"{'indices' if like is None else 'those of the training file'} were taken to start "
+            "at 1. If they start at 0, add --base 0."
+        )
+
+    notes = [f"indices from {base}"]
+    ignored = sorted({_index(name, base, X.shape[1], like) for name in selection.ignore})
+    if ignored:
+        notes.append(f"{numbered('column', ignored)} left out")
+    indices = np.delete(
+        np.arange(X.shape[1]), [j for j in (*range(base), *ignored) if j < X.shape[1]]
+    )
+    X, surplus = X[:, indices], None
+    if like is not None:
+        if X[:, like.width :].count_nonzero():
+            surplus = X[:, like.width :]
+            beyond = counted(len(np.unique(surplus.indices)), "column")
+            notes.append(f"{beyond} beyond the training file's last, where its rows are 0")
+        X.resize(X.shape[0], like.width)
+    return Examples(
+        X,
+        as_labels(y),
+        places,
+        "line",
+        lambda k: f"index {indices[k]}",
+        "the first field",
+        Layout(X.shape[1], base=base),
+        notes,
+        surplus,
+    )
+
+
+def _index(name: str, base: int, end: int, like: Layout | None) -> int:
+    if re.fullmatch(r"[0-9]{1,9}", name) and (like is not None or base <= int(name) < end):
+        return int(name)
+    raise InputError(f"There is no index {name!r}. Give --ignore one from {base} to {end - 1}.")
+
+
+def _fault(line: int, row: str) -> InputError:
+    """Say what is wrong with a line that was refused."""
+    label, *pairs = row.split()
+    previous = -1
+    problem = f"begins with {label[:40]!r}. Begin each row with one number, its label."
+    for pair in pairs:
+        index = pair.partition(":")[0]
+        if not _PAIR.fullmatch(pair):
+            problem = f"has {pair[:40]!r}. Write each feature as index:value, such as 3:0.5."
+        elif index == "qid":
+            continue
+        elif float(index) > MOST_COLUMNS:
+            problem = (
+                f"has the index {index[:40]}, and the limit is {MOST_COLUMNS:,}. Number the "
+                "features that occur 1, 2, 3, … instead."
+            )
+        elif float(index) <= previous:
+            problem = (
+                f"has the index {index[:40]} after {previous}. Give each once, in rising order."
+            )
+        else:
+            previous = int(float(index))
+            continue
+        break
+    return InputError(f"Line {line} {problem}")

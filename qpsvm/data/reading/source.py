@@ -1,0 +1,117 @@
+"""From a path to bytes and lines, within the limits on size."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import os
+import sys
+import warnings
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import IO, Any
+
+from qpsvm.errors import InputError
+
+MOST_BYTES = 2**30
+"""After decompression. A file is held in memory whole."""
+MOST_CELLS = 60_000_000
+"""In a table of text, whose cells take about 100 bytes each while it is read."""
+MOST_COLUMNS = 50_000_000
+"""w is dense, however sparse the rows are."""
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+"""A table has too few words to tell more encodings apart."""
+
+
+@contextmanager
+def _only_member(path: Path) -> Iterator[IO[bytes]]:
+    with zipfile.ZipFile(path) as archive:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        names = [name for name in names if not name.endswith("/")]
+        if len(names) != 1:
+            raise InputError(f"The archive holds {len(names)} files. Unpack the one to read.")
+        with archive.open(names[0]) as member:
+            yield member
+
+
+_OPENERS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zip": _only_member,
+}
+
+
+def contents(path: Path) -> tuple[bytes, str]:
+    """Return a file's bytes, decompressed, and the ending that is left of its name."""
+    opener = _OPENERS.get(path.suffix.lower())
+    ending = (Path(path.stem) if opener else path).suffix.lower()
+    with failing_as("Cannot read it"):
+        if str(path) == "-":
+            source: Any = nullcontext(sys.stdin.buffer)
+        else:
+            refuse_large_file(os.path.getsize(path))
+            source = opener(path) if opener else path.open("rb")
+        with source as stream:
+            raw = stream.read(MOST_BYTES + 1)
+    refuse_large_file(len(raw))
+    return raw, ending
+
+
+def decoded_lines(raw: bytes, encoding: str | None) -> list[str]:
+    """Return the lines of a text, without their ends."""
+    from charset_normalizer import from_bytes
+
+    # Columns of digits score as noise, so no reading is rejected for its score.
+    best = from_bytes(
+        raw,
+        cp_isolation=[encoding] if encoding else _ENCODINGS,
+        threshold=float("inf"),
+        preemptive_behaviour=False,
+        enable_fallback=False,
+    ).best()
+    if best is None or "\0" in (text := str(best)):
+        raise InputError(
+            f"It is not text in {repr(encoding) if encoding else 'UTF-8, UTF-16 or Windows-1252'}. "
+            "If it is text, name its encoding with --encoding. Other files are known by their "
+            "endings: .xlsx, .mat, .npz, .npy, .gz, .bz2, .xz and .zip."
+        )
+    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+
+
+@contextmanager
+def failing_as(problem: str) -> Iterator[None]:
+    """Guard a library's reader, which may meet a damaged file with any exception or warning."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise InputError(f"{problem}: {printable(cause[:200].rstrip('.'))}.") from None
+
+
+def printable(text: str) -> str:
+    """Show a user's text so that it cannot steer a terminal."""
+    return text if text.isprintable() else repr(text)
+
+
+def refuse_large_file(size: int) -> None:
+    if size > MOST_BYTES:
+        raise InputError(
+            f"It holds more than {MOST_BYTES:,} bytes, the limit for a file. Use a sample of the "
+            "rows, or hand arrays to qpsvm.solve."
+        )
+
+
+def refuse_large_table(cells: int) -> None:
+    if cells > MOST_CELLS:
+        raise InputError(
+            f"It has more than {MOST_CELLS:,} cells, the limit for a table. Use a sample of the "
+            "rows, or save X and y with numpy.savez."
+        )
