@@ -4,16 +4,42 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from qpsvm.data.files import Table
+from qpsvm.explore.metrics import FIGURES, Metrics, accuracy_line, metrics
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.reduction import Reduction
+from qpsvm.results.text import table
 
 
 def scored(
     answer: Optimum | Reduction, rows: Table, *, in_full: bool
 ) -> tuple[dict[str, Any], str]:
-    """Return the figures for JSON, and the same for the report."""
-    n = len(rows.y)
-    right = int((answer.predict(rows.X) == rows.y).sum())
-    record = {"rows": n, "correct": right, "errors": n - right, "accuracy": right / n}
-    return record, f"{right:,} of {n:,} rows right ({right / n:.1%})"
+    """Return the figures for JSON, and the same but for the curves for the report."""
+    if not in_full:
+        n, right = len(rows.y), int((answer.predict(rows.X) == rows.y).sum())
+        return _counts(right, n), accuracy_line(right, n)
+    found = metrics(answer, rows.X, rows.y)
+    record = {**_record(found), "unseen": list(found.unseen)}
+    if found.positive is None:
+        record["by_class"] = [*map(_record, found.by_class.values())]
+    (_, accuracy), *others = found.facts()
+    return record, f"{accuracy}\n{table(others)}"
+
+
+def _counts(right: int, n: int) -> dict[str, Any]:
+    return {"rows": n, "correct": right, "errors": n - right, "accuracy": right / n}
+
+
+def _record(found: Metrics) -> dict[str, Any]:
+    record = {**_counts(found.correct, found.rows), "positive": found.positive}
+    record.update((name, _finite(getattr(found, name))) for name in FIGURES)
+    for name, curve in (("roc_curve", found.roc_curve), ("pr_curve", found.pr_curve)):
+        record[name] = curve and {axis: _finite(values) for axis, values in curve._asdict().items()}
+    return record
+
+
+def _finite(values: Any) -> Any:
+    """JSON has null for an undefined figure, and for the ROC curve's infinite first threshold."""
+    return np.where(np.isfinite(values), values, np.array(None)).tolist()

@@ -1,0 +1,86 @@
+"""Explicit feature maps, with which a linear formulation does the work of a kernel."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections import Counter
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.data.arrays import as_matrix
+from qpsvm.errors import InputError
+from qpsvm.formulations.kernels import RBF, Polynomial
+
+_MOST_FEATURES, _MOST_ENTRIES = 10**6, 2**28
+"""The largest map that is written out: 2 GB of floats."""
+
+
+def polynomial_features(X: Any, kernel: Polynomial) -> Array:
+    """Return φ(x) for each row, such that φ(x)·φ(z) = (gamma x·z + coef0)^degree.
+
+    There is one column for each monomial, scaled by the root of its coefficient in that power.
+    The highest degree comes first, and within a degree the pure powers, as in Stratos's
+    (xᵢ², √2 xᵢxⱼ, √2 xᵢ, 1). With coef0 = 0 only the highest degree is left.
+
+    >>> polynomial_features([[2, 3]], Polynomial(degree=2)).round(3)
+    array([[4.   , 9.   , 8.485, 2.828, 4.243, 1.   ]])
+    """
+    if not isinstance(kernel, Polynomial):
+        raise InputError(f"kernel must be qpsvm.Polynomial(degree=...), not {kernel!r}.")
+    rows = as_matrix(X)
+    (n, d), degree = rows.shape, kernel.degree
+    # The kernel is (u·v)^degree for u = (√gamma x, √coef0); the multinomial theorem does the rest.
+    width = d + (kernel.coef0 != 0)
+    _refuse_large(n, math.comb(width + degree - 1, degree), "Solve with the kernel instead.")
+    u = np.column_stack(
+        [math.sqrt(kernel.gamma) * rows.dense().floats, np.full(n, math.sqrt(kernel.coef0))]
+    )
+    monomials = [*map(Counter, combinations_with_replacement(range(width), degree))]
+    monomials.sort(key=lambda powers: (powers[d], len(powers)))
+    features = np.empty((n, len(monomials)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for column, powers in zip(features.T, monomials, strict=True):
+            orders = math.factorial(degree) // math.prod(map(math.factorial, powers.values()))
+            column[:] = math.sqrt(orders) * (u[:, [*powers]] ** [*powers.values()]).prod(axis=1)
+    if not np.isfinite(features).all():
+        raise InputError(f"The powers of degree {degree} overflow. Scale X down, or lower gamma.")
+    return features
+
+
+def fourier_features(X: Any, kernel: RBF, n_features: int, *, seed: int = 0) -> Array:
+    """Return Rahimi and Recht's z(x) for each row, such that E[z(x)·z(x′)] is the RBF kernel.
+
+    zᵢ(x) = √(2/N) cos(μᵢ·x + bᵢ), with μᵢ from N(0, I/σ²) and bᵢ from U(0, 2π). The same `seed`
+    gives the same map, so training rows and test rows can be mapped in separate calls.
+
+    >>> z = fourier_features([[0, 0], [1, 1]], RBF(sigma2=4), 100_000)
+    >>> print(f"{z[0] @ z[1]:.2f}, and exp(-2/8) = {math.exp(-2 / 8):.2f}")
+    0.78, and exp(-2/8) = 0.78
+    """
+    if not isinstance(kernel, RBF):
+        raise InputError(f"kernel must be qpsvm.RBF(sigma2=...) or (gamma=...), not {kernel!r}.")
+    if not isinstance(n_features, numbers.Integral) or n_features < 1:
+        raise InputError(f"n_features must be a whole number of at least 1, not {n_features!r}.")
+    if not isinstance(seed, numbers.Integral) or seed < 0:
+        raise InputError(
+            f"seed must be a whole number of at least 0, not {seed!r}. "
+            "It fixes the map, which test rows must share with training rows."
+        )
+    rows = as_matrix(X)
+    _refuse_large(max(rows.shape), n_features, "Ask for fewer features.")
+    random = np.random.default_rng(seed)
+    frequencies = random.normal(0, 1 / math.sqrt(kernel.sigma2), (rows.shape[1], n_features))
+    phases = random.uniform(0, 2 * math.pi, n_features)
+    return np.asarray(math.sqrt(2 / n_features) * np.cos(rows.floats @ frequencies + phases))
+
+
+def _refuse_large(rows: int, features: int, fix: str) -> None:
+    if features > _MOST_FEATURES or rows * features > _MOST_ENTRIES:
+        raise InputError(
+            f"This map takes {rows:,} × {features:,} numbers, and the limits are "
+            f"{_MOST_FEATURES:,} features and {_MOST_ENTRIES:,} numbers. {fix}"
+        )

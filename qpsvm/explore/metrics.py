@@ -1,0 +1,186 @@
+"""How well an answer predicts. This judges the model, and says nothing about the solver."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.data.labels import encode, find_class, listed
+from qpsvm.errors import InputError
+from qpsvm.results.optimum import Optimum
+from qpsvm.results.reduction import Reduction
+from qpsvm.results.text import html_table, label, table
+
+FIGURES = {
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "roc_auc": "ROC area",
+    "average_precision": "Average precision",
+}
+
+
+class RocCurve(NamedTuple):
+    """The rates when a score of at least the threshold counts as positive."""
+
+    false_positive_rate: Array
+    true_positive_rate: Array
+    thresholds: Array
+
+
+class PrCurve(NamedTuple):
+    """As scikit-learn gives it: the last point, at recall 0, has no threshold."""
+
+    precision: Array
+    recall: Array
+    thresholds: Array
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Metrics:
+    """The figures of the class `positive` against the rest, or their means if that is None.
+
+    A figure that would be 0/0 is NaN, and counts as 0 in the mean of precision, recall or F1.
+    The curves need rows on both sides, and one class: a mean has them in `by_class`. Rows whose
+    label is among `unseen` count as wrong, since the answer never predicts it.
+    """
+
+    rows: int
+    correct: int
+    positive: Any
+    precision: float
+    recall: float
+    f1: float
+    roc_auc: float
+    average_precision: float
+    roc_curve: RocCurve | None
+    pr_curve: PrCurve | None
+    by_class: dict[Hashable, Metrics]
+    unseen: tuple[Any, ...]
+
+    @property
+    def accuracy(self) -> float:
+        return self.correct / self.rows
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Return the lines of the report, as (name, text)."""
+        facts = [("Accuracy", accuracy_line(self.correct, self.rows))]
+        if self.unseen:
+            never = "not among the training classes, so those rows count as wrong"
+            facts.append(("Unseen labels", f"{listed(self.unseen)}: {never}"))
+        if self.positive is None:
+            facts.append(("Means", "over the classes, each against the rest"))
+        else:
+            facts.append(("Positive class", label(self.positive)))
+        for field, name in FIGURES.items():
+            value = getattr(self, field)
+            facts.append((name, "undefined (0/0)" if math.isnan(value) else f"{value:.4f}"))
+        return facts
+
+    def __repr__(self) -> str:
+        return table(self.facts())
+
+    def _repr_html_(self) -> str:
+        return html_table(self.facts())
+
+
+def accuracy_line(correct: int, rows: int) -> str:
+    return f"{correct:,} of {rows:,} rows right ({correct / rows:.1%})"
+
+
+def metrics(answer: Optimum | Reduction, X: Any, y: Any) -> Metrics:
+    """Return accuracy, precision, recall, F1, and the PR and ROC curves, on the rows given.
+
+    Of two classes the second is positive. With more, the figures are means over the classes.
+    Either way `.by_class` has each class's own.
+
+    >>> from qpsvm import solve
+    >>> scored = metrics(solve([0, 4], ["no", "yes"], "hard"), [1, 3, 5], ["yes", "yes", "yes"])
+    >>> scored.precision, round(scored.recall, 3), scored.f1
+    (1.0, 0.667, 0.8)
+    """
+    if not isinstance(answer, Optimum | Reduction):
+        raise InputError(f"metrics needs the result of qpsvm.solve, not {type(answer).__name__}.")
+    scores = class_scores(answer, X)
+    labels, codes = encode(y)
+    if len(codes) != len(scores) or len(codes) == 0:
+        raise InputError(
+            f"X has {len(scores)} rows and y has {len(codes)} labels. "
+            "Give at least one row, and one label a row."
+        )
+    places = np.array([_place(answer.classes, name) for name in labels.tolist()])
+    truth, predicted = places[codes], scores.argmax(axis=1)
+    by_class = {
+        name: _against_rest(name, truth == place, predicted == place, scores[:, place])
+        for place, name in enumerate(answer.classes.tolist())
+    }
+    each = [*by_class.values()]
+    figures = vars(each[1]) if len(each) == 2 else _means(each)
+    whole = {
+        "rows": len(truth),
+        "correct": int((truth == predicted).sum()),
+        "by_class": by_class,
+        "unseen": tuple(labels[places < 0].tolist()),
+    }
+    return Metrics(**{**figures, **whole})
+
+
+def class_scores(answer: Optimum | Reduction, X: Any) -> Array:
+    """Return a score for each row and class. The first highest is the prediction.
+
+    Two classes have −f and f, so that a threshold on the second is one on f.
+    """
+    scores = answer.decision_function(X)
+    if isinstance(answer, Reduction) and scores.shape[1] > 1:
+        scores = answer.by_class(scores).astype(float)
+    if len(answer.classes) > 2:
+        return scores
+    scores = scores.reshape(len(scores), -1)
+    f = scores[:, 0] if scores.shape[1] == 1 else scores[:, 1] - scores[:, 0]
+    return np.column_stack([0.0 - f, f])
+
+
+def _place(classes: Array, name: object) -> int:
+    try:
+        return find_class(classes, name)
+    except InputError:
+        return -1
+
+
+def _against_rest(name: Any, truth: Array, predicted: Array, scores: Array) -> Metrics:
+    from sklearn import metrics as standard  # slow to load, and plain accuracy does without it
+
+    precision, recall, f1, _ = standard.precision_recall_fscore_support(
+        truth, predicted, average="binary", zero_division=np.nan
+    )
+    roc, pr, area, average = None, None, math.nan, math.nan
+    if truth.any() and not truth.all():
+        roc = RocCurve(*standard.roc_curve(truth, scores))
+        pr = PrCurve(*standard.precision_recall_curve(truth, scores))
+        area, average = standard.auc(*roc[:2]), standard.average_precision_score(truth, scores)
+    return Metrics(
+        rows=len(truth),
+        correct=int((truth == predicted).sum()),
+        positive=name,
+        **dict(zip(FIGURES, map(float, (precision, recall, f1, area, average)), strict=True)),
+        roc_curve=roc,
+        pr_curve=pr,
+        by_class={},
+        unseen=(),
+    )
+
+
+def _means(each: list[Metrics]) -> dict[str, Any]:
+    """Return scikit-learn's macro averages, over the classes that occur or are predicted."""
+    means: dict[str, Any] = dict.fromkeys(field.name for field in fields(Metrics))
+    for name in FIGURES:
+        values = np.array([getattr(one, name) for one in each if not math.isnan(one.f1)])
+        counted = np.nan_to_num(values) if name in ("precision", "recall") else values
+        counted = counted[~np.isnan(counted)]
+        means[name] = float(counted.mean()) if len(counted) else math.nan
+    return means
