@@ -6,24 +6,29 @@ The invariant: every true value lies within `radius` of `middle`, entry by entry
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from qpsvm.arithmetic.base import Proving, Value
-from qpsvm.arithmetic.numbers import Array, Matrix, Numbers
+from qpsvm.arithmetic.numbers import Array, Matrix, Numbers, nearest_float
 
 UNIT = 2.0**-53
-"""The unit roundoff u: a rounded operation errs by at most u times its result."""
+"""The unit roundoff u of float64: a rounded operation errs by at most u times its result."""
 INFLATION = 1 + 2.0**-20
 """Covers the rounding of a radius itself, and ku/(1 − ku) against ku, for k below 2³⁰."""
 TINY = 2.0**-500
 """Covers underflow, which costs an operation at most 2⁻¹⁰²² even if flushed to zero."""
-EXP_ERROR = 16 * UNIT
-"""The relative error allowed to NumPy's exp: 8 units in the last place. It is tested to 1."""
+EXP_ERROR = 16
+"""The relative error allowed to NumPy's exp, in u. Its makers aim at 2, and a test holds it to 4."""
+_FAN = 16
+
+
+def _unit(values: Matrix) -> float:
+    return float(np.finfo(values.dtype).epsneg)
 
 
 class Ball:
@@ -81,7 +86,7 @@ class Ball:
         return _rounded(quotient, spread / least)
 
     def sum(self, axis: int) -> Ball:
-        errors = self.radius + self.shape[axis] * UNIT * abs(self.middle)
+        errors = self.radius + self.shape[axis] * _unit(self.middle) * abs(self.middle)
         return _rounded(self.middle.sum(axis=axis), errors.sum(axis=axis))
 
 
@@ -93,7 +98,7 @@ class Stored(Ball):
 
     @property
     def radius(self) -> Matrix:
-        radius = abs(self.middle) * UNIT
+        radius = abs(self.middle) * _unit(self.middle)
         if sparse.issparse(radius):
             radius.data += TINY
             return radius
@@ -108,12 +113,12 @@ def _ball(value: Any) -> Ball:
         return value
     # Only small integers may join in: a float would bring an unknown error with it.
     integers = np.asarray(value).astype(np.int64, casting="safe")
-    return Ball(integers.astype(float), np.float64(0))
+    return Ball(integers.astype(float), np.zeros(integers.shape))
 
 
 def _rounded(middle: Array, spread: Array) -> Ball:
     """Return the ball of one rounded result, whose operands' radii account for `spread`."""
-    radius = abs(middle) * UNIT + spread
+    radius = abs(middle) * _unit(middle) + spread
     radius *= INFLATION
     radius += TINY
     return Ball(middle, radius)
@@ -126,16 +131,14 @@ class Balls(Proving):
         return Stored(numbers.floats)
 
     def floats(self, value: Value) -> Array:
-        return np.asarray(value.middle)
+        return np.asarray(value.middle, dtype=float)
 
     def enclose(self, value: Value) -> tuple[Array, Array]:
-        # The margin of 4u also puts each end's shortest decimal on the safe side.
+        # The 4u covers the last roundings, and puts each end's shortest decimal on the safe side.
         reach = (value.radius + 4 * UNIT * abs(value.middle)) * INFLATION + TINY
-        known = np.isfinite(reach)
-        return (
-            np.where(known, value.middle - reach, -np.inf),
-            np.where(known, value.middle + reach, np.inf),
-        )
+        below, above = (np.asarray(value.middle + sign * reach, dtype=float) for sign in (-1, 1))
+        known = np.isfinite(below) & np.isfinite(above)
+        return np.where(known, below, -np.inf), np.where(known, above, np.inf)
 
     def stack(self, parts: list[Value]) -> Value:
         middles, radii = [part.middle for part in parts], [part.radius for part in parts]
@@ -147,7 +150,7 @@ class Balls(Proving):
         if sparse.issparse(left.middle) and left.middle.format == "csr":
             terms = int(np.diff(left.middle.indptr).max(initial=0))
         product, size, radius = super().matmul, abs(right.middle), right.radius
-        spread = product(abs(left.middle), radius + terms * UNIT * size)
+        spread = product(abs(left.middle), radius + terms * _unit(size) * size)
         spread += product(left.radius, size + radius)
         return _rounded(product(left.middle, right.middle), spread)
 
@@ -160,23 +163,25 @@ class Balls(Proving):
         return Ball(np.maximum(left.middle, right.middle), radius)
 
     def total(self, value: Value) -> Value:
-        if not np.isfinite(2 * abs(value.middle).sum()):
-            return Ball(np.float64(0), np.float64(np.inf))
-        middle = math.fsum(value.middle[value.middle != 0].tolist())  # rounds once
-        return _rounded(np.asarray(middle), value.radius.sum() + 2 * UNIT * abs(middle))
+        # Summed as a tree, no entry passes through more than `_FAN` additions on a level.
+        terms = value.reshape(-1)
+        while terms.shape[0] > _FAN:
+            padded = self.stack([terms, _ball(np.zeros(-terms.shape[0] % _FAN, dtype=int))])
+            terms = padded.reshape(_FAN, -1).sum(axis=0)
+        return terms.sum(axis=0)
 
     def exp(self, value: Value) -> Value:
         middle = np.exp(value.middle)
         # exp(r) − 1 <= r + r² for r <= 1.
         growth = np.where(value.radius <= 1, value.radius * (1 + value.radius), np.inf)
-        return _rounded(middle, (middle + TINY) * (growth + EXP_ERROR))
+        return _rounded(middle, (middle + TINY) * (growth + EXP_ERROR * _unit(middle)))
 
     def widen(self, value: Value, radius: float) -> Value:
         return _rounded(value.middle, value.radius + radius) if radius else value
 
     def row_norms(self, rows: Value) -> Value:
         size, radius = abs(rows.middle), rows.radius
-        errors = radius * (2 * size + radius) + rows.shape[1] * UNIT * size * size
+        errors = radius * (2 * size + radius) + rows.shape[1] * _unit(size) * size * size
         return _rounded((size * size).sum(axis=1), errors.sum(axis=1))
 
     def distances(self, left: Value, right: Value) -> Value:
@@ -186,11 +191,36 @@ class Balls(Proving):
         # The true distance is within `shift` of that between the midpoints.
         shift = _lengths(left.radius)[:, None] + _lengths(right.radius)[None, :]
         spread = shift * (2 * np.sqrt(middle + TINY) + shift)
-        return _rounded(middle, spread + (left.shape[1] + 3) * UNIT * middle)
+        return _rounded(middle, spread + (left.shape[1] + 3) * _unit(middle) * middle)
 
 
 def _lengths(rows: Array) -> Array:
     return np.asarray(np.sqrt((rows * rows).sum(axis=1) + TINY))
 
 
-BALLS = Balls()
+class LongBalls(Balls):
+    """The same rules in the processor's extended precision, which has at least 11 more bits."""
+
+    name = "extended floats with bounded rounding"
+    available = np.finfo(np.longdouble).nmant in (63, 112)  # the two that round as IEEE 754 says
+
+    def read(self, numbers: Numbers) -> Value:
+        stored = Numbers(numbers.floats.data) if numbers.is_sparse else numbers
+        # The float and the float of what it misses hold 106 bits, and their sum is rounded.
+        missed = np.frompyfunc(_missed, 2, 1)(stored.rationals(), stored.floats)
+        middle = stored.floats.astype(np.longdouble) + np.asarray(missed, dtype=float)
+        radius = abs(middle) * (_unit(middle) + 2 * UNIT**2) * INFLATION + TINY
+        if not numbers.is_sparse:
+            return Ball(middle, radius)
+        pattern = numbers.floats.indices, numbers.floats.indptr
+        return Ball(*(sparse.csr_array((x, *pattern), numbers.shape) for x in (middle, radius)))
+
+    def zeros(self, *shape: int) -> Value:
+        return Ball(*np.zeros((2, *shape), dtype=np.longdouble))
+
+
+def _missed(exact: fmpq, rounded: float) -> float:
+    return nearest_float(exact - fmpq(*rounded.as_integer_ratio())) if np.isfinite(rounded) else 0
+
+
+BALLS, LONG_BALLS = Balls(), LongBalls()

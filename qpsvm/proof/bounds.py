@@ -35,16 +35,13 @@ class Certificate:
     upper: float
     objective: float
     margins: Array
-    margins_are_sharp: bool
+    is_sharp: bool
+    """Whether `margins`, and the point as it stands, are good enough to report."""
     squared_norm: float
 
     @property
     def is_tight(self) -> bool:
-        return is_narrow(self.lower, self.upper) and self.margins_are_sharp and self.scale_is_small
-
-    @property
-    def scale_is_small(self) -> bool:
-        return abs(self.scale - 1) <= REPORTED_ERROR
+        return is_narrow(self.lower, self.upper) and self.is_sharp
 
 
 def is_narrow(lower: float, upper: float) -> bool:
@@ -67,21 +64,24 @@ def certify(
         )
 
         support = problem.layout.examples_with(point.alpha.nonzero())
-        dual = objectives.dual(feasible_alpha(problem, arithmetic, point.alpha), support)
+        alpha = feasible_alpha(problem, arithmetic, point.alpha)
+        dual = objectives.dual(alpha, support)
         lower = max(float(arithmetic.enclose(dual)[0]), 0.0)  # no objective is negative
 
-        # The dual is flat at the optimum, so its value is the better estimate.
-        estimate, middles = float(arithmetic.floats(dual)), arithmetic.floats(model.margins)
-        return Certificate(
-            point,
-            scale,
-            lower,
-            upper,
-            objective=min(upper, max(lower, estimate)),
-            margins=middles,
-            margins_are_sharp=bool((above - below < REPORTED_ERROR / 4 * (1 + abs(middles))).all()),
-            squared_norm=float(arithmetic.floats(model.squared_norm)),
+        margins, given, allowed = (
+            arithmetic.floats(model.margins),
+            point.alpha.floats,
+            REPORTED_ERROR / 4,
         )
+        is_sharp = (
+            (above - below < allowed * (1 + abs(margins))).all()
+            and (abs(arithmetic.floats(alpha) - given) <= allowed * given).all()
+            and scale - 1 <= allowed
+        )
+        # The dual is flat at the optimum, so its value is the better estimate.
+        objective = min(upper, max(lower, float(arithmetic.floats(dual))))
+        norm = float(arithmetic.floats(model.squared_norm))
+    return Certificate(point, scale, lower, upper, objective, margins, bool(is_sharp), norm)
 
 
 def _upper(objectives: Objectives, arithmetic: Proving, model: Model, scale: float) -> float:

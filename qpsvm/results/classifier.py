@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.arithmetic.balls import BALLS
+from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
 from qpsvm.arithmetic.base import Proving, Value
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, Intervals
@@ -85,17 +85,18 @@ class Classifier:
             with arithmetic.active():
                 values = self._evaluate(arithmetic, rows[pending])
                 (below, above), middles = arithmetic.enclose(values), arithmetic.floats(values)
-                if arithmetic is not BALLS:
+                if arithmetic.costly:
                     middles = _with_signs(middles, values)
                 scores[pending] = middles
                 pending = pending[~_settled(below, middles, above)]
         return scores + 0.0
 
     def _arithmetics(self) -> list[Proving]:
+        floats = [BALLS, LONG_BALLS] if LONG_BALLS.available else [BALLS]
         if not isinstance(self.kernel, RBF):
-            return [BALLS, RATIONALS]
+            return [*floats, RATIONALS]
         # What the last precision cannot tell from a tie is taken as one.
-        return [BALLS, *map(Intervals, (2 * FIRST_BITS, 8 * FIRST_BITS, MOST_BITS + FIRST_BITS))]
+        return [*floats, *map(Intervals, (2 * FIRST_BITS, 8 * FIRST_BITS, MOST_BITS + FIRST_BITS))]
 
     def _evaluate(self, arithmetic: Proving, rows: Numbers) -> Value:
         kernel, weights = self.kernel, arithmetic.read(self.weights)

@@ -10,12 +10,13 @@ import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.data.dataset import Dataset
 from qpsvm.formulations.problem import Problem
 from qpsvm.formulations.weighting import Weights
 from qpsvm.proof.point import Point
 from qpsvm.solving.limits import Clock, OutOfTimeError, TooLargeError
 from qpsvm.solving.newton import Newton
-from qpsvm.solving.projection import project
+from qpsvm.solving.projection import FULL, project
 from qpsvm.solving.workset import WIDEST_FEATURES, Scaled, Workset
 
 _TOLERANCE = 1e-6
@@ -24,7 +25,12 @@ _SAMPLE_FROM, _SAMPLING = 50_000, 8
 """From so many rows on, first solve for one row in `_SAMPLING`."""
 _BAND = 0.2
 """The share of the rows, nearest the sample's margin, that are then left to be decided."""
-_NEWCOMERS, _LARGEST_CHUNK = 400, 2_000
+_FIRST_CHUNK, _LARGEST_CHUNK = 600, 5_000
+_CHUNK_TOLERANCE = 1e-3
+"""Chunks gain slowly near the end, so the finish takes over sooner."""
+_DIVERGED = 1e9
+_RANK = 200
+"""The number of weights in Nyström's approximation of a kernel."""
 
 
 def guess(problem: Problem, clock: Clock) -> tuple[Point, str | None]:
@@ -90,28 +96,75 @@ class _Guess:
         self._refresh_gains()
 
     def in_chunks(self) -> None:
-        """A kernel, or very many features: improve the worst rows, with those on the margin."""
-        random, width = np.random.default_rng(0), 1.0
-        for _ in range(100 + len(self.layout.labels) // 20):
+        """A kernel, or very many features: improve a chunk of the rows at a time."""
+        n, random = len(self.layout.labels), np.random.default_rng(0)
+        if n > 2 * _FIRST_CHUNK and not self.problem.is_hard:
+            self._start_from_low_rank(random)
+        size, best, waited = _FIRST_CHUNK, np.inf, 0
+        while size <= _LARGEST_CHUNK:
             regrets = self._regrets()
             worst = float(regrets.max())
-            if not _TOLERANCE * 100 < worst < 1e6:
+            if not _CHUNK_TOLERANCE < worst < _DIVERGED:
                 return
-            caps = np.inf if self.scaled.caps is None else self.scaled.caps[:, None] * (1 - 1e-12)
-            between = self.layout.examples_with((self.lam > 0) & (self.lam < caps))
-            if len(between) > _LARGEST_CHUNK:
-                between = random.choice(between, _LARGEST_CHUNK, replace=False)
-            # The jitter breaks ties, which would otherwise fill a chunk with one class.
-            urgency = regrets * random.uniform(0.2, 1, len(regrets))
-            newcomers = np.argsort(-urgency)[:_NEWCOMERS]
-            examples = np.union1d(between, newcomers[regrets[newcomers] > 0])
+            self._improve_chunk(self._chunk(regrets, size, random), min(worst, 1) / 10)
 
-            before, bias = self.lam.copy(), self.bias
-            self._improve(examples, min(worst, width), min(worst, 1) / 100)
-            change, sums = self.scaled.weights(self.lam - before)
-            if not self.problem.free_bias:
-                self.bias = bias + sums * float(self.problem.constant) ** 2
-            self.gains -= self.layout.margins(self.scaled.scores(change) + self.bias - bias)
+            # If the regrets fail to halve for long, the rows pull on each other too much.
+            halved = regrets.sum() < best / 2
+            best, waited = (float(regrets.sum()), 0) if halved else (best, waited + size)
+            if waited >= max(4 * size, 2 * np.count_nonzero(self.lam)):
+                size, waited = (2 * size, 0) if size < n else (_LARGEST_CHUNK + 1, 0)
+
+    def _chunk(self, regrets: Array, size: int, random: np.random.Generator) -> Array:
+        """Choose the rows on the margin if they fit, then the worst, then those near changing."""
+        urgency = np.where(regrets > 0, regrets, -self._distances())
+        urgency *= random.uniform(0.2, 1, len(urgency))  # ties could fill it with one class
+        caps = np.inf if self.scaled.caps is None else self.scaled.caps[:, None] * FULL
+        between = self.layout.examples_with((self.lam > 0) & (self.lam < caps))
+        if len(between) < 0.8 * size:
+            urgency[between] = np.inf
+        order = np.argsort(-urgency)
+        if self.problem.free_bias:
+            # Σ λy = 0 lets rows move only against each other, so take turns between the two ways.
+            gains = self.gains[:, 0] - self.scaled.ridge * self.lam[:, 0]
+            raises_sum = ((gains * self.layout.signs[:, 0] > 0) == (regrets > 0))[order]
+            turn = np.where(raises_sum, np.cumsum(raises_sum), np.cumsum(~raises_sum))
+            order = order[np.argsort(np.where(urgency[order] == np.inf, 0, turn), kind="stable")]
+        return np.sort(order[:size])
+
+    def _improve_chunk(self, examples: Array, tolerance: float) -> None:
+        lam, bias = self.lam.copy(), self.bias
+        self._improve(examples, tolerance, tolerance)
+        change, sums = self.scaled.weights(self.lam - lam)
+        if not self.problem.free_bias:
+            self.bias = bias + sums * float(self.problem.constant) ** 2
+        self.gains -= self.layout.margins(self.scaled.scores(change) + self.bias - bias)
+
+    def _start_from_low_rank(self, random: np.random.Generator) -> None:
+        """Solve for the features' projection on a few rows, if that keeps most of their length."""
+        problem, n = self.problem, len(self.layout.labels)
+        landmarks, probes = (
+            random.choice(n, count, replace=False)
+            for count in (max(_RANK // self.layout.outputs, 1), _RANK)
+        )
+        gram = self.scaled.space.gram
+        values, vectors = np.linalg.eigh(gram(landmarks, landmarks))
+        kept = values > values.max() * 1e-12
+        whitening = vectors[:, kept] / np.sqrt(values[kept])
+        if (
+            not np.square(gram(probes, landmarks) @ whitening).sum()
+            > gram(probes, probes).trace() / 2
+        ):
+            return
+        features = Numbers(gram(np.arange(n), landmarks) @ whitening)
+        data = Dataset(features, problem.classes, self.layout.labels)
+        form = problem.form.replace(kernel=None)
+        rough = _Guess(
+            replace(problem, form=form, data=data, rows=np.arange(n), gram=None), self.clock
+        )
+        rough.in_features(_CHUNK_TOLERANCE)
+        self.lam, self.bias, self.steps = rough.lam, rough.bias, rough.steps
+        self.weights = self.scaled.weights(self.lam)[0]
+        self._refresh_gains()
 
     def _improve(self, examples: Array, width: float, tolerance: float) -> None:
         """Solve for some examples, from a smooth hinge whose curved part has about this width."""

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from qpsvm.arithmetic.balls import BALLS
+from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
 from qpsvm.arithmetic.base import Proving, Searching
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
@@ -80,7 +80,7 @@ class Ladder:
 
     def _rungs(self) -> Iterator[tuple[Searching, Proving]]:
         yield FLOATS, BALLS
-        yield FLOATS, Intervals(FIRST_BITS)
+        yield FLOATS, LONG_BALLS if LONG_BALLS.available else Intervals(FIRST_BITS)
         self._need_exact_gram(f"pin the optimum down to {WIDEST_GAP:g}")
         bits = FIRST_BITS
         while bits <= (2 * FIRST_BITS if self._is_rational else MOST_BITS):
@@ -90,12 +90,13 @@ class Ladder:
             yield RATIONALS, RATIONALS
 
     def _try(self, start: Point, search: Searching, proof: Proving) -> tuple[Point, Certificate]:
-        if proof.costly:
-            self._refuse_large(start)
+        if proof is not BALLS:
+            self._refuse_large(start, proof)
         # Long arithmetics pay dearly for each row that is needlessly between its bounds.
-        to_vertex = self.exact or proof.costly
+        to_vertex = self.exact or proof is not BALLS
         finished = finish(self.problem, start, search, self.clock, to_vertex=to_vertex)
-        self.steps.append(f"active-set finish in {search.name} ({finished.pivots:,} steps)")
+        pivots = f"{finished.pivots:,} step{'s' * (finished.pivots != 1)}"
+        self.steps.append(f"active-set finish in {search.name} ({pivots})")
         if finished.ray is not None and self.problem.is_hard and self._is_rational:
             self._need_exact_gram("tell whether the data is separable")
             self._raise_witness(witness_among(self.problem, finished.ray))
@@ -144,10 +145,10 @@ class Ladder:
                 f"is too rough to {purpose}. Name the kernel instead of rounding its values."
             )
 
-    def _refuse_large(self, point: Point) -> None:
+    def _refuse_large(self, point: Point, proof: Proving) -> None:
         X = self.problem.X
         entries = X.floats.size + point.weights.floats.size
-        if not self.problem.is_linear:
+        if proof.costly and not self.problem.is_linear:
             entries += X.shape[0] * int(point.alpha.nonzero().any(axis=1).sum())
         if entries > MOST_PRECISE_ENTRIES:
             cause = "Exact fractions need" if self.exact else "Floats are too coarse; more needs"

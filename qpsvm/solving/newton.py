@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
-from qpsvm.solving.projection import project
+from qpsvm.solving.projection import FULL, project
 from qpsvm.solving.systems import system
 from qpsvm.solving.workset import Rows, Workset
 
@@ -112,7 +112,7 @@ class Newton:
         """Return rows whose outer products, over their ridge, sum to the loss's Hessian."""
         work, layout, lam = self.work, self.work.layout, self.lam
         used = lam.sum(axis=1)
-        has_room = used < (np.inf if work.caps is None else work.caps * (1 - 1e-12))
+        has_room = used < (np.inf if work.caps is None else work.caps * FULL)
         groups = np.flatnonzero(np.count_nonzero(lam, axis=1) > ~has_room)
         active, codes, room = lam[groups] > 0, layout.codes(groups)[:, 1:], has_room[groups]
         # With room under its cap, each λ of a group moves alone. A full group's move against

@@ -6,6 +6,9 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
 
+FULL = 1 - 1e-12
+"""A projected group with this share of its cap has reached the cap, but for rounding."""
+
 
 def project(values: Array, caps: Array | None) -> Array:
     """Project each group, a row of `values`, onto λ >= 0 with Σ λ <= its cap."""
