@@ -1,0 +1,1 @@
+"""Others' answers: read, judged against the proved optimum, and diagnosed."""

@@ -1,0 +1,189 @@
+"""From arrays in the shapes that people use to an answer to one canonical problem."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float
+from qpsvm.data.arrays import as_array, as_numbers
+from qpsvm.errors import InputError
+from qpsvm.formulations.problem import Problem
+
+_NOISE = 1e-6
+"""Multipliers that add up to less than this share of all are taken for a solver's noise."""
+
+
+class MalformedError(Exception):
+    """A candidate is no answer to this problem. `check` turns this into a failing verdict."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answer:
+    """What a candidate gave. Its classifier is `w`, or else `beta`, or else that of `alpha`."""
+
+    w: Numbers | None = None
+    """(d, outputs)"""
+    beta: Numbers | None = None
+    """(examples, outputs)"""
+    alpha: Numbers | None = None
+    """In the shape of the problem's layout."""
+    bias: Numbers | None = None
+    """(outputs,)"""
+
+    def times(self, **factors: float) -> Answer:
+        """Return the answer in floats, with some of its fields multiplied."""
+        given = {name: value for name in factors if (value := getattr(self, name)) is not None}
+        return replace(
+            self, **{name: Numbers(v.floats * factors[name]) for name, v in given.items()}
+        )
+
+    def multipliers(self, problem: Problem) -> Numbers | None:
+        """Return α, or what β implies for it. That need not be feasible, even at an optimum."""
+        if self.alpha is not None or self.beta is None:
+            return self.alpha
+        layout, scaled = problem.layout, self.beta.floats * nearest_float(2 * problem.a)
+        return Numbers(
+            scaled * layout.signs if layout.outputs == 1 else layout.by_constraint(-scaled)
+        )
+
+
+def expected(problem: Problem) -> str:
+    """Return a sentence that says what an answer to this problem looks like."""
+    n, d, m = len(problem.data), problem.data.X.shape[1], problem.layout.outputs
+    w, rows, b = ((d,), (n,), "a number") if m == 1 else ((m, d), (n, m), f"of shape ({m},)")
+    if problem.form.multiclass is not None:
+        each = "class" if problem.form.multiclass == "ovr" else "pair of classes"
+        w_rows = f"w with a row of {d} for each {each}, or " * problem.is_linear
+        return (
+            f"Expected {w_rows}alpha or beta with a column of {n} for each {each}, and b for each."
+        )
+    arrays = f"w of shape {w}, or " * problem.is_linear + f"alpha or beta of shape {rows}"
+    return f"Expected {arrays}" + f", and b {b}" * (problem.form.bias != "none") + "."
+
+
+def answer_of(fields: Mapping[str, Any], problem: Problem, notes: list[str]) -> Answer:
+    """Read the fields w, b, alpha, beta and support, and add to `notes` what was assumed."""
+    given = {name: finite(fields[name], name) for name in fields.keys() - {"support"}}
+    m, answer = problem.layout.outputs, {}
+    if "w" in given and problem.is_linear:
+        answer["w"] = _weights(given["w"], problem, notes)
+    for name in sorted(given.keys() & {"alpha", "beta"}):
+        answer[name] = _over_examples(name, given[name], fields.get("support"), problem)
+    if not answer:
+        raise MalformedError(
+            "The answer has no alpha or beta, and with a kernel there is no w."
+            if "w" in given
+            else "The answer has none of w, alpha and beta."
+        )
+    if "alpha" in answer:
+        answer["alpha"] = _multipliers(answer["alpha"], problem, notes)
+    if "b" in given:
+        b = given["b"]
+        if problem.form.bias == "none" and not b.nonzero().any():
+            b = Numbers(np.zeros(m))
+        answer["bias"] = fitted("b", b, m, 1).reshape(m)
+    return Answer(**answer)
+
+
+def finite(values: Any, name: str) -> Numbers:
+    """Return a candidate's array as dense, finite numbers."""
+    if isinstance(values, Numbers):
+        return values
+    try:
+        return as_numbers(values, name).dense()
+    except InputError as error:
+        # The advice that follows the cause is for data, not for an answer.
+        cause = str(error).rpartition(". ")[0].replace(" at ,", ",")
+        raise MalformedError(f"{cause}.") from None
+
+
+def transposed(values: Numbers) -> Numbers:
+    return Numbers(values.floats.T, None if values.exact is None else values.exact.T)
+
+
+def fitted(name: str, values: Numbers, rows: int, columns: int) -> Numbers:
+    """Return `values` as (rows, columns), whichever way round they lie. A square stays as it is."""
+    sides = [side for side in values.shape if side != 1]
+    if sides == [side for side in (rows, columns) if side != 1]:
+        return values.reshape(rows, columns)
+    if sides == [columns, rows]:
+        return transposed(values.reshape(columns, rows))
+    raise MalformedError(f"{name} has shape {values.shape}.")
+
+
+def _weights(w: Numbers, problem: Problem, notes: list[str]) -> Numbers:
+    m, d = problem.layout.outputs, problem.data.X.shape[1]
+    if w.floats.size == m * (d + 1):
+        raise MalformedError(
+            f"w has shape {w.shape}, which is one feature too many. If that is the weight of a "
+            "column of ones, take it out and give it as b."
+        )
+    if m > 1 and m != d and w.shape == (d, m):
+        notes.append(f"w has shape {w.shape}, so it was read with one column for each class.")
+    return transposed(fitted("w", w, m, d))
+
+
+def _over_examples(name: str, values: Numbers, support: Any, problem: Problem) -> Numbers:
+    """Return values for all rows, or for the rows `support`, as (examples, outputs)."""
+    n, m = len(problem.data), problem.layout.outputs
+    count = values.floats.size // m
+    named = None if support is None else _row_numbers(support, n)
+    if named is not None and len(named) == count:
+        rows = named
+    elif count == len(problem.rows):
+        rows = problem.rows
+    elif count == n:
+        rows = np.arange(n)
+    elif named is None:
+        hint = " If it covers the support only, give those rows' numbers as support." * (count < n)
+        raise MalformedError(f"{name} has shape {values.shape}.{hint}")
+    else:
+        raise MalformedError(f"{name} has shape {values.shape}, but support has {len(named)} rows.")
+    values = fitted(name, values, count, m)
+
+    sizes = abs(values.floats).sum(axis=1)
+    idle = sizes * ~np.isin(rows, problem.rows)
+    if idle.sum() > _NOISE * sizes.sum():
+        raise MalformedError(
+            f"{name} is not 0 at row {rows[idle.argmax()]}, which takes no part in this problem: "
+            "it has weight 0, or belongs to another pair of classes."
+        )
+    places = np.full(n, count)
+    places[rows] = np.arange(count)
+    return _with_zero_row(values)[places[problem.rows]]
+
+
+def _with_zero_row(values: Numbers) -> Numbers:
+    zeros = Numbers(np.zeros((1, values.shape[1])))
+    exact = None if values.exact is None else np.vstack([values.exact, zeros.rationals()])
+    return Numbers(np.vstack([values.floats, zeros.floats]), exact)
+
+
+def _row_numbers(support: Any, n: int) -> Array:
+    rows = finite(support, "support").floats.ravel()
+    if len(rows) == n and as_array(support, "support").dtype == bool:
+        return np.flatnonzero(rows)
+    if not np.isin(rows, np.arange(n)).all() or len(np.unique(rows)) < len(rows):
+        raise MalformedError(f"support must hold distinct row numbers from 0 to {n - 1}.")
+    return np.asarray(rows.astype(int))
+
+
+def _multipliers(alpha: Numbers, problem: Problem, notes: list[str]) -> Numbers:
+    layout, size = problem.layout, abs(alpha.floats).sum()
+    if layout.outputs > 1:
+        if abs(alpha.floats[np.arange(len(layout.labels)), layout.labels]).sum() > _NOISE * size:
+            raise MalformedError(
+                "alpha is not 0 at each row's own class. If these are the coefficients of "
+                "W = Σ βᵢxᵢ, give them as beta."
+            )
+        constraints: Numbers = layout.by_constraint(alpha)
+        return constraints
+    signed = alpha.floats * layout.signs
+    if -signed[signed < 0].sum() <= _NOISE * size < -alpha.floats[alpha.floats < 0].sum():
+        notes.append("alpha has the signs of the labels, so it was read as αᵢyᵢ.")
+        return Numbers(signed, None if alpha.exact is None else alpha.exact * layout.signs)
+    return alpha

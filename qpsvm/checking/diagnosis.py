@@ -1,0 +1,166 @@
+"""Why an answer fails: the nearby problem that it does solve, if there is one.
+
+A false diagnosis is worse than none. So a theory must leave the answer near an optimum, and far
+nearer than any simpler theory does, the simplest being that the solver just stopped early.
+"""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.checking.answers import Answer
+from qpsvm.checking.fitting import ALIKE, EXACT, CostSearch, Theory, best_scale, best_width
+from qpsvm.checking.judging import Judgement
+from qpsvm.checking.mistakes import WRONG_BIAS, Mistake, known_mistakes
+from qpsvm.checking.reference import Reference
+from qpsvm.checking.standing import stand
+from qpsvm.checking.verdict import Finding, share
+from qpsvm.solving.limits import Clock, OutOfTimeError
+
+_CLOSE = 0.02
+"""The largest misfit at which an answer is said to solve a problem."""
+_BETTER, _BETTER_IF_FITTED = 10, 30
+"""By what factor each mistake of a theory must reduce the misfit."""
+_UNDER_WAY = 0.1
+"""Up to this misfit, an answer that fits no theory is taken to be on its way to the optimum."""
+_CONSISTENT = 1e-2
+"""How far, relatively, a w may be from the one that its α gives."""
+_PATIENCE = 20
+"""The seconds that a diagnosis may take when there is no time limit."""
+
+
+def diagnose(
+    reference: Reference, judgements: list[Judgement], tol: float, clock: Clock, notes: list[str]
+) -> list[Finding]:
+    """Return the causes of a failure, and add to `notes` what qualifies them."""
+    if clock.deadline == np.inf:
+        clock = Clock(time.time() + _PATIENCE)
+    with FLOATS.active():
+        agree = all(map(_is_consistent, judgements))
+        answers = [
+            each.answer if agree else replace(each.answer, alpha=None) for each in judgements
+        ]
+        plain, chosen = Theory(reference, answers, clock), []
+        findings = [*_infeasible(judgements, tol), *([] if agree else [_INCONSISTENT])]
+        try:
+            for chosen in _improvements(plain):  # noqa: B007  (the last one reached is the best)
+                pass
+        except OutOfTimeError:
+            notes.append(
+                "The search for causes ran out of time. A larger time limit may find more."
+            )
+        else:
+            if not chosen and not findings and plain.misfit <= _UNDER_WAY:
+                return [_NOT_CONVERGED]
+    if len(chosen) > 1:
+        notes.append("Each of these causes would explain the answer; this data cannot tell which.")
+    elif chosen and len(chosen[0].mistakes) > 1:
+        notes.append("It takes both causes together to explain the answer.")
+    causes: dict[str, Finding] = {}
+    for theory in chosen:
+        gap = max(min(each.need(j).value for j in ("primal", "dual")) for each in theory.standings)
+        for mistake in theory.mistakes:
+            remark = f" (It fits that to {share(gap)}.)" * (gap > EXACT**0.75)
+            values = {**mistake.values, "gap": gap}
+            causes.setdefault(mistake.code, Finding(mistake.code, mistake.message + remark, values))
+    return [*causes.values(), *findings]
+
+
+def _improvements(plain: Theory) -> Iterator[list[Theory]]:
+    """Yield the theories that fit best, each time that a further search has been made."""
+    problem = plain.asked.parts[0]
+    mistakes = [each for each in known_mistakes(problem) if _can_show(each, plain.answers[0])]
+    if problem.free_bias and plain.answers[0].bias is not None:
+        mistakes.append(WRONG_BIAS)
+    singles = [plain.plus(mistake) for mistake in mistakes]
+
+    accepted = [theory for theory in singles if _improves(theory, plain)]
+    yield _best(accepted)
+    bar = min([_CLOSE, plain.misfit / _BETTER, *(ALIKE * each.misfit for each in accepted)])
+    fitted = [each for each in (CostSearch(plain, bar).best(), best_scale(plain)) if each]
+    if bar > ALIKE * EXACT and (width := best_width(plain)):
+        fitted.append(width)
+    accepted += [theory for theory in fitted if _improves(theory, plain)]
+    yield _best(accepted)
+
+    rival = min([plain, *singles, *fitted], key=lambda theory: theory.misfit)
+    if rival.misfit <= _BETTER * EXACT:
+        return
+    bar = min(_CLOSE, rival.misfit / _BETTER, plain.misfit / _BETTER**2)
+    pairs: list[Theory | None] = [
+        first.plus(second.mistakes[0])
+        for first, second in itertools.combinations(singles, 2)
+        if first.mistakes[0].aspect != second.mistakes[0].aspect
+    ]
+    pairs += [CostSearch(theory, bar).best() for theory in singles]
+    pairs += [
+        width.plus(each)
+        for width in fitted[-1:]
+        for each in mistakes
+        if each.aspect == "sign" and width.mistakes[0].aspect == "kernel"
+    ]
+    if better := [each for each in pairs if each and _improves(each, plain) and each.misfit <= bar]:
+        yield _best(better)[:1]
+
+
+def _can_show(mistake: Mistake, answer: Answer) -> bool:
+    """Whether the answer has the fields in which this mistake would show."""
+    only_alpha = answer.w is None and answer.beta is None
+    return {
+        "flipped-labels": not only_alpha,
+        "flipped-bias": answer.bias is not None,
+        "alpha-scale": only_alpha,
+    }.get(mistake.code, True)
+
+
+def _improves(theory: Theory, plain: Theory) -> bool:
+    factors = [_BETTER_IF_FITTED if each.is_fitted else _BETTER for each in theory.mistakes]
+    return bool(theory.misfit <= min(_CLOSE, plain.misfit / np.prod(factors)))
+
+
+def _best(theories: list[Theory]) -> list[Theory]:
+    """Return those that fit alike, the best first. Any b is a wrong b, so that is said last."""
+    least = min((theory.misfit for theory in theories), default=0)
+    alike = sorted((t for t in theories if t.misfit <= ALIKE * least), key=lambda t: t.misfit)
+    return [theory for theory in alike if WRONG_BIAS not in theory.mistakes] or alike
+
+
+_NOT_CONVERGED = Finding(
+    "not-converged",
+    "The answer is near the optimum, and no known mistake explains the rest. Most likely the "
+    "solver stopped early: give it more iterations, a smaller tolerance or a decaying step.",
+    {},
+)
+_INCONSISTENT = Finding(
+    "inconsistent-alpha",
+    "The answer's w or beta is not what its alpha gives. With the regulariser a‖w‖², "
+    "w = Σ αᵢyᵢxᵢ/(2a).",
+    {},
+)
+
+
+def _is_consistent(judgement: Judgement) -> bool:
+    answer, target = judgement.answer, judgement.target
+    if answer.alpha is None or (answer.w is None and answer.beta is None):
+        return True
+    own, implied = judgement.standing.weights, stand(target, Answer(alpha=answer.alpha)).weights
+    rows, norm = np.arange(len(own)), target.floats.space.squared_norm
+    return bool(norm(own - implied, rows) <= _CONSISTENT**2 * abs(norm(own, rows)))
+
+
+def _infeasible(judgements: list[Judgement], tol: float) -> list[Finding]:
+    worst = max(judgements, key=lambda each: each.standing.dual_violation)
+    misses = {name: miss for name, miss in worst.standing.infeasibility.items() if miss > tol}
+    words = {
+        "negative": "Some α is negative, by {} of the largest: clip at 0.",
+        "box": "Some row's α exceeds its upper bound, the weight of its loss, by {}.",
+        "balance": "Σ αᵢyᵢ is not 0 but {} of Σ αᵢ: with a free bias, change two α at a time.",
+    }
+    message = " ".join(words[name].format(share(miss)) for name, miss in misses.items())
+    return [Finding("dual-infeasible", message, misses)] if misses else []

@@ -1,0 +1,284 @@
+"""The mistakes that solvers are known to make. A new one is one more row of `known_mistakes`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+from qpsvm.arithmetic.numbers import fraction, nearest_float
+from qpsvm.checking.answers import Answer
+from qpsvm.checking.reference import Reference, known
+from qpsvm.checking.verdict import Finding
+from qpsvm.formulations.catalogue import Loss
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.formulations.kernels import RBF, Formula, Linear, Polynomial
+from qpsvm.formulations.problem import Problem
+from qpsvm.results.optimum import Optimum
+from qpsvm.results.reduction import Reduction
+from qpsvm.solving.limits import Clock
+
+Change = Callable[[Formulation], Formulation]
+
+
+@dataclass(frozen=True, eq=False)
+class Mistake:
+    """The answer solves the problem after `change`, once `undo` is applied to it."""
+
+    code: str
+    aspect: str
+    """Two mistakes about one aspect exclude each other."""
+    message: str
+    change: Change = lambda form: form
+    undo: Callable[[Answer], Answer] = lambda answer: answer
+    weighted: bool = True
+    values: dict[str, Any] = field(default_factory=dict)
+    is_fitted: bool = False
+    """Whether it has a number that was chosen to suit the answer, and so fits more easily."""
+
+    @property
+    def finding(self) -> Finding:
+        return Finding(self.code, self.message, self.values)
+
+
+_BIASES = {
+    "penalized": (
+        "penalized-bias",
+        "This is the optimum with b² added to ‖w‖², as when b is the weight of a column of ones. "
+        "Keep b out of the regulariser.",
+    ),
+    "none": (
+        "no-bias",
+        "This is the optimum with no bias, whose plane passes through the origin. Learn b too.",
+    ),
+    "free": (
+        "free-bias",
+        "This is the optimum with a free bias, which this problem does not have. See how it "
+        "treats b.",
+    ),
+}
+
+
+def known_mistakes(problem: Problem) -> Iterator[Mistake]:
+    """Yield the mistakes that can be made on this problem, and that need no number fitted."""
+    form, loss = problem.form, problem.form.convention.loss
+    yield Mistake(
+        "flipped-labels",
+        "sign",
+        "This is the optimum with every sign reversed. The second class in sorted order is the "
+        "positive one, and the highest score wins: look at how the labels are coded.",
+        undo=lambda answer: replace(answer.times(w=-1, beta=-1, bias=-1), alpha=None),
+    )
+    if form.bias != "none":
+        yield Mistake(
+            "flipped-bias",
+            "sign",
+            "b has the wrong sign, as if the classifier were w·x − b. Here it is w·x + b.",
+            undo=lambda answer: answer.times(bias=-1),
+        )
+    for bias, (code, message) in _BIASES.items():
+        if bias != form.bias and not (loss.joint and bias == "free"):
+            if form.bias == "none" and bias == "penalized":
+                message = "This is the optimum with a column of ones, but this problem has no b."
+            yield Mistake(code, "bias", message, _with(bias=bias, bias_scale=None))
+    yield from _other_losses(problem)
+    yield from _other_kernels(problem)
+    if (twice_a := nearest_float(2 * problem.a)) != 1:
+        yield Mistake(
+            "alpha-scale",
+            "alpha",
+            f"alpha is scaled for ½‖w‖², so that w = Σ αᵢyᵢxᵢ. The multipliers of {form.name} "
+            f"are {twice_a:g} times as large: multiply by that, or give αᵢyᵢ as beta.",
+            undo=lambda answer: answer.times(alpha=twice_a),
+            values={"factor": twice_a},
+        )
+    if problem.data.weights is not None or form.class_weight is not None:
+        yield Mistake(
+            "ignored-weights",
+            "weights",
+            "This is the optimum with all rows weighing the same. Multiply each row's loss by "
+            "its weight.",
+            _with(class_weight=None),
+            weighted=False,
+        )
+
+
+def _with(**options: Any) -> Change:
+    return lambda form: form.replace(**options)
+
+
+def _other_losses(problem: Problem) -> Iterator[Mistake]:
+    loss = problem.form.convention.loss
+    summed = "sums a hinge for every rival class (Weston–Watkins)"
+    worst = "has one hinge a row, for the best rival class (Crammer–Singer)"
+    if loss is Loss.HINGE:
+        name, code = "squared-hinge", "squared-hinge"
+        message = "This is the optimum of the squared hinge. The loss here is not squared."
+    elif loss is Loss.SQUARED_HINGE:
+        name, code = "soft", "plain-hinge"
+        message = "This is the optimum of the plain hinge. Here each hinge is squared."
+    elif loss.joint:
+        is_summed = loss is Loss.SUMMED_RIVALS
+        name, code = "crammer-singer" if is_summed else "weston-watkins", "other-multiclass-loss"
+        used, asked = (worst, summed) if is_summed else (summed, worst)
+        message = f"This is the optimum of the loss that {used}. The one asked for {asked}."
+    else:
+        return
+    C = fraction(problem.unit_cost / (2 * problem.a))
+    yield Mistake(code, "loss", message, _with(name=name, C=C, lam=None, mean_over=None))
+
+
+def _other_kernels(problem: Problem) -> Iterator[Mistake]:
+    kernel, others = problem.form.kernel, list[Formula]()
+    if isinstance(kernel, RBF | Polynomial):
+        others.append(Linear())
+    if isinstance(kernel, Polynomial):
+        others.append(Polynomial(kernel.degree, 0 if kernel.coef0 else 1, kernel.gamma))
+    for other in others:
+        message = f"This is the optimum for the {other}, and not for the {kernel}."
+        yield Mistake("wrong-kernel", "kernel", message, _with(kernel=other))
+
+
+WRONG_BIAS = Mistake(
+    "wrong-bias",
+    "sign",
+    "w is right, but b is not. Take b from a row on the margin, where yᵢf(xᵢ) = 1: that is a "
+    "row with 0 < αᵢ < C, and not just any support vector.",
+    undo=lambda answer: replace(answer, bias=None),
+    is_fitted=True,
+)
+
+
+def usual_factors(problem: Problem) -> dict[Fraction, tuple[str, str]]:
+    """Return the factors by which the loss is most often misweighed: their name, and the cause."""
+    n, form = len(problem.rows), problem.form
+    half, mean = "Look for a missing ½.", "Look for a mean where the loss is a sum, or the reverse."
+    factors = {Fraction(2): ("twice", half), Fraction(1, 2): ("half", half)}
+    for top, bottom in ((1, 1), (2, 1), (1, 2)):
+        both = mean if top == bottom else f"{mean} Also look for a missing ½."
+        many = f"{top}n" if top > 1 else "n/2" if bottom > 1 else "n"
+        factors.setdefault(Fraction(top * n, bottom), (f"{many} times", both))
+        factors.setdefault(Fraction(bottom, top * n), (f"1/({many}) of".replace("(n)", "n"), both))
+    if form.C is not None:
+        inverse = "Look for C on the regulariser, where it should weigh the loss."
+        factors.setdefault(1 / fraction(form.C) ** 2, ("the inverse of", inverse))
+    factors.pop(Fraction(1), None)
+    return factors
+
+
+def strength(form: Formulation) -> tuple[str, Fraction, int]:
+    """Return the parameter's name and value, and the power of it that weighs the loss."""
+    name = form.convention.parameter or "C"
+    return name, fraction(getattr(form, name) or 1), -1 if name == "lam" else 1
+
+
+def wrong_cost(problem: Problem, factor: Fraction) -> Mistake:
+    """Return the mistake of weighing the loss `factor` times too much."""
+    form, usual = problem.form, usual_factors(problem)
+    name, asked, power = strength(form)
+    ratio = factor**power
+    value = float(asked * ratio)
+    times, advice = f"{float(ratio):.4g} times", "See how the loss and ‖w‖² are weighed."
+    if ratio in usual:
+        times, advice = usual[ratio]
+    message = f"This is the optimum for {name} = {value:.4g}, {times} what was asked. {advice}"
+    if problem.is_hard:
+        message = f"This is the soft margin with C = {value:.4g}. A hard margin allows no slack."
+
+    def change(form: Formulation) -> Formulation:
+        if form.convention.loss is Loss.HARD:
+            soft = "stratos-soft" if form.convention.factor == 1 else "soft"
+            return form.replace(name=soft, C=factor)
+        name, asked, power = strength(form)
+        return form.replace(**{name: asked * factor**power})
+
+    values = {name: value, "factor": float(factor)}
+    return Mistake("wrong-C", "cost", message, change, values=values, is_fitted=factor not in usual)
+
+
+def usual_widths(kernel: RBF | Polynomial, features: int) -> dict[Fraction, str]:
+    """Return the values that are most often taken for gamma, and the cause of each."""
+    gamma, sigma2 = fraction(kernel.gamma), 1 / (2 * fraction(kernel.gamma))
+    widths = {1 / Fraction(features): "That is LIBSVM's default, 1/d.", Fraction(1): ""}
+    if isinstance(kernel, RBF):
+        widths |= {
+            1 / (2 * gamma**2): "Look for gamma used as σ.",
+            1 / (2 * sigma2**2): "Look for σ² squared once more.",
+            sigma2: "Look for σ² used as gamma, which is 1/(2σ²).",
+            gamma / 2: "Look for a 2 too many in exp(−gamma ‖x − z‖²).",
+            gamma * 2: "Look for the 2 in exp(−‖x − z‖²/(2σ²)).",
+        }
+    widths.pop(gamma, None)
+    return dict(reversed(widths.items()))
+
+
+def wrong_width(problem: Problem, gamma: Fraction) -> Mistake:
+    asked = problem.form.kernel
+    assert isinstance(asked, RBF | Polynomial)
+    usual = usual_widths(asked, problem.data.X.shape[1])
+    values, kernel = {"gamma": float(gamma)}, asked
+    if isinstance(asked, RBF):
+        kernel, values["sigma2"] = RBF(gamma=gamma), float(1 / (2 * gamma))
+    else:
+        kernel = Polynomial(asked.degree, asked.coef0, gamma)
+    message = (
+        f"This is the optimum for a kernel with gamma = {float(gamma):.4g}, and not "
+        f"{float(asked.gamma):.4g}. {usual.get(gamma) or 'See how the kernel is scaled.'}"
+    )
+    change, is_fitted = _with(kernel=kernel), gamma not in usual
+    return Mistake(
+        "wrong-kernel-width", "kernel", message, change, values=values, is_fitted=is_fitted
+    )
+
+
+def wrong_scale(factor: float) -> Mistake:
+    return Mistake(
+        "wrong-scale",
+        "scale",
+        f"This is the right plane, but w and b are {factor:.4g} times the optimum's. Their scale "
+        "matters: it puts the margin at yᵢf(xᵢ) = 1. Do not normalise or rescale them.",
+        undo=lambda answer: answer.times(**dict.fromkeys(vars(answer), 1 / factor)),
+        values={"factor": factor},
+        is_fitted=True,
+    )
+
+
+def wrong_answers(best: Optimum | Reduction) -> list[tuple[str, dict[str, Any]]]:
+    """Return each known mistake's code, with the candidate that a solver which made it returns.
+
+    A candidate has w, b, alpha and beta, or `parts` that have. Keep the fields that such a
+    solver would give: the problem exposes the mistake if `check` then fails the candidate.
+    """
+    reference = known(best, Reference.of(best).data)
+    problem, clock = reference.parts[0], Clock()
+    mistakes = [each for each in known_mistakes(problem) if each.code != "alpha-scale"]
+    if not problem.is_hard:
+        n = len(problem.rows)
+        factors = Fraction(2), Fraction(1, 2), Fraction(n), Fraction(1, n)
+        mistakes += [wrong_cost(problem, factor) for factor in factors]
+    if isinstance(kernel := problem.form.kernel, RBF):
+        mistakes += [wrong_width(problem, fraction(kernel.gamma) * k) for k in (2, Fraction(1, 2))]
+
+    answers = []
+    for mistake in mistakes:
+        nearby = reference.nearby(mistake.change(problem.form), clock, weighted=mistake.weighted)
+        if nearby is not None:
+            pairs = zip(nearby.targets, reference.parts, strict=True)
+            parts = [
+                _as_returned(target.best, target.problem, asked, mistake) for target, asked in pairs
+            ]
+            answers.append((mistake.code, {"parts": parts} if len(parts) > 1 else parts[0]))
+    return answers
+
+
+def _as_returned(
+    best: Optimum, solved: Problem, asked: Problem, mistake: Mistake
+) -> dict[str, Any]:
+    sign = -1 if mistake.code == "flipped-labels" else 1
+    return {
+        "w": None if best.w is None else sign * best.w,
+        "b": -best.b if mistake.aspect == "sign" else best.b,
+        "alpha": best.alpha * nearest_float(asked.a / solved.a),
+        "beta": sign * best.beta,
+    }

@@ -1,0 +1,188 @@
+"""The proved optimum that answers are held against, and the optima of problems near it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.data.dataset import Dataset
+from qpsvm.errors import InputError, InvalidKeyError, NotCertifiedError, NotSeparableError
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.formulations.problem import Problem, problems
+from qpsvm.keys.checker import verified
+from qpsvm.keys.key import Key
+from qpsvm.keys.reading import load
+from qpsvm.proof.bias import best_bias_shifts
+from qpsvm.proof.objectives import Model, Objectives
+from qpsvm.proof.point import Point
+from qpsvm.results.optimum import Optimum
+from qpsvm.results.reduction import Reduction
+from qpsvm.results.witness import Witness
+from qpsvm.solving.limits import Clock
+from qpsvm.solving.solve import NEWTON, solve_problem
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """The optimum of one canonical problem, and what is worth working out only once."""
+
+    best: Optimum
+    problem: Problem
+    point: Point
+
+    @classmethod
+    def of(cls, best: Optimum) -> Target:
+        problem, point = best.evidence.problem, best.evidence.point
+        if problem is None or point is None:
+            raise InputError("This answer is not tied to its data. Give the key that it came from.")
+        return cls(replace(best), problem, point)  # a copy, so that `_KNOWN` can let go of its key
+
+    @cached_property
+    def floats(self) -> Objectives:
+        return Objectives(self.problem, FLOATS)
+
+    @cached_property
+    def margins(self) -> Array:
+        scores = self.best.evidence.classifier.scores(self.problem.data.X[self.problem.rows])
+        return np.asarray(self.problem.layout.margins(scores))
+
+    @cached_property
+    def constant_gap(self) -> float:
+        """The gap of a good classifier with w = 0."""
+        problem, layout = self.problem, self.problem.layout
+        if problem.is_hard:
+            return np.inf
+        biases = [np.zeros(layout.outputs), self.point.bias.floats]
+        if layout.outputs == 1 and problem.form.bias != "none":
+            biases.append(np.array(best_bias_shifts(problem, np.zeros(layout.shape))))
+        zero = Point.origin(problem).weights
+        models = (self.floats.model(zero, Numbers(b[: layout.outputs])) for b in biases)
+        return max(float(min(map(self.floats.primal, models))) / self.best.objective - 1, 0.0)
+
+    @cached_property
+    def terms(self) -> Array:
+        """The two terms of the optimal objective."""
+        return terms(self.floats, self.floats.model(self.point.weights, self.point.bias))
+
+
+def terms(floats: Objectives, model: Model) -> Array:
+    """Return the regulariser and the loss."""
+    return np.array([floats.a * model.penalty, loss_at(floats, model.margins)])
+
+
+def loss_at(floats: Objectives, margins: Array) -> float:
+    return float(floats.primal(Model(margins, 0.0, 0.0, 2)))
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A `Target` for each part of a problem, or the witness that it has no solution."""
+
+    parts: list[Problem]
+    targets: list[Target]
+    witness: Witness | None = None
+    _nearby: dict[tuple[Formulation, bool], Reference | None] = field(default_factory=dict)
+
+    @property
+    def form(self) -> Formulation:
+        return self.parts[0].form
+
+    @property
+    def data(self) -> Dataset:
+        return self.parts[0].data
+
+    @classmethod
+    def solved(cls, parts: list[Problem], clock: Clock) -> Reference:
+        try:
+            optima = [solve_problem(part, clock, solver=NEWTON) for part in parts]
+        except NotSeparableError as error:
+            return cls(parts, [], error.witness)
+        return cls(parts, list(map(Target.of, optima)))
+
+    @classmethod
+    def of(cls, answer: Optimum | Reduction | Witness) -> Reference:
+        if isinstance(answer, Witness):
+            if answer.problem is None:
+                raise InputError(
+                    "This witness is not tied to its data. Give the key that holds it."
+                )
+            return cls(problems(answer.problem.data, answer.formulation), [], answer)
+        if isinstance(answer, Optimum) and answer.formulation.multiclass is not None:
+            raise InputError("This optimum is one part of ovr or ovo. Give the whole result.")
+        optima = [answer] if isinstance(answer, Optimum) else answer.parts.values()
+        targets = list(map(Target.of, optima))
+        return cls([target.problem for target in targets], targets)
+
+    def nearby(self, form: Formulation, clock: Clock, *, weighted: bool = True) -> Reference | None:
+        """Return the optimum of another formulation on the same rows, if one can be had."""
+        if form == self.form and weighted:
+            return self
+        if (form, weighted) not in self._nearby:
+            clock()
+            found = None
+            try:
+                parts = problems(self.data if weighted else replace(self.data, weights=None), form)
+                if [len(part.rows) for part in parts] == [len(part.rows) for part in self.parts]:
+                    found = Reference.solved(parts, clock)
+            except (InputError, NotCertifiedError):
+                clock()  # what failed for lack of time may succeed in another check
+            self._nearby[form, weighted] = found if found and found.targets else None
+        return self._nearby[form, weighted]
+
+
+_KNOWN: WeakKeyDictionary[Any, Reference] = WeakKeyDictionary()
+"""A grader holds many answers against one key, so its nearby optima live as long as it does."""
+
+
+def keyed(key: Any, data: Dataset, form: Formulation) -> Reference:
+    """Return the reference that `key` holds, after making sure that it is for this problem."""
+    if isinstance(key, str | os.PathLike):
+        key = load(key)
+    if isinstance(key, NotSeparableError):
+        key = key.witness
+    if not isinstance(key, Key | Optimum | Reduction | Witness):
+        raise InputError(
+            "key must be the path of an answer key, or what qpsvm.load or qpsvm.solve returned, "
+            f"not {type(key).__name__}."
+        )
+    if key.formulation != form:
+        raise InputError(
+            f"The key is for another problem: {key.formulation}, and not {form}. "
+            "Give its formulation, or leave the key out."
+        )
+    try:
+        reference = known(key, data)
+    except InvalidKeyError as error:
+        raise InputError(str(error)) from None  # it says nothing of the candidate
+    theirs = reference.data
+    if not (_same(theirs.X, data.X) and np.array_equal(theirs.codes, data.codes)):
+        raise InputError("The key was made for other data. Give its data, or leave the key out.")
+    if not _same(_row_weights(theirs), _row_weights(data)):
+        raise InputError("The key was made for other row weights. Give them as sample_weight.")
+    return reference
+
+
+def known(key: Key | Optimum | Reduction | Witness, data: Dataset) -> Reference:
+    if isinstance(key, Witness):
+        return Reference.of(key)
+    if key not in _KNOWN:
+        _KNOWN[key] = Reference.of(verified(key, data) if isinstance(key, Key) else key)
+    return _KNOWN[key]
+
+
+def _row_weights(data: Dataset) -> Numbers:
+    return data.weights or Numbers(np.ones(len(data)))
+
+
+def _same(first: Numbers, second: Numbers) -> bool:
+    if first.shape != second.shape or (first.floats != second.floats).sum():
+        return False
+    are_floats = first.exact is None and second.exact is None
+    return are_floats or bool((first.rationals() == second.rationals()).all())

@@ -1,0 +1,109 @@
+"""What a check returns."""
+
+from __future__ import annotations
+
+import math
+import textwrap
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from qpsvm.results.text import html_table, table
+
+_LINE = 85
+
+
+class Finding(NamedTuple):
+    """One cause of a failure: a code for scripts, a sentence for people, and its figures."""
+
+    code: str
+    message: str
+    values: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Verdict:
+    """Whether an answer is optimal to `tol`, and if not, why. It is true if it `passed`.
+
+    summary : the verdict and its reason, in a sentence or two.
+    gap : (the answer's objective − the optimum) / the optimum, of the worst part if there are
+        several. It is infinite for an answer that has no objective.
+    dual_gap : the same for its α, or None if it has none.
+    tol_needed : a tolerance at which it passes, rounded up to two digits.
+    findings : the causes of a failure, as far as any is known. A pass has none.
+    notes : warnings, and whatever was assumed or supplied in reading the answer.
+    details : the other figures of the report, by name.
+    """
+
+    passed: bool
+    summary: str
+    tol: float
+    gap: float = math.inf
+    dual_gap: float | None = None
+    tol_needed: float = math.inf
+    findings: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
+    details: dict[str, Any] = field(default_factory=dict)
+    lines: tuple[tuple[str, str], ...] = ()
+    """Internal: `details` as the report words them."""
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    @property
+    def diagnosis(self) -> list[str]:
+        """The codes of `findings`."""
+        return [finding.code for finding in self.findings]
+
+    def require(self) -> None:
+        """Raise `AssertionError` with the report, unless the answer passed."""
+        __tracebackhide__ = True  # pytest then shows the caller's line
+        if not self.passed:
+            raise AssertionError(f"{self.summary}\n{table(self.facts()[1:])}")
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Return the lines of the report, as (name, text)."""
+        prose = [
+            ("Verdict", self.summary),
+            *((finding.code, finding.message) for finding in self.findings),
+            *(("Note", note) for note in self.notes),
+        ]
+        wrapped = [
+            (name, textwrap.fill(text, _LINE, break_on_hyphens=False)) for name, text in prose
+        ]
+        return [*wrapped, *self.lines]
+
+    def record(self) -> dict[str, Any]:
+        """Return what `qpsvm check --json` prints. JSON has no infinity, so that becomes null."""
+        names = "passed summary tol gap dual_gap tol_needed diagnosis notes details"
+        record = {name: getattr(self, name) for name in names.split()}
+        record["findings"] = [finding._asdict() for finding in self.findings]
+        return {name: _finite(value) for name, value in record.items()}
+
+    def __repr__(self) -> str:
+        return table(self.facts())
+
+    def _repr_html_(self) -> str:
+        return html_table(self.facts())
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _finite(entry) for name, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(entry) for entry in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def share(value: float) -> str:
+    """Show a relative error: 8.8%, 0.016% or 8.1e-08."""
+    if 1e-4 <= value < 100:
+        return f"{float(f'{100 * value:.{2 if value < 0.1 else 3}g}'):g}%"
+    return f"{value:.2g}"
+
+
+def rounded_up(value: float) -> float:
+    """Return the next number of two significant digits."""
+    if not 1e-300 < value < 1e300:
+        return max(value, 0.0)
+    exponent = math.floor(math.log10(value)) - 1
+    return float(f"{math.floor(value / 10.0**exponent) + 1}e{exponent}")

@@ -1,0 +1,5 @@
+from qpsvm.cli.command import Status
+
+
+def check() -> Status:
+    raise NotImplementedError
