@@ -40,7 +40,7 @@ def feature_names(problem: Problem) -> list[str]:
     return [*map(name, columns)]
 
 
-def title(form: Formulation, *more: str) -> str:
+def title(form: Formulation | str, *more: str) -> str:
     words = str(form).replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
     return "\n".join([textwrap.fill(words, 56, max_lines=2, placeholder=" …"), *more])
 

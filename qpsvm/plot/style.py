@@ -85,6 +85,7 @@ def legend(ax: Axes, entries: Iterable[Entry]) -> None:
         bbox_to_anchor=(1, 1),
         frameon=not beside,
         fontsize="small",
+        labelspacing=0.7,
         ncols=math.ceil(len(handles) / _LEGEND_ROWS),
     )
     for shown, text in zip(box.get_texts(), texts, strict=True):

@@ -1,0 +1,118 @@
+import json
+import math
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.metrics import precision_recall_fscore_support
+
+import qpsvm
+from qpsvm import InputError, formulation, metrics
+
+# With f(x) = x these are 2 true and 1 false positives, 2 false and 3 true negatives.
+ROWS = [4, 3, 2, -1, -2, -3, -4, -5]
+LABELS = ["spam", "ham", "spam", "spam", "ham", "spam", "ham", "ham"]
+
+
+@pytest.fixture(scope="module")
+def best():
+    return qpsvm.solve([-1, 1], ["ham", "spam"], "hard", solver="newton")
+
+
+def test_the_figures_are_the_lectures_formulas(best):
+    found = metrics(best, ROWS, LABELS)
+    assert (found.positive, found.correct, found.accuracy) == ("spam", 5, 5 / 8)
+    assert (found.precision, found.recall, found.f1) == pytest.approx((2 / 3, 1 / 2, 4 / 7))
+    assert found.roc_auc == pytest.approx(12 / 16)  # the pairs in which spam scores higher
+    assert found.average_precision == pytest.approx((1 + 2 / 3 + 3 / 4 + 4 / 6) / 4)
+    ham = found.by_class["ham"]
+    assert (ham.precision, ham.recall, ham.roc_auc) == pytest.approx((3 / 5, 3 / 4, 12 / 16))
+
+
+def test_each_point_of_a_curve_is_a_threshold_on_f(best):
+    found = metrics(best, ROWS, LABELS)
+    f, spam = np.array(ROWS), np.array(LABELS) == "spam"
+    for false_rate, true_rate, threshold in zip(*found.roc_curve, strict=True):
+        chosen = f >= threshold - 1e-9
+        assert (false_rate, true_rate) == (chosen[~spam].mean(), chosen[spam].mean())
+    for precision, recall, threshold in zip(*found.pr_curve, strict=False):
+        chosen = f >= threshold - 1e-9
+        assert (precision, recall) == (spam[chosen].mean(), chosen[spam].mean())
+
+
+def test_always_guessing_the_common_class_has_accuracy_and_no_recall(best):
+    found = metrics(best, [-1] * 1000, ["ham"] * 999 + ["spam"])
+    assert (found.accuracy, found.recall, found.f1) == (0.999, 0, 0)
+    assert math.isnan(found.precision)
+    assert "undefined" in repr(found)
+
+
+def test_rows_of_one_class_have_no_curves(best):
+    found = metrics(best, [1, -1], ["spam", "spam"])
+    assert (found.recall, found.roc_curve, found.pr_curve) == (0.5, None, None)
+
+
+def test_a_label_that_training_lacked_is_wrong_and_named(best):
+    found = metrics(best, [1, -1, -1], ["spam", "ham", "<eggs>"])
+    assert (found.correct, found.unseen) == (2, ("<eggs>",))
+    assert "&lt;eggs&gt;" in found._repr_html_()
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+@pytest.mark.parametrize(
+    "form", ["crammer-singer", formulation(multiclass="ovr"), formulation(multiclass="ovo")]
+)
+def test_multiclass_figures_are_those_of_the_predictions(form, classes):
+    X, y = make_blobs(120, centers=classes, cluster_std=3, random_state=0)
+    answer = qpsvm.solve(X[:60], y[:60], form, solver="newton")
+    found, predicted = metrics(answer, X[60:], y[60:]), answer.predict(X[60:])
+    expected = precision_recall_fscore_support(
+        y[60:], predicted, average="binary" if classes == 2 else "macro", zero_division=0
+    )
+    assert found.accuracy == (predicted == y[60:]).mean()
+    assert (found.precision, found.recall, found.f1) == pytest.approx(expected[:3])
+
+
+def test_a_class_that_is_never_predicted_lowers_the_mean():
+    answer = qpsvm.solve([0, 2, 4], list("abc"), formulation("hard", multiclass="ovo"))
+    assert metrics(answer, [0, 2, 2], list("abc")).precision == pytest.approx((1 + 1 / 2 + 0) / 3)
+
+
+def test_bad_input_is_named(best):
+    with pytest.raises(InputError, match="2 rows and y has 1 labels"):
+        metrics(best, [1, 2], ["ham"])
+    with pytest.raises(InputError, match=r"result of qpsvm\.solve"):
+        metrics([1, 0], [1, 2], [1, 0])
+
+
+def solve_command(folder, *options, python=()):
+    (folder / "train.csv").write_text("x,label\n-1,ham\n1,spam\n")
+    lines = (f"{x},{label}\n" for x, label in zip(ROWS, LABELS, strict=True))
+    (folder / "test.csv").write_text("x,label\n" + "".join(lines))
+    command = ["-m", "qpsvm", "solve", "train.csv", "--form", "hard", "--solver", "newton"]
+    return subprocess.run(
+        [sys.executable, *python, *command, *options],
+        cwd=folder,
+        capture_output=True,
+        encoding="utf-8",
+        check=True,
+    )
+
+
+def test_the_command_gives_the_figures_in_its_report_and_the_curves_in_json(tmp_path):
+    report = solve_command(tmp_path, "--test", "test.csv").stdout
+    assert "5 of 8 rows right (62.5%)" in report
+    assert ["F1", "0.5714"] in [line.split() for line in report.splitlines()]
+    test = json.loads(solve_command(tmp_path, "--test", "test.csv", "--json").stdout)["test"]
+    assert (test["rows"], test["correct"], test["errors"], test["recall"]) == (8, 5, 3, 0.5)
+    assert test["roc_curve"]["thresholds"][0] is None
+    assert test["pr_curve"]["precision"][0] == 0.5
+
+
+def test_the_training_line_does_not_load_scikit_learn(tmp_path):
+    done = solve_command(tmp_path, python=["-X", "importtime"])
+    assert "2 of 2 rows right" in done.stdout
+    assert "qpsvm.cli.scoring" in done.stderr
+    assert "sklearn" not in done.stderr

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_iris, make_blobs, make_moons
+from sklearn.metrics import roc_auc_score
+from sklearn.metrics.pairwise import rbf_kernel
+from sklearn.model_selection import GridSearchCV, cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from qpsvm import RBF, CertifiedSVC, InputError, NotSeparableError, formulation
+
+TEXTBOOK = [[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1]
+MOONS = make_moons(60, noise=0.25, random_state=0)
+
+
+@parametrize_with_checks(
+    [
+        CertifiedSVC(),
+        CertifiedSVC(kernel="rbf", gamma=0.5, multiclass="ovr", solver="newton"),
+        CertifiedSVC("crammer-singer", bias="penalized", solver="newton"),
+    ]
+)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+def test_options_replace_those_of_a_formulation():
+    model = CertifiedSVC(formulation("li-soft", lam=5), lam=1).fit(*TEXTBOOK)
+    assert model.answer_.objective == pytest.approx(51 / 64)
+    assert model.coef_[0] == pytest.approx([3 / 8, -1 / 4])
+
+
+def test_a_grid_search_over_a_pipeline_scores_as_svc_does():
+    def scores(model):
+        name = type(model).__name__.lower()
+        grid = {f"{name}__C": [0.3, 10], f"{name}__gamma": [0.1, 2]}
+        pipeline = make_pipeline(StandardScaler(), model)
+        search = GridSearchCV(pipeline, grid, cv=3, scoring="roc_auc", error_score="raise")
+        return search.fit(*MOONS).cv_results_["mean_test_score"]
+
+    ours = scores(CertifiedSVC(kernel="rbf", solver="newton"))
+    assert ours == pytest.approx(scores(SVC(tol=1e-9)))
+
+
+def test_many_classes_are_one_against_one_as_in_svc():
+    X, y = load_iris(return_X_y=True)
+    ours, theirs = CertifiedSVC().fit(X, y), SVC(kernel="linear", tol=1e-9).fit(X, y)
+    assert np.array_equal(ours.predict(X), theirs.predict(X))
+    assert ours.coef_ == pytest.approx(-theirs.coef_, abs=1e-3)  # SVC's first class is positive
+
+
+@pytest.mark.parametrize(
+    "options", [{"kernel": "precomputed"}, {"form": formulation(kernel="precomputed")}]
+)
+def test_cross_validation_cuts_a_gram_matrix_both_ways(options):
+    X, y = MOONS
+    given, named = CertifiedSVC(solver="newton", **options), CertifiedSVC(kernel=RBF(gamma=1))
+    assert np.array_equal(
+        cross_val_predict(given, rbf_kernel(X, gamma=1), y, cv=3),
+        cross_val_predict(named, X, y, cv=3),
+    )
+
+
+@pytest.mark.parametrize("labels", [["9", "10"], ["9", "10", "11"]])
+@pytest.mark.parametrize("options", [{"multiclass": "ovr"}, {"form": "weston-watkins"}])
+def test_scores_and_coefficients_follow_scikit_learns_order_of_classes(options, labels):
+    X, codes = make_blobs(30, centers=[[0, 6], [6, -4], [-6, -4]][: len(labels)], random_state=0)
+    y = np.array(labels)[codes]
+    model = CertifiedSVC(solver="newton", **options).fit(X, y)
+    scores = model.decision_function(X)
+    assert model.classes_.tolist() == sorted(labels)
+    assert (X @ model.coef_.T + model.intercept_).squeeze() == pytest.approx(scores)
+    if len(labels) == 2:
+        assert roc_auc_score(y, scores) == 1
+    else:
+        assert np.array_equal(model.classes_[scores.argmax(axis=1)], y)
+
+
+def test_a_kernel_has_no_coefficients():
+    assert not hasattr(CertifiedSVC(kernel="poly", degree=2).fit(*TEXTBOOK), "coef_")
+
+
+def test_a_hard_margin_that_cannot_be_met_gives_its_witness():
+    with pytest.raises(NotSeparableError) as caught:
+        CertifiedSVC("stratos-hard").fit(*TEXTBOOK)
+    assert caught.value.witness.rows == [0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"gamma": 1}, "gamma needs a kernel by name"),
+        ({"kernel": "linear", "gamma": 1}, "takes no gamma"),
+        ({"kernel": "rbf"}, "needs one width"),
+        ({"form": "hard", "C": 2}, "takes no C"),
+        ({"multiclass": "ova"}, "Unknown multiclass"),
+    ],
+)
+def test_no_option_is_ignored(options, message):
+    with pytest.raises(InputError, match=message):
+        CertifiedSVC(**options).fit(*TEXTBOOK)
