@@ -26,6 +26,7 @@ from qpsvm.errors import InputError
 __all__ = ["Selection", "Table", "read", "read_table"]
 
 _MOST_CLASSES_SHOWN = 30
+_FORMAT_OF_ENDING = {".xlsx": "xlsx", ".mat": "MATLAB", ".npz": "NumPy", ".npy": "NumPy"}
 _FORMATS_OF_OPTION = {
     "header": ("text table", "xlsx"),
     "decimal": ("text table", "xlsx"),
@@ -130,7 +131,8 @@ def read_table(
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"Give the path of a data file, not a {type(path).__name__}.")
     try:
-        return _table(_examples(Path(path), selection, like and like.layout), selection, like)
+        examples = _examples(Path(path), selection, like.layout if like else None)
+        return _table(examples, selection, like)
     except InputError as error:
         name = "standard input" if str(path) == "-" else printable(os.fspath(path))
         raise InputError(f"{name}: {error}") from None
@@ -138,17 +140,10 @@ def read_table(
 
 def _examples(path: Path, selection: Selection, like: Layout | None) -> Examples:
     raw, ending = contents(path)
-    kind = {
-        ".xlsx": "xlsx",
-        ".xlsm": "xlsx",
-        ".mat": "MATLAB",
-        ".npz": "NumPy",
-        ".npy": "NumPy",
-    }.get(ending)
-    lines = [] if kind else decoded_lines(raw, selection.encoding)
-    kind = kind or (
-        "ARFF" if grids.is_arff(lines) else "LIBSVM" if is_libsvm(lines) else "text table"
-    )
+    kind, lines = _FORMAT_OF_ENDING.get(ending), []
+    if kind is None:
+        lines = decoded_lines(raw, selection.encoding)
+        kind = "ARFF" if grids.is_arff(lines) else "LIBSVM" if is_libsvm(lines) else "text table"
     for option in selection.record() if like is None else ():
         if kind not in _FORMATS_OF_OPTION.get(option, (kind,)):
             raise InputError(f"Its format ({kind}) has no use for --{option}. Leave that out.")
@@ -165,7 +160,7 @@ def _examples(path: Path, selection: Selection, like: Layout | None) -> Examples
         case "ARFF":
             examples = tabular(grids.arff(lines), selection, like)
         case _:
-            examples = tabular(grids.delimited(lines), selection, like)
+            examples = tabular(grids.delimited(lines, selection), selection, like)
     return replace(examples, notes=(kind, *examples.notes))
 
 

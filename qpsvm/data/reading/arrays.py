@@ -36,7 +36,7 @@ def matlab(raw: bytes) -> dict[str, Any]:
     with failing_as("It is not a whole MATLAB file of version 7 or earlier (save -v7)"):
         shapes = [shape for _, shape, kind in whosmat(io.BytesIO(raw)) if kind != "sparse"]
         refuse_large_file(8 * sum(map(math.prod, shapes)))
-        variables = loadmat(io.BytesIO(raw), squeeze_me=False)
+        variables = loadmat(io.BytesIO(raw))
     return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 
@@ -90,6 +90,7 @@ def from_arrays(variables: Mapping[str, Any], selection: Selection) -> Examples:
         label,
         Layout(len(columns)),
         notes,
+        label_is_guessed=len(variables) == 1 and selection.label is None,
     )
 
 

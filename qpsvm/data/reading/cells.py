@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 import re
+import sys
+import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -28,13 +30,10 @@ _NUMBER = {
     "comma": re.compile(rf"[+\-−]?(?:\d+(?:,\d+)?|,\d+){_EXPONENT}"),
 }
 _GROUPED = {
-    "point": re.compile(r"[+\-−]?[1-9]\d{0,2}(?:,\d{3})+(?:\.\d*)?"),
-    "comma": re.compile(r"[+\-−]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d+)?"),
+    "point": re.compile(r"[+\-−]?[1-9]\d{0,2}(?:[,\s]\d{3})+(?:\.\d*)?"),
+    "comma": re.compile(r"[+\-−]?[1-9]\d{0,2}(?:[.\s]\d{3})+(?:,\d+)?"),
 }
-_PLAIN = {
-    "point": str.maketrans({"−": "-", ",": None}),
-    "comma": str.maketrans({"−": "-", ".": None, ",": "."}),
-}
+_PLAIN = {"point": str.maketrans("−", "-", ","), "comma": str.maketrans("−,", "-.", ".")}
 _EITHER_WAY = re.compile(r"[+\-−]?[1-9]\d{0,2}[.,]\d{3}")
 _MARKS = {"point": ".", "comma": ","}
 
@@ -49,20 +48,20 @@ class Notation:
 
     decimal: str = "point"
     grouped: bool = False
-    """Whether the other mark may separate thousands."""
+    """Whether the other mark, or a space, may separate thousands."""
 
     def number(self, cell: str) -> float | Fraction | None:
         """Return a cell's number, NaN if it is missing, or None if it is text."""
         if _NUMBER[self.decimal].fullmatch(cell) or (
             self.grouped and _GROUPED[self.decimal].fullmatch(cell)
         ):
-            return float(cell.translate(_PLAIN[self.decimal]))
+            return float("".join(cell.translate(_PLAIN[self.decimal]).split()))
         if cell in MISSING:
             return math.nan
         if "/" in cell:
-            with suppress(ValueError, OverflowError):
+            with suppress(ValueError):
                 value = fraction(cell.replace("−", "-"))
-                return value if value != float(value) else float(value)
+                return value if abs(value) <= sys.float_info.max else math.inf
         return _TRUTH.get(cell.lower())
 
     def numbers(self, column: Array) -> Array:
@@ -78,8 +77,8 @@ class Notation:
         if cell in MISSING:
             return None
         value = None if cell.lower() in _TRUTH else self.number(cell)
-        if value is None or abs(value) >= _LONGEST_WHOLE_LABEL:
-            return cell
+        if value is None or abs(float(value)) >= _LONGEST_WHOLE_LABEL:
+            return unicodedata.normalize("NFC", " ".join(cell.split()))
         return int(value) if value == int(value) else float(value)
 
 
@@ -95,24 +94,33 @@ def is_text(cell: str) -> bool:
     return cell not in MISSING and not is_number(cell)
 
 
-def decimal_mark(cells: Array, usual: str | None, where: Callable[[int, int], str]) -> str | None:
-    """Return the decimal mark that some cell proves, or None if no number has a mark.
+def notation_of(cells: Array, usual: str, where: Callable[[int, int], str]) -> Notation | None:
+    """Return the notation that some cell proves, or None if no number has a mark.
 
-    1,234 proves nothing. If there are only such cells, their mark must be the `usual` one.
+    1,234.5 proves both marks, 1,5 its own, and 1,234 nothing. If there are only such cells, their
+    mark must be the `usual` one for decimals.
     """
-    doubtful = {}
+    has = {
+        decimal: np.array([mark in "".join(column) for column in cells.T])
+        for decimal, mark in _MARKS.items()
+    }
+    for cell in cells[:, has["point"] & has["comma"]].flat:
+        for notation in _ANY if "." in cell and "," in cell else ():
+            if notation.number(cell) is not None:
+                return notation
+
+    doubtful: dict[str, tuple[int, int]] = {}
     for decimal, mark in _MARKS.items():
-        for j, column in enumerate(cells.T):
-            for i, cell in enumerate(column if mark in "".join(column) else ()):
-                if _EITHER_WAY.fullmatch(cell):
-                    if mark in cell and decimal not in doubtful:
-                        doubtful[decimal] = i, j
-                elif mark in cell and _NUMBER[decimal].fullmatch(cell):
-                    return decimal
+        for j in np.flatnonzero(has[decimal]).tolist():
+            for i, cell in enumerate(cells[:, j]):
+                if mark in cell and _NUMBER[decimal].fullmatch(cell):
+                    if not _EITHER_WAY.fullmatch(cell):
+                        return Notation(decimal)
+                    doubtful.setdefault(decimal, (i, j))
     for decimal, place in doubtful.items():
         if decimal != usual:
             raise InputError(
                 f"The {decimal} in {cells[place]!r} ({where(*place)}) may mark decimals or "
                 "thousands. Name the decimal mark: --decimal point or --decimal comma."
             )
-    return usual if doubtful else None
+    return Notation(usual) if doubtful else None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -13,6 +13,9 @@ from qpsvm.data.reading.cells import Notation
 from qpsvm.data.reading.examples import Examples, Label, counted, numbered
 from qpsvm.data.selection import Selection
 from qpsvm.errors import InputError
+
+_MANY_ROWS = 10
+"""Among so many rows, a last column whose values seldom repeat is not taken for the label."""
 
 
 def classes_of(examples: Examples, selection: Selection, known: Sequence[Label]) -> list[Label]:
@@ -28,7 +31,7 @@ def classes_of(examples: Examples, selection: Selection, known: Sequence[Label])
             there = "the training file" if other in known else examples.place(first[other])
             raise InputError(
                 f"The labels {other!r} ({there}) and {label!r} ({examples.place(row)}) in "
-                f"{examples.label} differ only in letter case or spacing. Spell them alike, or "
+                f"{examples.label} differ only in letter case. Spell them alike, or "
                 "rename one."
             )
         if known and label not in known and selection.classes is None:
@@ -36,16 +39,19 @@ def classes_of(examples: Examples, selection: Selection, known: Sequence[Label])
                 f"The label {label!r:.40} at {examples.place(row)} is not among the training "
                 f"file's: {listed(known)}. Correct it, or keep two classes with --classes A B."
             )
-    if not known and looks_like_a_measurement(_as_array(first), len(examples.labels)):
+    n = len(examples.labels)
+    doubtful = examples.label_is_guessed and _MANY_ROWS <= n < 2 * len(first)
+    if not known and (doubtful or looks_like_a_measurement(_as_array(first), n)):
         raise InputError(
             f"The labels were taken from {examples.label}, but its {len(first):,} distinct values "
-            f"({listed(first, 3)}) look like a measurement. Name the classes' column with --label."
+            f"({listed(first, 3)}) look like a measurement. If another column holds classes, "
+            "name it with --label."
         )
     return list(first)
 
 
 def _folded(label: Label) -> str:
-    return " ".join(str(label).casefold().split())
+    return str(label).casefold()
 
 
 def _as_array(labels: Iterable[Label]) -> Array:
@@ -82,11 +88,10 @@ def renaming(classes: Sequence[Label], selection: Selection) -> dict[Label, Labe
 
 
 def kept_rows(
-    examples: Examples, wanted: Iterable[Label], drop_missing: bool
+    examples: Examples, wanted: Container[Label], drop_missing: bool
 ) -> tuple[Array, list[str]]:
     """Return which rows are whole and of a wanted class, and a note on each kind that is not."""
-    wanted = {*wanted, None}
-    chosen = np.array([label in wanted for label in examples.labels])
+    chosen = np.array([label is None or label in wanted for label in examples.labels])
     rows, columns, values = _not_finite(examples)
     rows, columns, values = (part[chosen[rows]] for part in (rows, columns, values))
     for i in np.flatnonzero(np.isinf(values))[:1]:
@@ -107,8 +112,8 @@ def kept_rows(
             if not (chosen & ~missing).any():
                 fix = "leave the column out with --ignore" if in_feature else "add --label"
             raise InputError(
-                f"A value is missing at {examples.place(row)}, {column}, and in {count} in all. "
-                f"Fill them in, or {fix}."
+                f"A value is missing at {examples.place(row)}, {column} ({count} with a gap in "
+                f"all). Fill it in, or {fix}."
             )
         places = numbered(examples.unit, examples.places[missing])
         notes.append(f"{count} with a missing value ({places})")

@@ -9,7 +9,7 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.data.labels import listed
-from qpsvm.data.reading.cells import Notation, decimal_mark, is_number, is_text
+from qpsvm.data.reading.cells import Notation, is_number, is_text, notation_of
 from qpsvm.data.reading.examples import (
     LABEL_NAMES,
     Examples,
@@ -38,7 +38,8 @@ def tabular(grid: Grid, selection: Selection, like: Layout | None) -> Examples:
 
     present = [j for j, name in enumerate(names) if name or any(table.cells[:, j])]
     if like is not None and like.columns:
-        index = _row_names(table, present)
+        kept_unnamed = any(like.columns) and not like.columns[0]
+        index = [] if kept_unnamed else _row_names(table, present)
         present = present[len(index) :]
         used = _as_in_training(names, present, like)
     else:
@@ -62,8 +63,11 @@ def tabular(grid: Grid, selection: Selection, like: Layout | None) -> Examples:
 
     cells = table.cells[:, used]
     usual = like.decimal if like is not None and like.decimal else grid.decimal
-    decimal = selection.decimal or decimal_mark(cells, usual, where)
-    notation = Notation(decimal or "point", grouped=selection.decimal is not None)
+    if selection.decimal is None:
+        proved = notation_of(cells, usual, where)
+    else:
+        proved = Notation(selection.decimal, grouped=True)
+    notation, decimal = (proved, proved.decimal) if proved else (Notation(), None)
     if decimal == "comma":
         notes.append("decimal commas")
     X = _features(cells[:, :-1], notation, where, used, has_header=any(names))
@@ -86,6 +90,7 @@ def tabular(grid: Grid, selection: Selection, like: Layout | None) -> Examples:
         column(used[-1]),
         layout,
         notes,
+        label_is_guessed=selection.label is None and not named([names[used[-1]]], *LABEL_NAMES),
     )
 
 
@@ -161,8 +166,8 @@ def _features(
     i, k = map(int, np.unravel_index(np.argmax(texts), X.shape))
     if is_number(cells[i, k]):
         fix = (
-            f"Other cells have a decimal {notation.decimal}. Write all numbers alike or, if this "
-            "one has a thousands separator, name the decimal mark with --decimal."
+            f"The decimal mark was taken to be a {notation.decimal}. Write all numbers alike or, "
+            "if this one has a thousands separator, name the mark with --decimal."
         )
     elif texts[:, k].all():
         fix = (

@@ -49,6 +49,8 @@ class Examples:
     notes: Sequence[str] = ()
     surplus: Matrix | None = None
     """A sparse test file's columns beyond the training file's last."""
+    label_is_guessed: bool = False
+    """Whether the labels' column was taken only because it is the last."""
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.places[row]}"

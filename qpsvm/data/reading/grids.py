@@ -23,6 +23,7 @@ SAMPLE = 200
 
 _DELIMITERS = "\t;|, "
 """The earlier one is the less likely to stand inside a cell. A space stands for any blanks."""
+_ERROR_CELL = re.compile(r"#N/A|#[A-Z/0]+[!?]")
 _ATTRIBUTE = re.compile(r"""\s*@attribute\s+(?:'(.*?)'|"(.*?)"|([^\s{]+))""", re.IGNORECASE)
 
 
@@ -43,16 +44,18 @@ class Grid:
     """The mark that such a file usually has."""
 
 
-def delimited(lines: list[str]) -> Grid:
+def delimited(lines: list[str], selection: Selection) -> Grid:
     """Cut up CSV and its relatives."""
     lines = ["" if line.startswith("```") else line for line in lines]
-    delimiter = _delimiter(lines)
+    delimiter = _delimiter(lines, selection.decimal)
     comments = []
     for i, line in enumerate(lines):
         if (text := line.lstrip()).startswith("#"):
             cells = _cells(text.lstrip("#").lstrip(" "), delimiter)
-            if re.match(r"#[^\s#]", text) and any(map(is_number, cells[1:])):
-                continue  # a row that begins with a cell such as #N/A
+            if _ERROR_CELL.match(text) or (
+                re.match(r"#[^\s#]", text) and any(map(is_number, cells[1:]))
+            ):
+                continue  # a row whose first cell begins with #
             if len(cells) < 2 or delimiter == " ":
                 cells = re.findall(r"[^\s,;#]+", text)
             comments.append(Row(i + 1, cells))
@@ -61,7 +64,7 @@ def delimited(lines: list[str]) -> Grid:
     return Grid(_rows(lines, delimiter), comments, decimal=usual)
 
 
-def _delimiter(lines: list[str]) -> str:
+def _delimiter(lines: list[str], decimal: str | None) -> str:
     """Return the first delimiter that yields numbers, unless a later one is better in all ways.
 
     `csv.Sniffer` counts characters, and so takes a decimal comma for a delimiter.
@@ -77,12 +80,25 @@ def _delimiter(lines: list[str]) -> str:
             texts = sum(is_text(cell) for row in rows for cell in row)
             if numbers > most_numbers and texts < fewest_texts:
                 best, most_numbers, fewest_texts = delimiter, numbers, texts
+    if best == "," and decimal != "point" and _has_spaces_and_decimal_commas(sample):
+        if decimal is None:
+            raise InputError(
+                f"In lines such as {sample[-1][:40]!r}, a comma may mark decimals or separate "
+                "cells. Name the decimal mark: --decimal point or --decimal comma."
+            )
+        return " "
     return best
+
+
+def _has_spaces_and_decimal_commas(sample: list[str]) -> bool:
+    rows = [_cells(line, " ") for line in sample if any(map(str.isdigit, line))]
+    with_commas = [cell for row in rows for cell in row if "," in cell]
+    return bool(with_commas) and all(map(is_number, with_commas)) and min(map(len, rows)) > 1
 
 
 def _records(lines: Iterable[str], delimiter: str, **dialect: Any) -> Any:
     if delimiter == " ":
-        lines = (" ".join(line.split()) for line in lines)
+        lines = (line.replace("\t", " ").strip() for line in lines)
     ended = (line + "\n" for line in lines)
     return csv.reader(ended, delimiter=delimiter, skipinitialspace=True, **dialect)
 
@@ -145,7 +161,9 @@ def arff(lines: list[str]) -> Grid:
         if line.startswith("{"):
             raise InputError(f"Line {i + 1} is sparse ARFF. Save the data as LIBSVM or dense ARFF.")
     quote = "'" if any("'" in line for line in body) else '"'
-    return Grid(_rows(body, _delimiter(body), quotechar=quote, escapechar="\\"), names=names)
+    return Grid(
+        _rows(body, _delimiter(body, "point"), quotechar=quote, escapechar="\\"), names=names
+    )
 
 
 def workbook(raw: bytes, selection: Selection) -> Grid:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
-from qpsvm.data.reading.cells import is_number, is_text
+from qpsvm.data.reading.cells import MISSING, is_number, is_text
 from qpsvm.data.reading.examples import LABEL_NAMES, Layout, counted, named, numbered
 from qpsvm.data.reading.grids import SAMPLE, Grid, Row
 from qpsvm.data.selection import Selection
@@ -106,11 +106,13 @@ def _start(rows: list[Row], width: int) -> int:
         )
 
     def could_be_data(row: Row) -> bool:
-        return (
-            any(map(is_number, row.cells))
-            or not any(map(is_text, row.cells))
-            or (_fits(row, width) and _shares_text(row.cells[:width], sample))
-        )
+        if any(map(is_number, row.cells)):
+            return True
+        if not _fits(row, width):
+            return any(row.cells == cells[-1:] for cells in sample)  # a label alone
+        features = [row.cells[j] for j in numeric]
+        words = sum(map(is_text, features))
+        return (words == 0 and any(features)) or (words <= 1 and _shares_text(row.cells, sample))
 
     holding_numbers = (i for i, row in enumerate(rows) if any(map(is_number, row.cells)))
     start = next((i for i, row in enumerate(rows[:SAMPLE]) if is_data(row)), next(holding_numbers))
@@ -164,11 +166,11 @@ def _is_header(
             return True
 
     last = Counter(cells[-1] for cells in below)
-    lonely = len(below) >= _MANY_ROWS and first[-1] not in last and min(last.values()) > 1
+    lonely = (
+        len(below) >= _MANY_ROWS and first[-1] not in {*last, *MISSING} and min(last.values()) > 1
+    )
     counts_from_one = len(numbers) >= _LONG_COUNT and numbers == count[1:]
-    if like is None and (
-        counts or counts_from_one or named(first, *labels) or (lonely and first[-1])
-    ):
+    if like is None and (counts or counts_from_one or named(first, *labels) or lonely):
         raise InputError(
             f"The first row ({unit} {body[0].line}: {' '.join(first)[:40]!r}) may be a header or "
             "data. Say which, with --header or --no-header."

@@ -5,9 +5,11 @@ from __future__ import annotations
 import io
 import re
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
+from qpsvm.arithmetic.numbers import Array
 from qpsvm.data.reading.arrays import as_labels
 from qpsvm.data.reading.examples import Examples, Layout, counted, numbered
 from qpsvm.data.reading.grids import SAMPLE
@@ -45,7 +47,7 @@ def libsvm(lines: list[str], selection: Selection, like: Layout | None) -> Examp
         line = stream.getvalue().count(b"\n", 0, stream.tell() - 1) + 1
         raise _fault(line, rows[line - 1]) from None
 
-    def first_line(entries: np.ndarray) -> int:
+    def first_line(entries: Array) -> int:
         return int(places[np.searchsorted(X.indptr, np.argmax(entries), side="right") - 1])
 
     if X.shape[1] > MOST_COLUMNS + 1:
@@ -65,10 +67,11 @@ def libsvm(lines: list[str], selection: Selection, like: Layout | None) -> Examp
     ignored = sorted({_index(name, base, X.shape[1], like) for name in selection.ignore})
     if ignored:
         notes.append(f"{numbered('column', ignored)} left out")
-    indices = np.delete(
-        np.arange(X.shape[1]), [j for j in (*range(base), *ignored) if j < X.shape[1]]
-    )
-    X, surplus = X[:, indices], None
+    indices: Any = range(base, X.shape[1])
+    X, surplus = X[:, base:], None
+    if ignored:
+        indices = np.setdiff1d(indices, ignored, assume_unique=True).astype(int)
+        X = X[:, indices - base]
     if like is not None:
         if X[:, like.width :].count_nonzero():
             surplus = X[:, like.width :]

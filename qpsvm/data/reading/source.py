@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import io
 import lzma
 import os
 import sys
@@ -23,8 +24,8 @@ MOST_CELLS = 60_000_000
 MOST_COLUMNS = 50_000_000
 """w is dense, however sparse the rows are."""
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-"""A table has too few words to tell more encodings apart."""
+_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
+"""Without a byte-order mark, the first that fits. A table has too few words for statistics."""
 
 
 @contextmanager
@@ -56,31 +57,31 @@ def contents(path: Path) -> tuple[bytes, str]:
         else:
             refuse_large_file(os.path.getsize(path))
             source = opener(path) if opener else path.open("rb")
+        raw = io.BytesIO()
         with source as stream:
-            raw = stream.read(MOST_BYTES + 1)
-    refuse_large_file(len(raw))
-    return raw, ending
+            while raw.write(stream.read(2**20)):
+                refuse_large_file(raw.tell())
+    return raw.getvalue(), ending
 
 
 def decoded_lines(raw: bytes, encoding: str | None) -> list[str]:
     """Return the lines of a text, without their ends."""
-    from charset_normalizer import from_bytes
+    from bs4 import UnicodeDammit
 
-    # Columns of digits score as noise, so no reading is rejected for its score.
-    best = from_bytes(
-        raw,
-        cp_isolation=[encoding] if encoding else _ENCODINGS,
-        threshold=float("inf"),
-        preemptive_behaviour=False,
-        enable_fallback=False,
-    ).best()
-    if best is None or "\0" in (text := str(best)):
-        raise InputError(
-            f"It is not text in {repr(encoding) if encoding else 'UTF-8, UTF-16 or Windows-1252'}. "
-            "If it is text, name its encoding with --encoding. Other files are known by their "
-            "endings: .xlsx, .mat, .npz, .npy, .gz, .bz2, .xz and .zip."
+    with failing_as(f"It is not text in {encoding!r}"):
+        text = (
+            raw.decode(encoding)
+            if encoding
+            else UnicodeDammit(raw, user_encodings=_ENCODINGS).unicode_markup
         )
-    return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    if text is None or "\0" in text:
+        raise InputError(
+            "It is not text, for it holds zero bytes. If it is, name its encoding with --encoding. "
+            "Other files are known by their endings: .xlsx, .mat, .npz, .npy, .gz, .bz2, .xz, .zip."
+        )
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    refuse_large_table(text.count("\n"))
+    return text.split("\n")
 
 
 @contextmanager
