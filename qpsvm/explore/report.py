@@ -1,0 +1,187 @@
+"""An explanation as text, as JSON and as a page."""
+
+from __future__ import annotations
+
+import base64
+import io
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from qpsvm import __version__
+from qpsvm.errors import InputError
+from qpsvm.results.record import answer_record, fraction_text
+from qpsvm.results.text import label, number, table
+
+if TYPE_CHECKING:
+    from qpsvm.explore.explain import Explanation
+
+Facts = list[tuple[str, str]]
+
+_ROWS_ON_PAGE = 5_000
+_NAMES = ("label", "rival", "rivals", "part")
+"""The columns that hold users' labels."""
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("qpsvm.explore", "."),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+@dataclass(frozen=True)
+class _Table:
+    title: str
+    header: list[str]
+    lines: list[list[str]]
+    note: str
+
+    @classmethod
+    def of(cls, title: str, frame: Any, most: int | None = None) -> _Table:
+        shown = frame.iloc[:most].reset_index(drop=frame.index.name is None)
+        for exact in shown.filter(regex="^exact_"):  # fractions take the place of their floats
+            shown[exact.removeprefix("exact_")] = shown.pop(exact)
+        if "residual" in shown:
+            shown["residual"] = [number(residual, 2) for residual in shown["residual"]]
+        writers = [names if name in _NAMES else _cell for name in shown]
+        lines = [
+            [write(value) for write, value in zip(writers, line, strict=True)]
+            for line in shown.itertuples(index=False)
+        ]
+        more = len(frame) - len(shown)
+        return cls(title, [*shown], lines, f"… {more:,} more rows" * bool(more))
+
+    def __str__(self) -> str:
+        lines = [self.header, *self.lines]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        aligned = ("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+        return "\n".join([*aligned, self.note]).rstrip("\n")
+
+
+def names(value: Any) -> str:
+    """Show a class, or several. None is the rest."""
+    if isinstance(value, tuple):
+        return ", ".join(map(names, value))
+    return "the rest" if value is None else label(value)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_cell, value))}]"
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return "?"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return number(value) if isinstance(value, float | Fraction) else str(value)
+
+
+def _tables(explanation: Explanation, most_rows: int | None) -> list[_Table]:
+    rows = explanation.rows
+    if explanation.witness is not None:
+        return [_Table.of("Rows of the witness", rows[rows.witness > 0], most_rows)]
+    tables = [_Table.of("KKT conditions", explanation.kkt, most_rows)]
+    if explanation.pairs is not None:
+        tables.append(_Table.of("Pairs of classes", explanation.pairs, most_rows))
+    return [*tables, _Table.of("Rows", rows, most_rows)]
+
+
+def text(explanation: Explanation, facts: Facts, most_rows: int | None = None) -> str:
+    return "\n\n".join([table(facts), *map(str, _tables(explanation, most_rows))])
+
+
+def working(explanation: Explanation) -> str:
+    """Return the working if fractions were asked for, or why there is none."""
+    if explanation.witness is None and "exact_margin" not in explanation.rows:
+        return ""
+    try:
+        return explanation.working()
+    except InputError as error:
+        return str(error)
+
+
+def fragment(explanation: Explanation, most_rows: int) -> str:
+    """Return HTML for a notebook."""
+    tables = _tables(explanation, most_rows)
+    template = _TEMPLATES.get_template("tables.html")
+    return template.render(facts=explanation.facts(), tables=tables, pictures=[])
+
+
+def page(explanation: Explanation, facts: Facts) -> str:
+    try:
+        pictures, missing = _pictures(explanation), ""
+    except ModuleNotFoundError as error:
+        pictures, missing = [], str(error)
+    return _TEMPLATES.get_template("page.html").render(
+        title=str(explanation.formulation),
+        facts=facts,
+        tables=_tables(explanation, _ROWS_ON_PAGE),
+        pictures=pictures,
+        missing=missing,
+        working=working(explanation),
+        version=__version__,
+    )
+
+
+def _pictures(explanation: Explanation) -> list[tuple[str, str]]:
+    """Return (description, PNG in base 64) for each plot."""
+    from qpsvm import plot  # first, as its error says how to install matplotlib
+
+    drawings: list[tuple[str, Any, Any]] = []
+    if explanation.witness is not None:
+        drawings.append(("Where the classes' hulls meet", plot.hulls, explanation.witness))
+    else:
+        best: Any = explanation.optimum
+        first = next(iter(best.parts.values())) if explanation.parts else best
+        if first.evidence.problem.gram is None and first.evidence.problem.X.shape[1] <= 2:
+            drawings.append(("The boundary, margins and support vectors", plot.boundary, best))
+        drawings.append(("The distribution of the margins", plot.margins, best))
+    return [(description, _png(draw, answer)) for description, draw, answer in drawings]
+
+
+def _png(draw: Any, answer: Any) -> str:
+    from matplotlib.figure import Figure
+
+    figure, image = Figure(figsize=(7, 4.4), layout="constrained"), io.BytesIO()
+    draw(answer, ax=figure.subplots())
+    figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+    return base64.b64encode(image.getvalue()).decode()
+
+
+def record(explanation: Explanation) -> dict[str, Any]:
+    """Return what `qpsvm explain --json` prints: the answer's record, and the explanation."""
+    answer = explanation.optimum or explanation.witness
+    assert answer is not None
+    whole = {**answer_record(answer), **_findings(explanation)}
+    for entry, part in zip(whole.get("parts", ()), explanation.parts.values(), strict=True):
+        entry.update(_findings(part))
+    return whole
+
+
+def _findings(explanation: Explanation) -> dict[str, Any]:
+    if explanation.witness is not None:
+        return {"rows": _lines(explanation.rows)}
+    return {
+        "dual_is_unique": explanation.dual_is_unique,
+        "vc_bound": explanation.vc_bound,
+        "kkt": _lines(explanation.kkt),
+        "pairs": None if explanation.pairs is None else _lines(explanation.pairs),
+        "rows": _lines(explanation.rows),
+    }
+
+
+def _lines(frame: Any) -> list[dict[str, Any]]:
+    lines = frame.reset_index(drop=frame.index.name is None).to_dict("records")
+    return [{name: _json(value) for name, value in line.items()} for line in lines]
+
+
+def _json(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [*map(_json, value)]
+    if isinstance(value, Fraction):
+        return fraction_text(value)
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,82 @@
+"""Linear programs in rationals, over one polytope of which a point is known."""
+
+from __future__ import annotations
+
+import numpy as np
+from flint import fmpq
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.formulations.spaces import Tick
+
+_STALLS_BEFORE_BLAND = 20
+"""After so many steps of length zero in a row, choose by least index, which cannot cycle."""
+
+
+class Polytope:
+    """The bounded set of x with Ax = A·`point` and 0 ≤ x ≤ `caps`. None is no cap.
+
+    Each program starts at the last one's answer, so a variable outside the basis need not be at
+    a bound.
+    """
+
+    def __init__(self, A: Array, point: Array, caps: Array | None, tick: Tick) -> None:
+        self.x, self.caps, self.tick = point.copy(), caps, tick
+        self.tableau, self.basis = RATIONALS.row_reduce(A)
+        self.has_moved = False
+        """Whether a second point has been seen."""
+        self._was_empty, self._was_full = self._at_bounds()
+
+    def range(self, chosen: Array) -> tuple[fmpq, fmpq]:
+        """Return the least and the greatest sum of some variables."""
+        costs = RATIONALS.zeros(len(self.x))
+        costs[chosen] += 1
+        # Most ends are bounds that an earlier program has touched on its way.
+        one = chosen[0] if len(chosen) == 1 else None
+        least = fmpq(0) if one is not None and self._was_empty[one] else -self._maximum(-costs)
+        if one is not None and self.caps is not None and self._was_full[one]:
+            return least, self.caps[one]
+        return least, self._maximum(costs)
+
+    def _at_bounds(self) -> tuple[Array, Array]:
+        full = np.zeros(len(self.x), dtype=bool) if self.caps is None else self.x == self.caps
+        return self.x == 0, full
+
+    def _maximum(self, costs: Array) -> fmpq:
+        paid = np.flatnonzero(costs[self.basis] != 0)
+        slopes = costs - (costs[self.basis[paid], None] * self.tableau[paid]).sum(axis=0)
+        stalls = 0
+        while True:
+            self.tick()
+            empty, full = self._at_bounds()
+            self._was_empty, self._was_full = self._was_empty | empty, self._was_full | full
+            eager = np.flatnonzero(((slopes > 0) & ~full) | ((slopes < 0) & ~empty))
+            if len(eager) == 0:
+                return fmpq((costs * self.x).sum())
+            entering = eager[abs(slopes[eager]).argmax() if stalls < _STALLS_BEFORE_BLAND else 0]
+            length, blocking = self._move(entering, 1 if slopes[entering] > 0 else -1)
+            stalls = 0 if length else stalls + 1
+            if blocking != entering:
+                slopes = slopes - self._pivot(entering, blocking) * slopes[entering]
+
+    def _move(self, entering: int, sign: int) -> tuple[fmpq, int]:
+        """Move one variable, and the basis with it. Return how far, and which met a bound."""
+        moving = np.append(self.basis, entering)
+        rates = np.append(-self.tableau[:, entering], fmpq(1)) * sign
+        stops = [(self.x[j] / -rate, j) for j, rate in zip(moving, rates, strict=True) if rate < 0]
+        if self.caps is not None:
+            rising = zip(moving[rates > 0], rates[rates > 0], strict=True)
+            stops += [((self.caps[j] - self.x[j]) / rate, j) for j, rate in rising]
+        length, blocking = min(stops)
+        self.x[moving] += rates * length
+        self.has_moved |= bool(length)
+        return length, blocking
+
+    def _pivot(self, entering: int, leaving: int) -> Array:
+        """Exchange two variables, and return the tableau's new row."""
+        place = np.flatnonzero(self.basis == leaving)[0]
+        row, column = self.tableau[place] / self.tableau[place, entering], self.tableau[:, entering]
+        rows, columns = np.flatnonzero(column != 0), np.flatnonzero(row != 0)
+        self.tableau[np.ix_(rows, columns)] -= column[rows, None] * row[columns]
+        self.tableau[place], self.basis[place] = row, entering
+        return np.asarray(row)
