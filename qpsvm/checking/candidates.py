@@ -92,7 +92,7 @@ def _fields(candidate: Any) -> dict[str, Any]:
         return fields
     if isinstance(candidate, tuple | list) and len(candidate) == 2:
         # A tuple of two is w and b. So is a list, unless it is one array.
-        small, large = sorted(reversed(candidate), key=_extent)
+        small, large = sorted([candidate[1], candidate[0]], key=_extent)
         if _extent(small) < _extent(large) or (isinstance(candidate, tuple) and _extent(large)[0]):
             return {"w": large} if small is None else {"w": large, "b": small}
     if isinstance(candidate, tuple | list | numbers.Real) or hasattr(candidate, "__array__"):

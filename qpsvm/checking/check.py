@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import replace
 from typing import Any
 
@@ -23,7 +24,7 @@ from qpsvm.results.witness import Witness
 from qpsvm.solving.limits import Clock, OutOfTimeError
 from qpsvm.solving.solve import deadline
 
-JUDGES = ("primal", "dual")
+_JUDGES = ("primal", "dual")
 
 
 def check(
@@ -68,18 +69,25 @@ def check(
     >>> check(X, y, "hard", {"w": [1, -1], "b": 1}).diagnosis
     ['flipped-bias']
     """
-    clock, tol = Clock(deadline(time_limit)), tolerance(tol)
-    if judge not in JUDGES:
-        raise unknown_name("judge", judge, JUDGES)
+    clock, tol, judge = Clock(deadline(time_limit)), tolerance(tol), decider(judge)
     data, form = dataset(X, y, sample_weight), as_formulation(form)
     if key is not None:
         return assess(keyed(key, data, form), candidate, tol, judge, clock)
     parts = problems(data, form)
-    try:
-        opened(candidate, parts)  # so that bad input is refused before a long solve
-    except MalformedError as error:
-        return _malformed(error, parts[0], tol)
+    refuse_unreadable(candidate, parts)
     return assess(Reference.solved(parts, clock), candidate, tol, judge, clock)
+
+
+def decider(judge: str) -> str:
+    if judge not in _JUDGES:
+        raise unknown_name("judge", judge, _JUDGES)
+    return judge
+
+
+def refuse_unreadable(candidate: Any, parts: list[Problem]) -> None:
+    """Raise a candidate's `InputError` now, and not after a long solve."""
+    with contextlib.suppress(MalformedError):
+        opened(candidate, parts)
 
 
 def assess(
@@ -92,7 +100,8 @@ def assess(
             [] if says_not_separable(contents) else _readings(contents, reference.parts, judge)
         )
     except MalformedError as error:
-        return _malformed(error, reference.parts[0], tol)
+        finding = Finding("malformed", f"{error} {expected(reference.parts[0])}", {})
+        return Verdict(False, "Failed. The answer cannot be judged.", tol, findings=(finding,))
     if reference.witness or not options:
         return _on_separability(reference, bool(options), tol)
     try:
@@ -111,11 +120,6 @@ def assess(
         if verdicts[-1].passed or findings:
             return verdicts[-1]
     return verdicts[0]
-
-
-def _malformed(error: MalformedError, problem: Problem, tol: float) -> Verdict:
-    finding = Finding("malformed", f"{error} {expected(problem)}", {})
-    return Verdict(False, "Failed. The answer cannot be judged.", tol, findings=(finding,))
 
 
 def tolerance(tol: object) -> float:

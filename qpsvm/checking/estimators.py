@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ def formulation_of(estimator: Any) -> Formulation:
     """
     model = _fitted(estimator)
     for kind in type(model).__mro__:
+        if kind.__name__.endswith("CV"):
+            break  # it has chosen a C, and keeps it under another name
         if kind.__name__ in _TRANSLATIONS:
             return _TRANSLATIONS[kind.__name__](model)
     raise InputError(
@@ -129,12 +132,36 @@ def _sgd(model: Any) -> Formulation:
     )
 
 
-_TRANSLATIONS = {"SVC": _svc, "LinearSVC": _linear_svc, "SGDClassifier": _sgd}
+def _logistic(model: Any) -> Formulation:
+    penalty = getattr(model, "penalty", "deprecated")
+    if penalty in ("deprecated", "elasticnet"):
+        penalty = {None: "l2", 0: "l2", 1: "l1"}.get(model.l1_ratio, "elasticnet")
+    if penalty not in ("l1", "l2") or np.inf == model.C:
+        raise _unsupported(model, "no penalty or a mixed one, only with l2 or l1")
+    if model.solver == "liblinear":
+        options = _liblinear(model) | _one_against_rest(model)
+    elif len(model.classes_) > 2:
+        raise _unsupported(model, "more than two classes, where its loss is the softmax")
+    else:
+        bias = "free" if model.fit_intercept else "none"
+        options = {"bias": bias, "class_weight": model.class_weight}
+    return formulation("logistic", C=model.C, penalty=penalty, **options)
+
+
+_TRANSLATIONS: dict[str, Callable[[Any], Formulation]] = {
+    "SVC": _svc,
+    "LinearSVC": _linear_svc,
+    "SGDClassifier": _sgd,
+    "LogisticRegression": _logistic,
+    "CertifiedSVC": lambda model: model.answer_.formulation,
+}
 
 
 def fields_of_estimator(estimator: Any, parts: list[Problem]) -> Any:
     model = _fitted(estimator)
-    if hasattr(model, "dual_coef_"):
+    if hasattr(model, "answer_"):
+        return model.answer_
+    if hasattr(model, "n_support_") and hasattr(model, "classes_"):
         return _svc_fields(model, parts)
     if not hasattr(model, "coef_") or not hasattr(model, "classes_"):
         return model

@@ -54,9 +54,9 @@ def _proved(
     standing = stand(target, answer, BALLS, lift=lift)
     try:
         for arithmetic in _ARITHMETICS[1:]:
-            if _is_sharp(standing, tol) and (
-                _decides(standing, tol, judge) or arithmetic.bits > 256
-            ):
+            # Past one sharpening, what stays undecided lies within the optimum's own bounds.
+            is_first = arithmetic is _ARITHMETICS[1]
+            if _is_sharp(standing, tol) and (_decides(standing, tol, judge) or not is_first):
                 break
             sharper = _sharpened(target, arithmetic, clock)
             standing = stand(sharper, answer, arithmetic, lift=lift, tick=clock)
@@ -84,8 +84,8 @@ def _is_sharp(standing: Standing, tol: float) -> bool:
 def _sharpened(target: Target, arithmetic: Proving, clock: Clock) -> Target:
     """Prove the optimum again: most of the width of its bounds is the rounding of floats."""
     best, proof = target.best, certify(target.problem, target.point, arithmetic, clock)
-    bounds = {"lower": max(best.lower, proof.lower), "upper": min(best.upper, proof.upper)}
-    return replace(target, best=replace(best, **bounds))
+    lower, upper = max(best.lower, proof.lower), min(best.upper, proof.upper)
+    return replace(target, best=replace(best, lower=lower, upper=upper))
 
 
 def _unrounded(target: Target, answer: Answer, standing: Standing, clock: Clock) -> Answer:

@@ -82,7 +82,11 @@ def known_mistakes(problem: Problem) -> Iterator[Mistake]:
             if form.bias == "none" and bias == "penalized":
                 message = "This is the optimum with a column of ones, but this problem has no b."
             yield Mistake(code, "bias", message, _with(bias=bias, bias_scale=None))
-    yield from _other_losses(problem)
+    if other := other_loss(loss):
+        code, name, words = other
+        C = fraction(problem.unit_cost / (2 * problem.a))  # that form has ½‖w‖²
+        change = _with(name=name, C=C, lam=None, mean_over=None)
+        yield Mistake(code, "loss", f"This is the optimum with {words}.", change)
     yield from _other_kernels(problem)
     if (twice_a := nearest_float(2 * problem.a)) != 1:
         yield Mistake(
@@ -108,25 +112,21 @@ def _with(**options: Any) -> Change:
     return lambda form: form.replace(**options)
 
 
-def _other_losses(problem: Problem) -> Iterator[Mistake]:
-    loss = problem.form.convention.loss
-    summed = "sums a hinge for every rival class (Weston–Watkins)"
-    worst = "has one hinge a row, for the best rival class (Crammer–Singer)"
+def other_loss(loss: Loss) -> tuple[str, str, str] | None:
+    """Return the code for the loss that is taken for this one, a form that has it, and words."""
+    summed = "a hinge for every rival class (Weston–Watkins)"
+    worst = "one hinge a row, for the best rival class (Crammer–Singer)"
     if loss is Loss.HINGE:
-        name, code = "squared-hinge", "squared-hinge"
-        message = "This is the optimum of the squared hinge. The loss here is not squared."
-    elif loss is Loss.SQUARED_HINGE:
-        name, code = "soft", "plain-hinge"
-        message = "This is the optimum of the plain hinge. Here each hinge is squared."
-    elif loss.joint:
-        is_summed = loss is Loss.SUMMED_RIVALS
-        name, code = "crammer-singer" if is_summed else "weston-watkins", "other-multiclass-loss"
-        used, asked = (worst, summed) if is_summed else (summed, worst)
-        message = f"This is the optimum of the loss that {used}. The one asked for {asked}."
-    else:
-        return
-    C = fraction(problem.unit_cost / (2 * problem.a))
-    yield Mistake(code, "loss", message, _with(name=name, C=C, lam=None, mean_over=None))
+        return "squared-hinge", "squared-hinge", "the squared hinge, and not the plain one"
+    if loss is Loss.SQUARED_HINGE:
+        return "plain-hinge", "soft", "the plain hinge, and not the squared one"
+    if loss is Loss.SUMMED_RIVALS:
+        return "other-multiclass-loss", "crammer-singer", f"{worst}, and not {summed}"
+    return (
+        ("other-multiclass-loss", "weston-watkins", f"{summed}, and not {worst}")
+        if loss.joint
+        else None
+    )
 
 
 def _other_kernels(problem: Problem) -> Iterator[Mistake]:

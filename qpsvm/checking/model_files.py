@@ -124,7 +124,7 @@ def _matching_rows(vectors: list[list[tuple[str, str]]], codes: Array, problem: 
         unused[identity(problem.data.codes[row], entries)].append(row)
 
     first = 0 if any(index == "0" for vector in vectors for index, _ in vector) else 1
-    rows = []
+    rows: list[int] = []
     for code, vector in zip(codes, vectors, strict=True):
         equal = unused[identity(code, ((int(i) - first, float(value)) for i, value in vector))]
         if not equal:

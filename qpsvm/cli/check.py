@@ -1,5 +1,71 @@
+"""`qpsvm check`"""
+
+from __future__ import annotations
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
 from qpsvm.cli.command import Status
+from qpsvm.cli.data_options import DataFile, DataOptions
+from qpsvm.cli.options import AsJson, FormOptions, SolveOptions, text
+from qpsvm.cli.solve import answer_to
 
 
-def check() -> Status:
-    raise NotImplementedError
+def check(
+    file: DataFile,
+    candidate: Annotated[
+        Path,
+        Argument(metavar="CANDIDATE", help="A JSON or npz file, or a LIBSVM or LIBLINEAR model."),
+    ],
+    form_options: FormOptions,
+    solve_options: SolveOptions,
+    data_options: DataOptions,
+    tol: Annotated[str, Option("--tol", metavar="X", help="The largest gap that passes.")] = "1e-6",
+    judge: Annotated[
+        str, Option("--judge", metavar="KIND", help="Which gap decides: primal or dual.")
+    ] = "primal",
+    key_file: Annotated[
+        Path | None, text("--key", "KEY.json", "Take the optimum from this answer key.")
+    ] = None,
+    as_json: AsJson = False,
+) -> Status:
+    """Judge another solver's answer, and say what is wrong.
+
+    A key brings its own formulation and data options, unless you give others.
+
+    \b
+    Example:
+      qpsvm check examples/textbook.csv examples/candidates/optimal.json --form li-soft --lam 1
+    """
+    from qpsvm.checking.check import assess, decider, refuse_unreadable, tolerance
+    from qpsvm.checking.reference import Reference, keyed
+    from qpsvm.data.files import Selection, read_table
+    from qpsvm.formulations.problem import problems
+    from qpsvm.keys.reading import load
+    from qpsvm.results.record import to_json
+    from qpsvm.results.text import table
+    from qpsvm.solving.limits import Clock
+    from qpsvm.solving.solve import NEWTON, deadline
+
+    largest, judge = tolerance(tol), decider(judge)
+    key = None if key_file is None else load(key_file)
+    is_unsaid = not any(vars(form_options).values())
+    form = key.formulation if key and is_unsaid else form_options.formulation()
+    recorded = key.selection if key else {}
+    rows = read_table(
+        file, Selection.from_record({**recorded, **data_options.selection().record()})
+    )
+
+    data, clock = rows.dataset(), Clock(deadline(solve_options.time_limit))
+    if key:
+        reference = keyed(key, dataclasses.replace(data, weights=key.sample_weight), form)
+    else:
+        refuse_unreadable(candidate, problems(data, form))
+        options = dataclasses.replace(solve_options, solver=solve_options.solver or NEWTON)
+        reference = Reference.of(answer_to(data, form, options))
+    verdict = assess(reference, candidate, largest, judge, clock)
+    print(to_json(verdict.record()) if as_json else table([*rows.facts(), *verdict.facts()]))
+    return Status.YES if verdict.passed else Status.NO

@@ -1,0 +1,151 @@
+"""`check_loss`: hold a function that returns a loss and its gradient against a formulation."""
+
+from __future__ import annotations
+
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.checking.answers import MalformedError, finite, fitted
+from qpsvm.checking.check import tolerance
+from qpsvm.checking.probes import Probe, probes
+from qpsvm.checking.replies import Reply, judge_replies
+from qpsvm.checking.verdict import Finding, Verdict
+from qpsvm.errors import InputError
+from qpsvm.formulations.formulation import Formulation, as_formulation
+
+
+def check_loss(
+    function: Callable[..., Any],
+    X: Any,
+    y: Any,
+    form: Formulation | str,
+    *,
+    tol: float = 1e-6,
+    classes: Any = None,
+) -> Verdict:
+    """Say whether `function` returns the objective of `form` and a true subgradient of it.
+
+    It is tried at random points, at kinks, and on batches that lack a class.
+
+    Parameters
+    ----------
+    function
+        Called as `function(w, X, y)`, with the formulation's lam or C after them if it takes a
+        fourth argument, and returning `(value, gradient)`. W may be (m, d) or (d, m). A bias is
+        the last or the first entry of w, unless the function has a parameter `b`: then it is
+        called as `function(w, b, X, y)` and returns `(value, gradient of w, gradient of b)`.
+    X, y
+        Any batch. The function gets the labels as they are given here.
+    tol
+        The largest relative error in the value or the gradient that passes.
+    classes
+        All classes, or their number. By default the labels 0, 1, … of a joint problem run up to
+        the largest in `y`.
+
+    >>> def loss(w, X, y, C):
+    ...     short = y * (X @ w) < 1
+    ...     return w @ w + C * (1 - y * (X @ w))[short].sum(), w - C * y[short] @ X[short]
+    >>> check_loss(loss, [[0, 1], [2, 2], [2, 0]], [-1, -1, 1], "stratos-soft").diagnosis
+    ['wrong-gradient']
+    """
+    if not callable(function):
+        raise InputError(f"Expected a function loss(w, X, y), not {type(function).__name__}.")
+    form, tol = as_formulation(form), tolerance(tol)
+    points, verdicts, errors = probes(X, y, form, classes), [], []
+    for call in _calls(function, form):
+        try:
+            replies = [call(probe) for probe in points]
+        except MalformedError as error:
+            errors.append((call.answered, str(error)))
+        else:
+            verdicts.append(judge_replies(points, replies, tol, call.notes))
+            if verdicts[-1].passed:
+                return verdicts[-1]
+    if verdicts:
+        return min(verdicts, key=lambda each: (each.diagnosis == ["wrong-value"], each.gap))
+    finding = Finding("malformed", max(errors, key=lambda error: error[0])[1], {})
+    return Verdict(False, "Failed. The function cannot be judged.", tol, findings=(finding,))
+
+
+@dataclass
+class _Call:
+    """One way of handing a probe to a function, and of reading what comes back."""
+
+    function: Callable[..., Any]
+    bias: str
+    """Where b goes: "none", "apart", or as the "last" or "first" entry of w."""
+    by_column: bool
+    is_joint: bool
+    passes_parameter: bool
+    keyword: str | None
+    answered: int = 0
+
+    @property
+    def notes(self) -> list[str]:
+        side = "column" if self.by_column else "row"
+        return [
+            *[f"W was given with one {side} for each class."] * self.is_joint,
+            *[f"b was given as the {self.bias} entry of w."] * (self.bias in ("last", "first")),
+        ]
+
+    def __call__(self, probe: Probe) -> Reply:
+        theta = np.roll(probe.theta, self.bias == "first", axis=1)
+        w = theta if self.bias in ("last", "first") else theta[:, :-1]
+        w = np.array((w.T if self.by_column else w) if self.is_joint else w[0], order="C")
+        b = theta[:, -1].copy() if self.is_joint else float(theta[0, -1])
+        arguments = [w, *[b] * (self.bias == "apart"), probe.X, probe.y]
+        strength = float(getattr(probe.form, probe.form.convention.parameter or "C"))
+        keywords = {self.keyword: strength} if self.keyword else {}
+        where = f"At {probe.about}, with w of shape {w.shape} and X of shape {probe.X.shape},"
+        try:
+            result = self.function(*arguments, *[strength] * self.passes_parameter, **keywords)
+        except Exception as error:
+            raise MalformedError(f"{where} the function raised {error!r}.") from None
+        try:
+            reply = self._read(result, probe)
+        except MalformedError as error:
+            wanted = "gradient of w, gradient of b" if self.bias == "apart" else "gradient"
+            raise MalformedError(f"{where} {error} Expected (value, {wanted}).") from None
+        self.answered += 1
+        return reply
+
+    def _read(self, result: Any, probe: Probe) -> Reply:
+        m, width = probe.theta.shape
+        items = list(result) if isinstance(result, tuple | list) else [result]
+        if self.bias == "apart" and len(items) == 2 and isinstance(items[1], tuple):
+            items = [items[0], *items[1]]
+        if len(items) != 2 + (self.bias == "apart"):
+            raise MalformedError(f"the function returned {type(result).__name__} of {len(items)}.")
+        value = fitted("the value", finite(items[0], "the value"), 1, 1).floats.item()
+        shape = (m, width - (self.bias in ("none", "apart")))
+        gradient = finite(items[1], "the gradient")
+        of_w: Array = fitted(
+            "the gradient", gradient, *shape[:: -1 if self.by_column else 1]
+        ).floats
+        of_w = of_w.T if self.by_column else of_w
+        if self.bias in ("last", "first"):
+            return value, np.roll(of_w, -(self.bias == "first"), axis=1)
+        of_b = finite(items[2] if self.bias == "apart" else np.zeros(m), "the gradient of b")
+        return value, np.hstack([of_w, fitted("the gradient of b", of_b, m, 1).floats])
+
+
+def _calls(function: Callable[..., Any], form: Formulation) -> Iterator[_Call]:
+    """Yield each way of calling the function that its signature allows."""
+    parameters = inspect.signature(function).parameters.values()
+    positional = [
+        p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)
+    ]
+    required = [p.name for p in parameters if p.kind is p.KEYWORD_ONLY and p.default is p.empty]
+    is_apart, is_joint = positional[1:2] in (["b"], ["bias"]), form.convention.loss.joint
+    room = math.inf if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(positional)
+    biases = ["apart"] if is_apart else ["none"] if form.bias == "none" else ["last", "first"]
+    passes = [True, False] if room == math.inf else [room > 3 + is_apart]
+    for bias, by_column, extra in itertools.product(biases, [True, False][not is_joint :], passes):
+        yield _Call(function, bias, by_column, is_joint, extra, required[0] if required else None)

@@ -1,0 +1,218 @@
+"""Points at which to try a loss function, and the true value and subgradients at each."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import expit
+
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.checking.reference import loss_at
+from qpsvm.data.arrays import as_matrix
+from qpsvm.data.dataset import Dataset
+from qpsvm.data.labels import encode, find_class, listed
+from qpsvm.errors import InputError
+from qpsvm.formulations.catalogue import Loss
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.formulations.kernels import Linear, Precomputed
+from qpsvm.formulations.layout import Layout
+from qpsvm.formulations.problem import Problem
+from qpsvm.formulations.weighting import Weights, class_factors
+from qpsvm.proof.objectives import Objectives
+
+_TIE = 1e-9
+"""Margins this close count as equal, since another's rounding may put them either way round."""
+_KINK_ROWS, _RANDOM_POINTS, _MOST_CLASSES = 6, 6, 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A batch of rows, and a point `theta`: a row for each output, with w (or β) and then b.
+
+    The last column is there, and zero, even if the formulation has no bias.
+    """
+
+    about: str
+    form: Formulation
+    data: Dataset
+    rows: Array
+    theta: Array
+    loss_of: str | None = None
+    """The name of another formulation, whose loss stands in for that of `form`."""
+
+    @property
+    def X(self) -> Array:
+        X = self.data.X[self.rows].dense().floats
+        return np.array(X[:, self.rows] if isinstance(self.form.kernel, Precomputed) else X)
+
+    @property
+    def y(self) -> Array:
+        return np.array(self.data.y[self.rows])
+
+    @cached_property
+    def _objectives(self) -> Objectives:
+        """Those of the batch, with every class, also any that has no row in it."""
+        form = replace(self.form, name=self.loss_of or self.form.name)
+        loss = form.convention.loss
+        batch = replace(self.data, X=as_matrix(self.X), codes=self.data.codes[self.rows])
+        shared = loss in (Loss.SHARED_SLACK, Loss.WORST_RIVAL)
+        layout, ones = Layout(batch.codes, len(self.theta), shared), Weights.of(None, len(batch))
+        weights = ones.times(class_factors(batch, form, ones), batch.codes)
+        linear = replace(form, kernel=Linear())  # `features` stands in for the kernel
+        problem = Problem(linear, batch, np.arange(len(batch)), layout, batch.classes, weights)
+        return Objectives(problem, FLOATS)
+
+    @cached_property
+    def features(self) -> Array:
+        """What theta multiplies: x, or the Gram matrix's row, and then a 1 if there is a bias."""
+        X, kernel = self.X, self.form.kernel
+        if in_beta(self.form) and not isinstance(kernel, Precomputed):
+            X = kernel(X, X)
+        return np.column_stack([X, np.full(len(X), float(self.form.bias != "none"))])
+
+    @cached_property
+    def margins(self) -> Array:
+        return np.asarray(self._objectives.problem.layout.margins(self.features @ self.theta.T))
+
+    @cached_property
+    def regulariser(self) -> tuple[float, Array]:
+        """Its value and a subgradient."""
+        problem, a = self._objectives.problem, float(self.form.a)
+        scale = np.ones(self.theta.shape[1])
+        scale[-1] = 1 / float(problem.constant) if problem.constant else 0
+        if problem.is_l1:
+            return float(abs(self.theta * scale).sum()), np.sign(self.theta) * scale
+        pull = self.theta * scale**2
+        if in_beta(self.form):
+            pull[:, :-1] = pull[:, :-1] @ self.features[:, :-1]
+        return a * float((pull * self.theta).sum()), 2 * a * pull
+
+    @cached_property
+    def loss(self) -> tuple[float, Array]:
+        """Its value and a subgradient."""
+        problem, costs = self._objectives.problem, self._objectives.costs[:, None]
+        gains = 1 - self.margins
+        if problem.is_logistic:
+            alpha = costs * expit(-self.margins)
+        elif problem.is_squared:
+            alpha = 2 * costs * np.maximum(gains, 0)
+        else:
+            alpha = costs * (self._slots.argmax(axis=1)[:, None] == 1 + np.arange(gains.shape[1]))
+        return loss_at(self._objectives, self.margins), -problem.layout.beta(
+            alpha
+        ).T @ self.features
+
+    @property
+    def _slots(self) -> Array:
+        """What each group's hinge is the largest of: 0, and each 1 − margin."""
+        return np.column_stack([np.zeros(len(self.margins)), 1 - self.margins])
+
+    @cached_property
+    def kinks(self) -> list[Array]:
+        """For each term that has a kink here, the corners to which the subgradient may move."""
+        problem, slots, kinks = self._objectives.problem, self._slots, []
+        if problem.is_l1:
+            sizes = replace(self, theta=np.ones_like(self.theta)).regulariser[1][0]
+            steps = np.diag(sizes)[(self.theta[0] == 0) & (sizes > 0)]
+            return [np.array([step, -step]) for step in steps]
+        if problem.is_logistic or problem.is_squared:
+            return []
+        tied = slots >= slots.max(axis=1, keepdims=True) - _TIE
+        for group in np.flatnonzero(tied.sum(axis=1) > 1):
+            codes = problem.layout.codes(np.array([group]))[0]
+            changes = (codes[slots[group].argmax()] - codes[tied[group]]) * self._objectives.costs[
+                group
+            ]
+            row = self.features[group // problem.layout.groups_each]
+            kinks.append(np.kron(changes, row))
+        return kinks
+
+    def value_error(self, value: float) -> float:
+        true = self.regulariser[0] + self.loss[0]
+        return abs(value - true) / (true or 1)
+
+    def gradient_error(self, gradient: Array) -> float:
+        """Return the distance to the nearest subgradient, relative to the size of its terms."""
+        terms = self.regulariser[1], self.loss[1]
+        size = sum(float(np.linalg.norm(each)) for each in (*terms, *self.kinks)) or 1
+        miss = (gradient - sum(terms)).ravel() / size
+        if not self.kinks or not np.linalg.norm(miss) < math.inf:
+            return float(np.linalg.norm(miss))
+        # The weights of each kink's corners are at least 0, and further rows make them sum to 1.
+        sums = np.repeat(np.eye(len(self.kinks)), list(map(len, self.kinks)), axis=1)
+        corners = np.vstack([np.vstack(self.kinks).T / size, sums])
+        return float(nnls(corners, np.append(miss, np.ones(len(sums))))[1])
+
+
+def in_beta(form: Formulation) -> bool:
+    return form.convention.in_beta or not isinstance(form.kernel, Linear)
+
+
+def probes(X: Any, y: Any, form: Formulation, classes: Any = None) -> list[Probe]:
+    """Return the same probes on every call. None of them reveals the optimum."""
+    if form.convention.loss is Loss.HARD or form.multiclass:
+        raise InputError(
+            f"{form} has no single loss function. Choose a soft margin, on two classes or joint."
+        )
+    data, random = _batch(X, y, form, classes), np.random.default_rng(0)
+    outputs = len(data.classes) if form.convention.loss.joint else 1
+
+    def origin(about: str, rows: Array) -> Probe:
+        width = len(rows) if in_beta(form) else data.X.shape[1]
+        return Probe(about, form, data, np.sort(rows), np.zeros((outputs, width + 1)))
+
+    def at_random(about: str, rows: Array, size: float) -> Probe:
+        """Each column adds about as much to the scores, which are of this size."""
+        probe = origin(about, rows)
+        spreads = np.sqrt((probe.features**2).mean(axis=0) * probe.theta.shape[1])
+        theta = size * random.normal(size=probe.theta.shape) / np.where(spreads > 0, spreads, 1)
+        theta[:, -1] *= form.bias != "none"
+        return replace(probe, theta=theta)
+
+    everything = np.arange(len(data))
+    largest = 4 if form.convention.loss is Loss.LOGISTIC else 100  # at 100 the regulariser shows
+    sizes = [*np.linspace(0.5, 2, _RANDOM_POINTS - 1), largest]
+    found = [at_random("a random point", everything, size) for size in sizes]
+    for absent in np.unique(data.codes)[[0, -1]]:
+        if len(rows := np.flatnonzero(data.codes != absent)):
+            found.append(at_random(f"a batch without class {data.classes[absent]}", rows, 1))
+
+    few = origin("the point 0", random.permutation(everything)[:_KINK_ROWS])
+    found.append(few)
+    for place, row in enumerate(few.features[:3, :-1]):
+        if row.any():
+            column, label = abs(row).argmax(), data.codes[few.rows[place]]
+            theta = few.theta.copy()
+            theta[label % outputs, column] = (1 if label or outputs > 1 else -1) / row[column]
+            about = f"a kink, where row {few.rows[place]} has a margin of exactly 1"
+            found.append(replace(few, about=about, theta=theta))
+    return found
+
+
+def _batch(X: Any, y: Any, form: Formulation, classes: Any) -> Dataset:
+    """Return data whose `classes` include those that `y` happens to lack."""
+    rows, (present, codes) = as_matrix(X), encode(y)
+    if len(codes) != rows.shape[0] or 0 in rows.shape:
+        raise InputError(f"X has shape {rows.shape} and y has {len(codes)} labels. Give one a row.")
+    is_joint, is_text = form.convention.loss.joint, present.dtype.kind == "U"
+    if classes is not None:
+        known = np.arange(classes) if isinstance(classes, int) else encode(classes)[0]
+    elif is_joint and not is_text and np.isin(present, np.arange(_MOST_CLASSES)).all():
+        known = np.arange(max(int(present.max()) + 1, 2))
+    elif len(present) == 1 and present[0] in (-1, 1):
+        known = np.array([-1, 1])
+    else:
+        known = present
+    if len(known) < 2 or (len(known) > 2 and not is_joint):
+        raise InputError(
+            f"{form.name} cannot have the classes {listed(known.tolist())}. Name them with "
+            "classes=, or for more than two choose a joint formulation such as cs231n."
+        )
+    places = np.array([find_class(known, label) for label in present.tolist()])
+    return Dataset(rows, known, places[codes])
