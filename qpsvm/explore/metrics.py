@@ -12,6 +12,7 @@ import numpy as np
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.data.labels import encode, find_class, listed
 from qpsvm.errors import InputError
+from qpsvm.keys.key import Key
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.reduction import Reduction
 from qpsvm.results.text import html_table, label, table
@@ -93,7 +94,7 @@ def accuracy_line(correct: int, rows: int) -> str:
     return f"{correct:,} of {rows:,} rows right ({correct / rows:.1%})"
 
 
-def metrics(answer: Optimum | Reduction, X: Any, y: Any) -> Metrics:
+def metrics(answer: Optimum | Reduction | Key, X: Any, y: Any) -> Metrics:
     """Return accuracy, precision, recall, F1, and the PR and ROC curves, on the rows given.
 
     Of two classes the second is positive. With more, the figures are means over the classes.
@@ -104,8 +105,10 @@ def metrics(answer: Optimum | Reduction, X: Any, y: Any) -> Metrics:
     >>> scored.precision, round(scored.recall, 3), scored.f1
     (1.0, 0.667, 0.8)
     """
-    if not isinstance(answer, Optimum | Reduction):
-        raise InputError(f"metrics needs the result of qpsvm.solve, not {type(answer).__name__}.")
+    given: object = answer.answer if isinstance(answer, Key) else answer
+    if not isinstance(given, Optimum | Reduction):
+        raise InputError(f"metrics needs the result of qpsvm.solve, not {type(given).__name__}.")
+    answer = given
     scores = class_scores(answer, X)
     labels, codes = encode(y)
     if len(codes) != len(scores) or len(codes) == 0:

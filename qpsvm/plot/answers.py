@@ -56,7 +56,7 @@ class _Scene:
     @property
     def has_margin(self) -> bool:
         """Logistic regression has no margin at 1, and no row that it could do without."""
-        return self.parts[0][1].form.convention.loss.name != "LOGISTIC"
+        return not self.parts[0][1].is_logistic
 
 
 def boundary(answer: Optimum | Reduction, *, ax: Axes | None = None) -> Axes:
@@ -137,8 +137,11 @@ def margins(answer: Optimum | Reduction, *, ax: Axes | None = None) -> Axes:
 
 
 def _is_flat(best: Optimum, problem: Problem) -> bool:
-    """Whether the bounds cannot tell w from 0. Its direction is then rounding noise."""
-    return nearest_float(problem.a) / best.margin / best.margin <= best.upper - best.lower
+    """Whether neither the bounds nor the rows can tell w from 0, so that its direction is noise."""
+    if nearest_float(problem.a) / best.margin / best.margin > best.upper - best.lower:
+        return False
+    model = best.evidence.classifier  # on large features, a tiny w still moves f
+    return bool(abs(model.scores(problem.X) - model.bias.floats).max() < _VISIBLE_ERROR)
 
 
 def _scores(best: Optimum, problem: Problem, points: Array) -> Array:

@@ -80,6 +80,11 @@ def test_a_class_that_is_never_predicted_lowers_the_mean():
     assert metrics(answer, [0, 2, 2], list("abc")).precision == pytest.approx((1 + 1 / 2 + 0) / 3)
 
 
+def test_a_loaded_key_is_scored_as_its_answer(best, tmp_path):
+    qpsvm.save(best, tmp_path / "key.json")
+    assert metrics(qpsvm.load(tmp_path / "key.json"), ROWS, LABELS).correct == 5
+
+
 def test_bad_input_is_named(best):
     with pytest.raises(InputError, match="2 rows and y has 1 labels"):
         metrics(best, [1, 2], ["ham"])

@@ -94,6 +94,11 @@ def test_no_line_is_drawn_for_w_zero(ax):
     assert "w = 0" in ax.get_title()
 
 
+def test_a_tiny_w_on_large_features_is_not_taken_for_zero(ax):
+    plot.boundary(solve(np.array([-2, -2, 1, -1, 2, 2]) * 1e10, [0, 0, 0, 1, 1, 1]), ax=ax)
+    assert contour(ax, "boundary")[:, 0] == pytest.approx(0, abs=1e3)
+
+
 def test_a_row_of_weight_zero_is_not_drawn(ax):
     plot.boundary(solve(*TEXTBOOK, sample_weight=[1, 1, 1, 0]), ax=ax)
     assert np.vstack(rows(ax)).tolist() == TEXTBOOK[0][:3]
@@ -183,3 +188,9 @@ def test_a_missing_matplotlib_is_explained():
     code = "import sys, qpsvm; sys.modules['matplotlib'] = None; qpsvm.plot"
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "optional `plot` extra: pip install matplotlib" in done.stderr
+
+
+def test_logistic_regression_has_no_margin_and_no_support_vectors(ax):
+    plot.boundary(qpsvm.solve([-1, 3], [0, 1], "logistic"), ax=ax)
+    assert contour(ax, "boundary")[:, 0] == pytest.approx(1, abs=1e-3)
+    assert not drawn(ax, "margin") + drawn(ax, "rings")
