@@ -22,8 +22,8 @@ INFLATION = 1 + 2.0**-20
 """Covers the rounding of a radius itself, and ku/(1 − ku) against ku, for k below 2³⁰."""
 TINY = 2.0**-500
 """Covers underflow, which costs an operation at most 2⁻¹⁰²² even if flushed to zero."""
-EXP_ERROR = 16
-"""The relative error allowed to NumPy's exp, in u. Its makers aim at 2, and a test holds it to 4."""
+LIBRARY_ERROR = 16
+"""The relative error allowed to NumPy's exp, log and log1p, in u. A test holds them to 4."""
 _FAN = 16
 
 
@@ -174,7 +174,13 @@ class Balls(Proving):
         middle = np.exp(value.middle)
         # exp(r) − 1 <= r + r² for r <= 1.
         growth = np.where(value.radius <= 1, value.radius * (1 + value.radius), np.inf)
-        return _rounded(middle, (middle + TINY) * (growth + EXP_ERROR * _unit(middle)))
+        return _rounded(middle, (middle + TINY) * (growth + LIBRARY_ERROR * _unit(middle)))
+
+    def log(self, value: Value) -> Value:
+        return _logarithm(np.log(value.middle), value.middle, value.radius)
+
+    def log1p(self, value: Value) -> Value:
+        return _logarithm(np.log1p(value.middle), 1 + value.middle, value.radius)
 
     def widen(self, value: Value, radius: float) -> Value:
         return _rounded(value.middle, value.radius + radius) if radius else value
@@ -192,6 +198,12 @@ class Balls(Proving):
         shift = _lengths(left.radius)[:, None] + _lengths(right.radius)[None, :]
         spread = shift * (2 * np.sqrt(middle + TINY) + shift)
         return _rounded(middle, spread + (left.shape[1] + 3) * _unit(middle) * middle)
+
+
+def _logarithm(middle: Array, argument: Array, radius: Array) -> Ball:
+    # Within half of x from x, the slope of log is at most 2/x.
+    spread = np.where(2 * radius < argument, 2 * radius / argument, np.inf)
+    return _rounded(middle, spread + LIBRARY_ERROR * _unit(middle) * abs(middle))
 
 
 def _lengths(rows: Array) -> Array:

@@ -57,6 +57,12 @@ class Arithmetic(ABC):
     def exp(self, value: Value) -> Value:
         return np.exp(value)
 
+    def log(self, value: Value) -> Value:
+        return np.log(value)
+
+    def log1p(self, value: Value) -> Value:
+        return np.log1p(value)
+
     def widen(self, value: Value, radius: float) -> Value:
         """Return `value` ± `radius`, in an arithmetic that can say so."""
         return value

@@ -27,6 +27,10 @@ class FormOptions:
     ] = None
     cost: Annotated[str | None, text("-C", "X", "The weight of the loss; 1 by default.")] = None
     lam: Annotated[str | None, text("--lam", "X", "The weight of the regulariser.")] = None
+    prior_variance: Annotated[
+        str | None, text("--prior-variance", "X", "The variance of stratos-logistic.")
+    ] = None
+    penalty: Annotated[str | None, text("--penalty", "KIND", "For logistic: l2 or l1.")] = None
     bias: Annotated[str | None, text("--bias", "KIND", "free, none or penalized.")] = None
     multiclass: Annotated[
         str | None, text("--multiclass", "KIND", "ovr or ovo: one binary problem a class or pair.")
@@ -54,6 +58,8 @@ class FormOptions:
             self.form or "soft",
             C=self.cost,
             lam=self.lam,
+            prior_variance=self.prior_variance,
+            penalty=self.penalty,
             bias=self.bias,
             multiclass=self.multiclass,
             class_weight=self._class_weight(),

@@ -52,8 +52,9 @@ def solve(
     testing = None if test is None else read_table(test, selection, like=training)
 
     answer = answer_to(training.dataset(), form, solve_options)
-    facts = [*training.facts(), *answer.facts()]
-    extras: dict[str, Any] = {}
+    read = training.facts() + (testing.facts() if testing else [])
+    facts = [*read, *answer.facts()]
+    extras: dict[str, Any] = {"data": dict(read)}
     if not isinstance(answer, Witness):
         for name, rows in (("Training", training), ("Test", testing)):
             if rows is not None:

@@ -9,15 +9,15 @@ from pathlib import Path
 from qpsvm.errors import InputError
 
 
-def write_atomically(path: str | os.PathLike[str], text: str) -> None:
-    """Replace `path` with `text`. A failure or an interrupt leaves what was there."""
+def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:
+    """Replace `path` with `content`. A failure or an interrupt leaves what was there."""
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{uuid.uuid4().hex}.tmp"
     if target.exists() and not target.is_file():
         raise InputError(f"Cannot write {path}: it is not a plain file. Give a file's name.")
     try:
-        with draft.open("x", encoding="utf-8", newline="") as file:
-            file.write(text)
+        with draft.open("xb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(target)

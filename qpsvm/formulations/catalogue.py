@@ -17,6 +17,7 @@ class Loss(Enum):
     SHARED_SLACK = "one slack, held against each rival class in turn"
     WORST_RIVAL = "one slack, held against the best rival class"
     SUMMED_RIVALS = "one hinge for each rival class"
+    LOGISTIC = "log(1 + e^−margin), which makes the problem no QP"
 
     @property
     def joint(self) -> bool:
@@ -29,13 +30,14 @@ class Convention:
     """One way of writing an SVM.
 
     With `parameter` "C" it minimises factor·‖w‖² + C Σ loss, with "lam" it minimises
-    factor·lam·‖w‖² + (1/n) Σ loss, and with None it minimises factor·‖w‖².
+    factor·lam·‖w‖² + (1/n) Σ loss, with "prior_variance" it minimises
+    factor·‖w‖²/prior_variance + Σ loss, and with None it minimises factor·‖w‖².
     """
 
     name: str
     loss: Loss
     factor: Fraction
-    parameter: Literal["C", "lam"] | None
+    parameter: Literal["C", "lam", "prior_variance"] | None
     bias: Literal["free", "none"]
     source: str
     in_beta: bool = False
@@ -56,6 +58,7 @@ CATALOGUE = {
         Convention("stratos-one-vs-all", Loss.SHARED_SLACK, _ONE, "C", "none", _STRATOS),
         Convention("stratos-one-vs-one", Loss.WORST_RIVAL, _ONE, "C", "none", _STRATOS),
         Convention("stratos-one-vs-all-sum", Loss.SUMMED_RIVALS, _ONE, "C", "none", _STRATOS),
+        Convention("stratos-logistic", Loss.LOGISTIC, _HALF, "prior_variance", "free", _STRATOS),
         Convention("hard", Loss.HARD, _HALF, None, "free", "most textbooks"),
         Convention("soft", Loss.HINGE, _HALF, "C", "free", "LIBSVM and SVC"),
         Convention("squared-hinge", Loss.SQUARED_HINGE, _HALF, "C", "free", "the L2-loss SVM"),
@@ -64,5 +67,6 @@ CATALOGUE = {
         Convention("weston-watkins", Loss.SUMMED_RIVALS, _HALF, "C", "none", "Weston and Watkins"),
         Convention("cs231n", Loss.SUMMED_RIVALS, _ONE, "lam", "none", "CS231n"),
         Convention("cs231n-half", Loss.SUMMED_RIVALS, _HALF, "lam", "none", "older CS231n"),
+        Convention("logistic", Loss.LOGISTIC, _HALF, "C", "free", "LogisticRegression"),
     ]
 }

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from fractions import Fraction
 from typing import Any, Literal
 
+from qpsvm.arithmetic.numbers import fraction
 from qpsvm.errors import InputError, unknown_name
 from qpsvm.formulations.catalogue import CATALOGUE, Convention, Loss
 from qpsvm.formulations.kernels import Kernel, Linear, as_kernel
@@ -14,9 +16,12 @@ from qpsvm.formulations.parameters import Number, Parameter, parameter, shown
 _CHOICES = {
     "bias": ("free", "none", "penalized"),
     "multiclass": ("ovr", "ovo"),
+    "penalty": ("l2", "l1"),
     "mean_over": ("weights", "rows"),
     "rest_weight": ("own", "one"),
 }
+_DEFAULTS = "l2", "weights", "own"
+"""Stored as None, so that a formulation equals the same one with its defaults spelled out."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,10 +38,20 @@ class Formulation:
     bias_scale: Parameter | None
     mean_over: str | None
     rest_weight: str | None
+    prior_variance: Parameter | None
+    penalty: str | None
 
     @property
     def convention(self) -> Convention:
         return CATALOGUE[self.name]
+
+    @property
+    def a(self) -> Fraction:
+        """The coefficient of ‖w‖², or with an l1 penalty of ‖w‖₁."""
+        if self.penalty == "l1":
+            return Fraction(1)
+        strength = fraction(self.lam or 1) / fraction(self.prior_variance or 1)
+        return self.convention.factor * strength
 
     @property
     def options(self) -> dict[str, Any]:
@@ -78,6 +93,8 @@ def formulation(
     bias_scale: Number | None = None,
     mean_over: str | None = None,
     rest_weight: str | None = None,
+    prior_variance: Number | None = None,
+    penalty: str | None = None,
     **unknown: object,
 ) -> Formulation:
     """Choose a formulation from the catalogue, which `qpsvm formulations` lists.
@@ -101,6 +118,10 @@ def formulation(
         "rows" makes the n of a mean the number of rows, not the sum of their weights.
     rest_weight
         With "ovr", "one" gives class weight 1 to the rest, as LIBLINEAR does.
+    prior_variance
+        The σ² of "stratos-logistic", which has no default.
+    penalty
+        For "logistic", "l1" puts ‖w‖₁ in place of ½‖w‖².
 
     >>> formulation("li-soft", lam=0.01)
     formulation('li-soft', lam=0.01, bias='free')
@@ -123,6 +144,10 @@ def formulation(
         bias_scale=None if bias_scale is None else parameter("bias_scale", bias_scale),
         mean_over=_choice("mean_over", mean_over),
         rest_weight=_choice("rest_weight", rest_weight),
+        prior_variance=None
+        if prior_variance is None
+        else parameter("prior_variance", prior_variance),
+        penalty=_choice("penalty", penalty),
     )
     _refuse_misfits(form)
     return form
@@ -140,7 +165,7 @@ def as_formulation(form: Formulation | str) -> Formulation:
 def _choice(option: str, value: str | None) -> str | None:
     if value is not None and value not in _CHOICES[option]:
         raise unknown_name(option, value, _CHOICES[option])
-    return value
+    return None if value in _DEFAULTS else value
 
 
 def _class_weight(weights: Any) -> Any:
@@ -166,6 +191,9 @@ def _refuse_misfits(form: Formulation) -> None:
     rules = {
         "C": (row.parameter == "C", instead),
         "lam": (row.parameter == "lam", instead),
+        "prior_variance": (row.parameter == "prior_variance", instead),
+        "penalty": (form.name == "logistic", "Only logistic has a choice of penalty."),
+        "kernel": (row.loss is not Loss.LOGISTIC, "Expand the features instead."),
         "class_weight": (row.loss is not Loss.HARD, "A hard margin has no loss to weigh."),
         "multiclass": (not row.loss.joint, "It already trains all classes in one problem."),
         "bias_scale": (form.bias == "penalized", 'That goes with bias="penalized".'),
@@ -173,9 +201,11 @@ def _refuse_misfits(form: Formulation) -> None:
         "rest_weight": (form.multiclass == "ovr", 'That goes with multiclass="ovr".'),
     }
     for option, (applies, reason) in rules.items():
-        if getattr(form, option) is not None and not applies:
+        if option in form.options and not applies:
             raise InputError(f"{form.name} takes no {option}. {reason} Leave {option} out.")
-    if row.parameter == "lam" and form.lam is None:
-        raise InputError(f"{form.name} needs lam, which has no default. Give one, such as 0.01.")
+    if row.parameter and row.parameter not in form.options:
+        raise InputError(
+            f"{form.name} needs {row.parameter}, which has no default. Give one, such as 0.01."
+        )
     if row.loss.joint and form.bias == "free":
         raise InputError(f'{form.name} takes no free bias. Choose bias "none" or "penalized".')

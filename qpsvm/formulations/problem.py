@@ -3,6 +3,7 @@
     minimise  a‖w‖² + Σ over groups g of  c_g · max(0, max over r in g of 1 − z_r·w − e_r b)^p
 
 The hard margin has c = ∞ and the squared hinge p = 2. See `layout` for z and the groups.
+Logistic regression shares all but the loss, and perhaps the norm.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from qpsvm.errors import InputError
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.gram import distance_to_semidefinite
-from qpsvm.formulations.kernels import Formula, Function, Linear, Precomputed
+from qpsvm.formulations.kernels import RBF, Formula, Function, Linear, Precomputed
 from qpsvm.formulations.layout import Layout
 from qpsvm.formulations.spaces import FeatureSpace, KernelSpace, Space, Tick, no_tick
 from qpsvm.formulations.weighting import Weights, class_factors
@@ -73,6 +74,19 @@ class Problem:
         return self.form.convention.loss is Loss.SQUARED_HINGE
 
     @property
+    def is_logistic(self) -> bool:
+        return self.form.convention.loss is Loss.LOGISTIC
+
+    @property
+    def is_l1(self) -> bool:
+        return self.form.penalty == "l1"
+
+    @property
+    def is_rational(self) -> bool:
+        """Whether the optimum is, as it is where no exponential enters."""
+        return not (self.is_logistic or isinstance(self.form.kernel, RBF))
+
+    @property
     def free_bias(self) -> bool:
         return self.form.bias == "free"
 
@@ -83,7 +97,7 @@ class Problem:
 
     @cached_property
     def a(self) -> fmpq:
-        return rational(self.form.convention.factor) * rational(self.form.lam or 1)
+        return rational(self.form.a)
 
     @cached_property
     def unit_cost(self) -> fmpq:
@@ -158,7 +172,7 @@ def problems(data: Dataset, form: Formulation) -> list[Problem]:
 def _refuse_class_count(classes: Array, form: Formulation) -> None:
     if len(classes) < 2:
         raise InputError(
-            "Fewer than two classes have a row of positive weight. "
+            "Fewer than two classes have a row of nonzero weight. "
             "Give some weight to at least two classes."
         )
     if len(classes) > 2 and not form.convention.loss.joint and form.multiclass is None:

@@ -5,7 +5,7 @@ The argument is weak duality. For any feasible α and any feasible (w, b),
     dual(α) <= the optimum <= primal(w, b),
 
 so it is enough that the key's α is feasible, that lower <= dual(α), and that primal(w, b) <= upper.
-All of it is evaluated in rationals, or in Arb's intervals where the kernel has no exact values.
+All of it is evaluated in rationals, or in Arb's intervals where there is an exponential.
 Nothing is repaired, and no solver and no analysis of float rounding is involved.
 """
 
@@ -28,8 +28,8 @@ from qpsvm.formulations.problem import Problem, problems
 from qpsvm.keys.key import CertifiedPoint, Key, digest
 from qpsvm.keys.reading import load
 from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
-from qpsvm.proof.bounds import REPORTED_ERROR, WIDEST_GAP, is_narrow
-from qpsvm.proof.objectives import Model, Objectives
+from qpsvm.proof.bounds import REPORTED_ERROR, is_narrow, widest_gap
+from qpsvm.proof.objectives import Model, Objectives, largest_pull
 from qpsvm.proof.point import Point
 from qpsvm.results.optimum import Evidence, Optimum
 from qpsvm.results.quantities import quantities
@@ -104,7 +104,10 @@ def _check_optimum(problem: Problem, best: Optimum, certified: CertifiedPoint) -
     _require(abs(scale - 1) <= rational(REPORTED_ERROR), "the certificate's scale is far from 1")
 
     objectives, model, dual = _check_bounds(problem, point, scale, best)
-    _require(is_narrow(best.lower, best.upper), f"lower and upper are over {WIDEST_GAP:g} apart")
+    _require(
+        is_narrow(problem, best.lower, best.upper),
+        f"lower and upper are over {widest_gap(problem):g} apart",
+    )
     _require(best.lower <= best.objective <= best.upper, "objective is outside [lower, upper]")
     with objectives.arithmetic.active():
         _check_floats(objectives, model, point, best)
@@ -139,6 +142,8 @@ def _check_feasible(problem: Problem, alpha: Array) -> None:
         _require(alpha.sum(axis=1) <= problem.costs.read(RATIONALS), "α exceeds its upper bound")
     if problem.free_bias:
         _require((alpha * problem.layout.signs).sum() == 0, "Σ αᵢyᵢ is not zero")
+    if problem.is_l1:
+        _require(largest_pull(problem, RATIONALS, alpha) <= 1, "‖Σ αᵢyᵢxᵢ‖∞ exceeds 1")
 
 
 def _check_bounds(
@@ -146,7 +151,7 @@ def _check_bounds(
 ) -> tuple[Objectives, Model, Value]:
     """A comparison of intervals holds only if it holds for all their points."""
     arithmetics: list[Proving] = [RATIONALS]
-    if isinstance(problem.form.kernel, RBF) or problem.delta:
+    if problem.delta or not problem.is_rational:
         arithmetics = [Intervals(bits) for bits in (2 * FIRST_BITS, 8 * FIRST_BITS, 2 * MOST_BITS)]
     lower, upper = rational(best.lower), rational(best.upper)
     for arithmetic in arithmetics:
@@ -195,7 +200,8 @@ def _check_floats(objectives: Objectives, model: Model, point: Point, best: Opti
         _require(getattr(best, name) == true[name], f"{name} is not that of its certified point")
     floors = {"alpha": 1e-300, "beta": 1e-300, "slack": 1, "b_interval": 1 + abs(true["b"])}
     for name, floor in floors.items():
-        _require(_near(getattr(best, name), true[name], floor), f"{name} is not its point's")
+        if true[name] is not None:
+            _require(_near(getattr(best, name), true[name], floor), f"{name} is not its point's")
     if not problem.is_linear:
         beta = best.beta[problem.rows].reshape(point.weights.shape)
         _require(_near(beta, point.weights.floats, 1e-300), "beta is not its certified point's")

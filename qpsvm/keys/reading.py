@@ -139,9 +139,11 @@ def _optimum(record: Fields, context: _Context) -> tuple[Optimum, CertifiedPoint
         "beta": by_row,
     }
 
+    absent = {"w": not is_linear, "beta": form.penalty == "l1"}
+
     def values(source: Fields, read: Any) -> dict[str, Any]:
         found = {
-            name: source.take(name, type(None)) if name == "w" and not is_linear else read(name)
+            name: source.take(name, type(None)) if absent.get(name) else read(name)
             for name in shapes
         }
         return {**found, "b_interval": tuple(found["b_interval"])}

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from qpsvm.arithmetic.base import Value
+from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.problem import Problem
 
 
 def bias_may_vary(problem: Problem) -> bool:
-    """Whether b can be an interval. A hard margin or a squared hinge pins it, as a penalty does."""
-    return problem.free_bias and not (problem.is_hard or problem.is_squared)
+    """Whether b can be an interval. Only a free one under the plain hinge can."""
+    return problem.free_bias and problem.form.convention.loss is Loss.HINGE
 
 
 def best_bias_shifts(problem: Problem, margins: Value) -> tuple[Value, Value]:

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpsvm.arithmetic.balls import UNIT
-from qpsvm.arithmetic.base import Proving, Value
+from qpsvm.arithmetic.base import Arithmetic, Proving, Value
 from qpsvm.arithmetic.numbers import Array, Numbers, rational
 from qpsvm.formulations.problem import Problem
 from qpsvm.formulations.spaces import Tick, no_tick
-from qpsvm.proof.objectives import Model, Objectives
+from qpsvm.proof.objectives import Model, Objectives, largest_pull
 from qpsvm.proof.point import Point
 
-WIDEST_GAP = 1e-9
+WIDEST_GAP, WIDEST_LOGISTIC_GAP = 1e-9, 1e-6
 """The promise: upper − lower is at most this share of lower."""
 REPORTED_ERROR = 1e-8
 """How far, relatively, a reported α, slack or end of b's interval may be from its exact value."""
@@ -35,19 +35,22 @@ class Certificate:
     upper: float
     objective: float
     margins: Array
-    is_sharp: bool
-    """Whether `margins`, and the point as it stands, are good enough to report."""
+    is_tight: bool
+    """Whether the bounds keep the promise, and the point and `margins` are fit to report."""
+    slacks: Array
     squared_norm: float
 
-    @property
-    def is_tight(self) -> bool:
-        return is_narrow(self.lower, self.upper) and self.is_sharp
+
+def widest_gap(problem: Problem) -> float:
+    return WIDEST_LOGISTIC_GAP if problem.is_logistic else WIDEST_GAP
 
 
-def is_narrow(lower: float, upper: float) -> bool:
+def is_narrow(problem: Problem, lower: float, upper: float) -> bool:
     if not 0 < lower <= upper < math.inf:
         return False
-    return bool(rational(upper) - rational(lower) <= rational(WIDEST_GAP) * rational(lower))
+    return bool(
+        rational(upper) - rational(lower) <= rational(widest_gap(problem)) * rational(lower)
+    )
 
 
 def certify(
@@ -73,15 +76,17 @@ def certify(
             point.alpha.floats,
             REPORTED_ERROR / 4,
         )
-        is_sharp = (
-            (above - below < allowed * (1 + abs(margins))).all()
+        is_tight = (
+            is_narrow(problem, lower, upper)
+            and (above - below < allowed * (1 + abs(margins))).all()
             and (abs(arithmetic.floats(alpha) - given) <= allowed * given).all()
             and scale - 1 <= allowed
         )
         # The dual is flat at the optimum, so its value is the better estimate.
         objective = min(upper, max(lower, float(arithmetic.floats(dual))))
+        slacks = arithmetic.floats(objectives.slacks(model.margins)) * (not problem.is_hard)
         norm = float(arithmetic.floats(model.squared_norm))
-    return Certificate(point, scale, lower, upper, objective, margins, bool(is_sharp), norm)
+    return Certificate(point, scale, lower, upper, objective, margins, bool(is_tight), slacks, norm)
 
 
 def _upper(objectives: Objectives, arithmetic: Proving, model: Model, scale: float) -> float:
@@ -104,7 +109,7 @@ def _lifting_scale(below: Array, above: Array, is_hard: bool) -> float:
     return scale if 1 < scale < math.inf else 1.0
 
 
-def feasible_alpha(problem: Problem, arithmetic: Proving, alpha: Numbers) -> Value:
+def feasible_alpha(problem: Problem, arithmetic: Arithmetic, alpha: Numbers) -> Value:
     """Return α moved onto the dual's feasible set, exactly.
 
     Each step multiplies by a factor in [0, 1], so it keeps what the steps before it gained.
@@ -122,4 +127,7 @@ def feasible_alpha(problem: Problem, arithmetic: Proving, alpha: Numbers) -> Val
             return arithmetic.zeros(*alpha.shape)
         # Both classes end with the total Σ₋Σ₊/larger.
         value = value * (positive * (totals[0] / larger) + (1 - positive) * (totals[1] / larger))
+    if problem.is_l1:
+        one = arithmetic.zeros(1) + 1
+        value = value / arithmetic.maximum(one, largest_pull(problem, arithmetic, value))
     return value

@@ -5,6 +5,8 @@ from __future__ import annotations
 import functools
 from dataclasses import dataclass
 
+import numpy as np
+
 from qpsvm.arithmetic.base import Arithmetic, Value
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.formulations.problem import Problem
@@ -18,11 +20,15 @@ class Model:
 
     margins: Value
     squared_norm: Value
-    bias_penalty: Value
+    penalty: Value
+    """What `a` multiplies: ‖w‖² or ‖w‖₁, with any penalized bias among the weights."""
+    degree: int
 
     def times(self, factor: Value) -> Model:
+        """Return the model of a positive multiple of (w, b)."""
         square = factor * factor
-        return Model(self.margins * factor, self.squared_norm * square, self.bias_penalty * square)
+        penalty = self.penalty * (square if self.degree == 2 else factor)
+        return Model(self.margins * factor, self.squared_norm * square, penalty, self.degree)
 
 
 class Objectives:
@@ -38,38 +44,65 @@ class Objectives:
         self.costs = problem.costs.read(arithmetic)
 
     def model(self, weights: Numbers, bias: Numbers) -> Model:
-        arithmetic, support = self.arithmetic, nonzero_rows(weights)
+        problem, arithmetic, support = self.problem, self.arithmetic, nonzero_rows(weights)
         w, b = arithmetic.read(weights), arithmetic.read(bias)
         scores = self.space.scores(w, support)
-        norm = self.space.squared_norm(w, support, scores)
-        constant = self.problem.constant
-        penalty = arithmetic.total(b * b) * arithmetic.scalar(constant**-2 if constant else 0)
-        return Model(self.problem.layout.margins(scores + b), norm, penalty)
+        margins, norm = (
+            problem.layout.margins(scores + b),
+            self.space.squared_norm(w, support, scores),
+        )
+        penalized = b * arithmetic.scalar(1 / problem.constant if problem.constant else 0)
+        if problem.is_l1:
+            sizes = arithmetic.stack([w[:, 0], penalized])
+            return Model(margins, norm, arithmetic.total(arithmetic.maximum(sizes, -sizes)), 1)
+        return Model(margins, norm, norm + arithmetic.total(penalized * penalized), 2)
 
     def slacks(self, margins: Value) -> Value:
-        """Return each group's hinge: max(0, max over its constraints of 1 − margin)."""
+        """Return each group's ξ: max(0, max of 1 − margin), or else its logistic loss."""
+        arithmetic, nothing = self.arithmetic, self.arithmetic.zeros(1)
+        if self.problem.is_logistic:
+            m = margins[:, 0]
+            tail = arithmetic.log1p(arithmetic.exp(-arithmetic.maximum(m, -m)))
+            return arithmetic.maximum(-m, nothing) + tail
         shortfalls = (1 - margins[:, place] for place in range(margins.shape[1]))
-        nothing = self.arithmetic.zeros(1)
-        return functools.reduce(self.arithmetic.maximum, shortfalls, nothing)
+        return functools.reduce(arithmetic.maximum, shortfalls, nothing)
 
     def primal(self, model: Model) -> Value:
         """Return a‖w‖² + Σ c ξ^p. A hard margin has the first term alone."""
-        regulariser = self.a * (model.squared_norm + model.bias_penalty)
         if self.problem.is_hard:
-            return regulariser
+            return self.a * model.penalty
         slacks = self.slacks(model.margins)
         losses = slacks * slacks if self.problem.is_squared else slacks
-        return regulariser + self.arithmetic.total(self.costs * losses)
+        return self.a * model.penalty + self.arithmetic.total(self.costs * losses)
 
     def dual(self, alpha: Value, support: Array) -> Value:
-        """Return Σα − ‖Σ α z‖²/(4a), less Σ α²/(4c) if p = 2. Only `support` has α ≠ 0."""
+        """Return Σ reward(α) − ‖Σ α z‖²/(4a). Only the examples `support` have α ≠ 0."""
         arithmetic, beta = self.arithmetic, self.problem.layout.beta(alpha)
+        rewards = arithmetic.total(self._rewards(alpha))
+        if self.problem.is_l1:
+            return rewards  # in place of the second term there is a constraint: `largest_pull`
         norm = self.space.squared_norm(self.space.weights(beta, support), support)
-        if self.problem.constant:
-            for output in range(beta.shape[1]):
-                pull = arithmetic.total(beta[:, output]) * arithmetic.scalar(self.problem.constant)
-                norm = norm + pull * pull
-        value = arithmetic.total(alpha) - norm / (self.a * 4)
+        for output in range(beta.shape[1] if self.problem.constant else 0):
+            pull = arithmetic.total(beta[:, output]) * arithmetic.scalar(self.problem.constant)
+            norm = norm + pull * pull
+        return rewards - norm / (self.a * 4)
+
+    def _rewards(self, alpha: Value) -> Value:
+        """Return the least of c·loss(margin) + α·margin, over all margins."""
         if self.problem.is_squared:
-            value = value - arithmetic.total(alpha[:, 0] * alpha[:, 0] / (self.costs * 4))
-        return value
+            return alpha - alpha * alpha / (self.costs[:, None] * 4)
+        if self.problem.is_logistic:
+            p, log, log1p = alpha[:, 0] / self.costs, self.arithmetic.log, self.arithmetic.log1p
+            return -self.costs * (p * log(p) + (1 - p) * log1p(-p))
+        return alpha
+
+
+def largest_pull(problem: Problem, arithmetic: Arithmetic, alpha: Value) -> Value:
+    """Return ‖Σ α z‖∞, which the dual of an l1 penalty needs to be at most 1."""
+    beta, everything = problem.layout.beta(alpha), np.arange(alpha.shape[0])
+    on_bias = arithmetic.zeros(1) + arithmetic.total(beta) * arithmetic.scalar(problem.constant)
+    pulls = arithmetic.stack([problem.space(arithmetic).weights(beta, everything)[:, 0], on_bias])
+    pulls = arithmetic.maximum(pulls, -pulls)
+    while (count := pulls.shape[0]) > 1:
+        pulls = arithmetic.maximum(pulls[: (count + 1) // 2], pulls[count // 2 :])
+    return pulls

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
 from qpsvm.arithmetic.base import Proving, Value
@@ -65,6 +66,8 @@ class Classifier:
             rows = rows[:, [names.index(name) for name in self.columns]]
         if rows.shape == (self.width, 1) and not isinstance(X, Numbers) and np.ndim(X) == 1:
             return rows.reshape(1, self.width)
+        if rows.shape[1] > self.width and isinstance(X, Numbers) and rows.is_sparse:
+            return rows  # a LIBSVM file may use columns that were zero in all of the training
         if rows.shape[1] != self.width:
             each = "training row" if isinstance(self.kernel, Precomputed) else "feature"
             raise InputError(
@@ -77,6 +80,8 @@ class Classifier:
 
         Rows for which rounding leaves that open are evaluated again in a longer arithmetic.
         """
+        if rows.shape[1] > self.width:
+            return self._scores_of_wider(rows)
         scores = np.zeros((rows.shape[0], self.bias.shape[0]))
         pending = np.arange(rows.shape[0])
         for arithmetic in self._arithmetics():
@@ -90,6 +95,15 @@ class Classifier:
                 scores[pending] = middles
                 pending = pending[~_settled(below, middles, above)]
         return scores + 0.0
+
+    def _scores_of_wider(self, rows: Numbers) -> Array:
+        """Further columns have weight 0, but they do count in a distance."""
+        if not isinstance(self.kernel, RBF) or self.vectors is None:
+            return self.scores(rows[:, : self.width])
+        used = np.union1d(np.arange(self.width), rows.floats.indices)
+        vectors = sparse.csr_array(self.vectors.floats, copy=True)
+        vectors.resize(vectors.shape[0], len(used))
+        return replace(self, vectors=Numbers(vectors), width=len(used)).scores(rows[:, used])
 
     def _arithmetics(self) -> list[Proving]:
         floats = [BALLS, LONG_BALLS] if LONG_BALLS.available else [BALLS]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, nearest_float
+from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.problem import Problem
 from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
@@ -47,15 +48,15 @@ class Evidence:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Optimum:
-    """The optimum of one QP, with `lower <= true optimum <= upper` proved.
+    """The optimum of one problem, with `lower <= true optimum <= upper` proved.
 
     With n rows, d features and, in a joint multiclass problem, m classes:
 
     w : (d,) or (m, d); None with a kernel.
     b : float or (m,). The midpoint of `b_interval`, every point of which is optimal.
     alpha : (n,) or (n, m). The margin constraints' multipliers, in the formulation's scale.
-    slack : (n,), or (n, m) where each rival class has its own.
-    beta : (n,) or (n, m), with w = Σ βᵢxᵢ.
+    slack : (n,), or (n, m) where each rival class has its own. For a logistic form, the loss.
+    beta : (n,) or (n, m), with w = Σ βᵢxᵢ. None under an l1 penalty, where that fails.
     support : the rows with α > 0 in this optimum. Another optimum may have others.
     margin : 1/‖w‖, Stratos's margin. Li's is `margin_width`.
     delta : for a user's Gram matrix, the bounds hold for every semidefinite matrix whose
@@ -73,7 +74,7 @@ class Optimum:
     b_interval: tuple[Any, Any]
     alpha: Array
     slack: Array
-    beta: Array
+    beta: Any
     support: Array
     margin: float
     delta: float
@@ -91,9 +92,8 @@ class Optimum:
         cls, problem: Problem, certificate: Certificate, exact: Exact | None, search: Search
     ) -> Optimum:
         point, margins = certificate.point, certificate.margins
-        slacks = np.maximum(1 - margins.min(axis=1), 0) * (not problem.is_hard)
         floats = point.weights.floats, point.bias.floats, point.alpha.floats
-        values = quantities(problem, *floats, slacks, nearest_float(2 * problem.a))
+        values = quantities(problem, *floats, certificate.slacks, nearest_float(2 * problem.a))
         b = values["b"] = values["b"] if np.ndim(values["b"]) else float(values["b"])
         ends = b, b
         if bias_may_vary(problem):
@@ -121,7 +121,7 @@ class Optimum:
 
     @property
     def gap(self) -> float:
-        """(upper − lower) / lower, which is at most 1e-9."""
+        """(upper − lower) / lower, which is at most 1e-9, or 1e-6 for logistic regression."""
         return (self.upper - self.lower) / self.lower
 
     @property
@@ -174,11 +174,15 @@ class Optimum:
             least, greatest = shown.b_interval
             interval = f", the middle of the optimal interval [{number(least)}, {number(greatest)}]"
             facts.append(("b", number(shown.b) + (interval if np.any(least != greatest) else "")))
-        if self.alpha.ndim == 1:
+        is_svm = self.formulation.convention.loss is not Loss.LOGISTIC
+        if is_svm and self.alpha.ndim == 1:
             facts.append(("Margin", self._margin()))
         if len(self.alpha) <= 8:
             facts.append(("alpha", number(shown.alpha)))
-        facts.append(("Support", f"{len(self.support):,} of {len(self.alpha):,} rows have α > 0"))
+        if is_svm:
+            facts.append(
+                ("Support", f"{len(self.support):,} of {len(self.alpha):,} rows have α > 0")
+            )
         if self.solver_status is not None:
             off = "" if self.solver_error is None else f", and was off by {self.solver_error:.1e}"
             facts.append((self.route, f'said "{self.solver_status}"{off}'))
@@ -191,7 +195,7 @@ class Optimum:
         return f"relative gap {self.gap:.1e}{within}"
 
     def _margin(self) -> str:
-        a = float(self.formulation.convention.factor) * float(self.formulation.lam or 1)
+        a = float(self.formulation.a)
         if a / self.margin / self.margin <= (0 if self.exact else self.upper - self.lower):
             return "none: w = 0" + ("" if self.exact else " as far as the bounds can tell")
         return f"1/‖w‖ = {number(self.margin)} (Stratos), 2/‖w‖ = {number(self.margin_width)} (Li)"

@@ -30,7 +30,7 @@ def quantities(
         "b": b,
         "alpha": over_all_rows(problem, alpha),
         "slack": over_all_rows(problem, slacks),
-        "beta": over_all_rows(problem, beta),
+        "beta": None if problem.is_l1 else over_all_rows(problem, beta),
     }
 
 

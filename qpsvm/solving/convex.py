@@ -14,7 +14,7 @@ import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
-from qpsvm.errors import unknown_name
+from qpsvm.errors import InputError, unknown_name
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.problem import Problem
 from qpsvm.proof.point import Point
@@ -51,6 +51,10 @@ def installed_solver(name: object) -> str:
 def attempt(problem: Problem, solver: str, clock: Clock) -> Attempt:
     """Run the solver. If it fails in any way, the finish starts from nothing."""
     statement = primal_statement(problem)
+    if problem.is_logistic and solver in ("OSQP", "PIQP", "HIGHS"):
+        raise InputError(
+            f"{solver} solves only QPs, and logistic regression is none. Use Clarabel."
+        )
     options: dict[str, Any] = {"polishing": True} if solver == "OSQP" else {}
     if solver in _TIME_OPTION and clock.remaining() < math.inf:
         options[_TIME_OPTION[solver]] = max(clock.remaining() / 2, 1e-3)  # the rest is the finish's
@@ -92,6 +96,8 @@ def _start(problem: Problem, statement: Statement) -> Point:
     else:
         weights = space.weights(values["beta"].reshape(-1, layout.outputs), everything)
     bias = np.ravel(values["b"]) if "b" in values else origin.bias.floats
+    if problem.is_logistic:
+        return Point(Numbers(weights), Numbers(bias), origin.alpha)
     gains = 1 - layout.margins(space.scores(weights, everything) + bias)
 
     alpha = np.asarray(statement.constraints["margin"].dual_value, dtype=float)

@@ -37,6 +37,8 @@ def guess(problem: Problem, clock: Clock) -> tuple[Point, str | None]:
     """Return a start for the finish, and a line that says how it was found."""
     few_weights = problem.X.shape[1] * problem.layout.outputs <= WIDEST_FEATURES
     in_features = problem.is_linear and few_weights
+    if problem.is_logistic:
+        return Point.origin(problem), None  # its finish is Newton's method already
     if problem.is_hard and in_features:
         return Point.origin(problem), None  # at most d + 1 rows matter, and pivots find them fast
     with FLOATS.active():
@@ -111,7 +113,7 @@ class _Guess:
             # If the regrets fail to halve for long, the rows pull on each other too much.
             halved = regrets.sum() < best / 2
             best, waited = (float(regrets.sum()), 0) if halved else (best, waited + size)
-            if waited >= max(4 * size, 2 * np.count_nonzero(self.lam)):
+            if waited >= max(4 * size, 2 * int(np.count_nonzero(self.lam))):
                 size, waited = (2 * size, 0) if size < n else (_LARGEST_CHUNK + 1, 0)
 
     def _chunk(self, regrets: Array, size: int, random: np.random.Generator) -> Array:

@@ -14,7 +14,6 @@ from qpsvm.arithmetic.numbers import Array
 from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, BigFloats, Intervals
 from qpsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from qpsvm.formulations.gram import is_semidefinite
-from qpsvm.formulations.kernels import RBF
 from qpsvm.formulations.problem import Problem
 from qpsvm.proof.bounds import WIDEST_GAP, Certificate, certify
 from qpsvm.proof.point import Point
@@ -23,6 +22,7 @@ from qpsvm.results.exact import Exact
 from qpsvm.results.witness import Witness
 from qpsvm.solving.finish import finish
 from qpsvm.solving.limits import MOST_PRECISE_ENTRIES, Clock, OutOfTimeError, TooLargeError
+from qpsvm.solving.logistic import polish
 
 _GUARD_BITS = 64
 """A proof is this much more precise than the search whose point it judges."""
@@ -37,13 +37,13 @@ class Ladder:
         self.problem, self.clock, self.exact = problem, clock, exact
         self.steps: list[str] = []
         self.lower, self.upper = 0.0, math.inf
-        self._is_rational = not isinstance(problem.form.kernel, RBF)
 
     def refuse_early(self) -> None:
         """Raise what can be known before any search."""
-        if self.exact and not self._is_rational:
+        if self.exact and not self.problem.is_rational:
+            cause = "Logistic regression" if self.problem.is_logistic else "The RBF kernel"
             raise InputError(
-                "The RBF kernel has no rational optimum, so there are no exact fractions. Leave "
+                f"{cause} has no rational optimum, so there are no exact fractions. Leave "
                 "out exact: the bounds lower and upper still enclose the optimum rigorously."
             )
         if self.exact and not self._take_gram_as_exact():
@@ -52,7 +52,7 @@ class Ladder:
                 "has left this one short of that. Give its entries as fractions, name the kernel "
                 "instead, or leave out exact."
             )
-        if self.problem.is_hard and not self._is_rational:
+        if self.problem.is_hard and not self.problem.is_rational:
             self._raise_witness(contradicting_pair(self.problem))
 
     def climb(self, point: Point) -> tuple[Certificate, Exact | None]:
@@ -68,7 +68,9 @@ class Ladder:
             ) from None
         except TooLargeError as error:
             raise self.failure(str(error)) from None
-        if not self._is_rational:
+        if self.problem.is_logistic:
+            raise self.failure("Floats did not reach the optimum. Centre and scale the columns.")
+        if not self.problem.is_rational:
             raise self.failure(
                 f"Even {MOST_BITS} bits, the cap on precision, did not prove the optimum. "
                 "A larger gamma or a smaller C makes the problem better conditioned."
@@ -81,12 +83,14 @@ class Ladder:
     def _rungs(self) -> Iterator[tuple[Searching, Proving]]:
         yield FLOATS, BALLS
         yield FLOATS, LONG_BALLS if LONG_BALLS.available else Intervals(FIRST_BITS)
+        if self.problem.is_logistic:
+            return
         self._need_exact_gram(f"pin the optimum down to {WIDEST_GAP:g}")
         bits = FIRST_BITS
-        while bits <= (2 * FIRST_BITS if self._is_rational else MOST_BITS):
+        while bits <= (2 * FIRST_BITS if self.problem.is_rational else MOST_BITS):
             yield BigFloats(bits), Intervals(bits + _GUARD_BITS)
             bits *= 2
-        if self._is_rational:
+        if self.problem.is_rational:
             yield RATIONALS, RATIONALS
 
     def _try(self, start: Point, search: Searching, proof: Proving) -> tuple[Point, Certificate]:
@@ -94,10 +98,14 @@ class Ladder:
             self._refuse_large(start, proof)
         # Long arithmetics pay dearly for each row that is needlessly between its bounds.
         to_vertex = self.exact or proof is not BALLS
-        finished = finish(self.problem, start, search, self.clock, to_vertex=to_vertex)
+        if self.problem.is_logistic:
+            method, finished = "Newton", polish(self.problem, start, self.clock)
+        else:
+            method = "active-set"
+            finished = finish(self.problem, start, search, self.clock, to_vertex=to_vertex)
         pivots = f"{finished.pivots:,} step{'s' * (finished.pivots != 1)}"
-        self.steps.append(f"active-set finish in {search.name} ({pivots})")
-        if finished.ray is not None and self.problem.is_hard and self._is_rational:
+        self.steps.append(f"{method} finish in {search.name} ({pivots})")
+        if finished.ray is not None and self.problem.is_hard and self.problem.is_rational:
             self._need_exact_gram("tell whether the data is separable")
             self._raise_witness(witness_among(self.problem, finished.ray))
 

@@ -56,7 +56,8 @@ def solve(
         Also solve for the optimum in fractions, as `.exact`.
     solver
         What gives the first answer: any CVXPY solver, on the literal statement, or "newton".
-        By default OSQP up to classroom size, and "newton" beyond. The proof is the same.
+        By default OSQP (for a logistic form, Clarabel) up to classroom size, and "newton"
+        beyond. The proof is the same.
     time_limit
         Seconds, after which `NotCertifiedError` gives the bounds reached.
     n_jobs
@@ -180,7 +181,8 @@ def solve_problem(
 
 def _first_answer(problem: Problem, solver: str | None, clock: Clock) -> tuple[Point, Search]:
     if solver is None:
-        solver = "OSQP" if _is_classroom_size(problem) else NEWTON
+        usual = "CLARABEL" if problem.is_logistic else "OSQP"
+        solver = usual if _is_classroom_size(problem) else NEWTON
     if str(solver).lower() == NEWTON:
         start, step = guess(problem, clock)
         return start, Search(NEWTON, (step,) if step else ())

@@ -49,6 +49,10 @@ def primal_statement(problem: Problem) -> Statement:
             problem,
         )
 
+    if problem.is_logistic:
+        loss = given.c @ cp.logistic(-cp.multiply(given.y, f))
+        return Statement.of(cp.Minimize(regulariser + loss), variables, {}, problem)
+
     xi, margin, loss = _LOSSES[problem.form.convention.loss](given, f)
     return Statement.of(
         cp.Minimize(regulariser + loss),
@@ -59,7 +63,8 @@ def primal_statement(problem: Problem) -> Statement:
 
 
 def _model(given: Symbols) -> tuple[dict[str, Any], Any, Any]:
-    """Return the variables, the scores f(xᵢ), (n,) or (n, m), and ‖w‖²."""
+    """Return the variables, the scores f(xᵢ), (n,) or (n, m), and ‖w‖² (or ‖w‖₁)."""
+    size = cp.norm1 if given.l1 else cp.sum_squares
     each_class = (given.m,) if given.joint else ()
     if given.in_beta:
         beta = cp.Variable((given.n, *each_class), name="beta")
@@ -71,13 +76,13 @@ def _model(given: Symbols) -> tuple[dict[str, Any], Any, Any]:
     else:
         w = cp.Variable((*each_class, given.d), name="w")
         variables, f = {"w": w}, given.X @ w.T
-        squared_norm = cp.sum_squares(w)
+        squared_norm = size(w)
 
     if given.bias != "none":
         b = variables["b"] = cp.Variable(each_class, name="b")
         f = f + (cp.outer(np.ones(given.n), b) if given.joint else b)
         if given.bias == "penalized":
-            squared_norm = squared_norm + cp.sum_squares(b) / given.bias_scale**2
+            squared_norm = squared_norm + size(b / given.bias_scale)
     return variables, f, squared_norm
 
 

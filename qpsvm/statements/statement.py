@@ -76,9 +76,10 @@ class Symbols:
         self.y = 2.0 * self.labels - 1
         self.joint = form.convention.loss.joint
         self.in_beta = form.convention.in_beta or not problem.is_linear
+        self.l1 = problem.is_l1
         self.bias, self.bias_scale = form.bias, float(form.bias_scale or 1)
 
-        self.a = float(form.convention.factor) * float(form.lam or 1)
+        self.a = nearest_float(problem.a)
         """The coefficient of ‖w‖²."""
         self.c = problem.weights.read(FLOATS) * nearest_float(problem.unit_cost)
         """The coefficient of each row's loss: C or 1/n, times the row's weight."""

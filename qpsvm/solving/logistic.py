@@ -1,0 +1,127 @@
+"""Logistic regression is no QP and has no active set: Newton's method is its finish."""
+
+from __future__ import annotations
+
+import contextlib
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.special import expit
+
+from qpsvm.arithmetic.balls import TINY
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.numbers import Array, Matrix, Numbers, nearest_float
+from qpsvm.formulations.problem import Problem
+from qpsvm.proof.bounds import feasible_alpha
+from qpsvm.proof.point import Point
+from qpsvm.solving.finish import Finished
+from qpsvm.solving.limits import Clock, OutOfTimeError
+from qpsvm.solving.workset import NOISE, WIDEST_FEATURES
+
+_MOST_STEPS, _NEWCOMERS = 500, 100
+_SLOPE_NOISE = 1e-10
+"""A weight leaves zero only if its slope beats the lasso by this share, as a twin's does not."""
+_SHARES = 1e-100, 1 - 1e-12
+"""α/c is kept within these, where the dual's entropy has finite logarithms."""
+
+
+def polish(problem: Problem, start: Point, clock: Clock) -> Finished:
+    """Return the optimum as far as floats can tell, with the α that its margins imply."""
+    with FLOATS.active():
+        descent, steps = _Descent(problem, start, clock), 0
+        with contextlib.suppress(OutOfTimeError, np.linalg.LinAlgError):
+            while steps < _MOST_STEPS and descent.step():
+                steps += 1
+                clock()
+        return Finished(descent.point(), steps)
+
+
+class _Descent:
+    """Minimises Σ c log(1 + e^(−Zθ)) + Σ (ridge θ² + lasso |θ|), where θ is w and then b."""
+
+    def __init__(self, problem: Problem, start: Point, clock: Clock) -> None:
+        X, y, form = problem.X.floats, problem.layout.signs, problem.form
+        self.problem, self.costs, self.clock = problem, problem.costs.read(FLOATS), clock
+        ones = np.full((len(y), 1), float(form.bias != "none"))
+        self.Z: Matrix = sparse.hstack([X, ones], "csr") if problem.X.is_sparse else np.c_[X, ones]
+        self.Z = sparse.diags_array(y[:, 0] * 1.0) @ self.Z
+        # A penalized b is the weight b/s of a constant s; a free one costs nothing.
+        scales = np.append(
+            np.ones(X.shape[1]), 0 if problem.free_bias else 1 / float(form.bias_scale or 1)
+        )
+        self.lasso = scales * problem.is_l1
+        self.ridge = scales**2 * (0 if problem.is_l1 else nearest_float(problem.a))
+        self.theta = np.append(start.weights.floats, start.bias.floats)
+        if not self._objective(self.theta) <= self._objective(0 * self.theta):
+            self.theta = np.zeros_like(self.theta)
+        self.last_size = np.inf
+
+    def _objective(self, theta: Array) -> float:
+        losses = self.costs @ np.logaddexp(0, -(self.Z @ theta))
+        return float(losses + self.ridge @ theta**2 + self.lasso @ abs(theta))
+
+    def step(self) -> bool:
+        """Minimise a quadratic model of the smooth part, plus the lasso. False if of no use."""
+        theta, margins = self.theta, self.Z @ self.theta
+        slope = 2 * self.ridge * theta - self.Z.T @ (self.costs * expit(-margins))
+        direction = self._direction(slope, self.costs * expit(margins) * expit(-margins))
+
+        before = self._objective(theta)
+        rounding = NOISE * FLOATS.epsilon * before
+        promised = -float(slope @ direction + self.lasso @ (abs(theta + direction) - abs(theta)))
+        for length in 0.5 ** np.arange(50):
+            trial = theta + length * direction
+            if self._objective(trial) <= before - length * promised / 100 + rounding:
+                # The objective stops telling long before the slope does, and α needs the slope.
+                size = float(abs(self.Z @ direction).max())
+                useful = promised > rounding or 0 < size < self.last_size / 2
+                self.theta, self.last_size = trial, size
+                return useful
+        return False
+
+    def _direction(self, slope: Array, curvature: Array) -> Array:
+        # A lasso keeps most weights at zero, so only a few of those are let in at a time.
+        moving = (self.theta != 0) | (self.lasso == 0)
+        excess = np.where(moving, 0, abs(slope) - self.lasso)
+        newcomers = np.argsort(-excess)[:_NEWCOMERS]
+        moving[newcomers[excess[newcomers] > 0]] = True
+
+        Z, ridge = self.Z if moving.all() else self.Z[:, moving], 2 * self.ridge[moving]
+        diagonal = (Z * Z).T @ curvature + ridge + TINY
+        damped = ridge + diagonal * NOISE * FLOATS.epsilon  # a lasso alone may leave it singular
+        direction, shape = np.zeros_like(self.theta), (len(ridge), len(ridge))
+        if len(ridge) > WIDEST_FEATURES and not self.problem.is_l1:
+            hessian = LinearOperator(shape, lambda v: Z.T @ (curvature * (Z @ v)) + damped * v)
+            return np.asarray(cg(hessian, -slope, M=sparse.diags_array(1 / diagonal))[0])
+        hessian = FLOATS.matmul(Z.T, sparse.diags_array(curvature) @ Z) + np.diag(damped)
+        direction[moving] = self._lasso_step(hessian, slope[moving], moving)
+        return direction
+
+    def _lasso_step(self, hessian: Array, slope: Array, moving: Array) -> Array:
+        """Minimise the model by an active set: with the signs fixed, |θ| is linear."""
+        theta, lasso = self.theta[moving], self.lasso[moving]
+        step, signs = np.zeros_like(theta), np.where(lasso > 0, np.sign(theta), 1)
+        for _ in range(4 * len(theta) + 1):
+            self.clock()
+            active, change = signs != 0, np.zeros_like(theta)
+            pull = -(slope + hessian @ step + lasso * signs)
+            change[active] = np.linalg.solve(hessian[np.ix_(active, active)], pull[active])
+            reach = np.where(lasso * signs * change < 0, -(theta + step) / change, np.inf)
+            step += change * reach.min(initial=1)
+            if reach.min(initial=1) < 1:
+                step[reach.argmin()], signs[reach.argmin()] = -theta[reach.argmin()], 0
+                continue
+            pull = -(slope + hessian @ step)
+            excess = np.where(active, 0, abs(pull) - lasso * (1 + _SLOPE_NOISE))
+            if not excess.max(initial=0) > 0:
+                break
+            signs[excess.argmax()] = np.sign(pull[excess.argmax()])
+        return step
+
+    def point(self) -> Point:
+        alpha = self.costs * np.clip(expit(-(self.Z @ self.theta)), *_SHARES)
+        alpha = feasible_alpha(self.problem, FLOATS, Numbers(alpha[:, None]))
+        return Point(
+            Numbers(self.theta[:-1, None] + 0), Numbers(self.theta[-1:] + 0), Numbers(alpha)
+        )
