@@ -15,6 +15,8 @@ from qpsvm.data.dataset import dataset
 from qpsvm.errors import InputError, NotSeparableError
 from qpsvm.explore import deciding, frames, report, working
 from qpsvm.explore.structure import UNDECIDED, Structure
+from qpsvm.explore.working import Section
+from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation, as_formulation
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.reduction import Reduction
@@ -81,7 +83,7 @@ class Explanation:
         """Return one self-contained page, with plots if matplotlib is installed."""
         return report.page(self, self.facts())
 
-    def _sections(self) -> list[working.Section]:
+    def _sections(self) -> list[Section]:
         if self.witness is not None:
             return working.witness_working(self.witness)
         if self.parts:
@@ -139,7 +141,7 @@ def explain(
 
 
 def refuse_unexplained(form: Formulation) -> None:
-    if form.convention.loss.name == "LOGISTIC":
+    if form.convention.loss is Loss.LOGISTIC:
         raise InputError(
             f"{form.name} has no margin constraints and no support vectors to explain: every row "
             "pulls on w. Use solve, or choose a hinge such as soft."

@@ -62,7 +62,7 @@ class Polytope:
     def _move(self, entering: int, sign: int) -> tuple[fmpq, int]:
         """Move one variable, and the basis with it. Return how far, and which met a bound."""
         moving = np.append(self.basis, entering)
-        rates = np.append(-self.tableau[:, entering], fmpq(1)) * sign
+        rates = np.append(-self.tableau[:, entering], RATIONALS.zeros(1) + 1) * sign
         stops = [(self.x[j] / -rate, j) for j, rate in zip(moving, rates, strict=True) if rate < 0]
         if self.caps is not None:
             rising = zip(moving[rates > 0], rates[rates > 0], strict=True)

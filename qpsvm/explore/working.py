@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,7 @@ from qpsvm.results.witness import Witness
 MOST_MULTIPLIERS = 20
 """The dual of a larger problem has over 200 terms, which nobody reads."""
 _MOST_WEIGHTS = 12
+_PARAGRAPH = 96
 _LINE = 64
 """An equation is broken between terms at about this many characters of plain text."""
 
@@ -212,7 +214,7 @@ def _plain(equation: str) -> str:
 def as_text(sections: list[Section]) -> str:
     lines = []
     for section in sections:
-        lines.append(section.title)
+        lines.append(textwrap.fill(section.title, _PARAGRAPH, break_on_hyphens=False))
         for equation, remark in section.lines:
             text = "\n        ".join(map(_plain, _broken(equation)))
             lines.append(f"    {text}" + f"    ({remark})" * bool(remark))

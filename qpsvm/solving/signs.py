@@ -13,7 +13,7 @@ import numpy as np
 from qpsvm.arithmetic.balls import BALLS, Ball
 from qpsvm.arithmetic.base import Proving, Value
 from qpsvm.arithmetic.numbers import Array, Numbers
-from qpsvm.arithmetic.precise import Flint
+from qpsvm.arithmetic.precise import RATIONALS, Flint
 from qpsvm.formulations.gram import is_semidefinite
 from qpsvm.formulations.kernels import RBF
 from qpsvm.formulations.problem import Problem
@@ -68,12 +68,13 @@ def merged(problem: Problem) -> tuple[Problem, Array]:
 
     It has the same w and b, and is free of the ties that repeats bring, which no interval proves.
     """
-    rows, place_of = problem.X if problem.gram is None else problem.gram, {}
+    rows = problem.X if problem.gram is None else problem.gram
+    place_of: dict[object, int] = {}
     keys = zip(problem.layout.labels.tolist(), _identities(rows), strict=True)
     places = np.array([place_of.setdefault(key, len(place_of)) for key in keys])
     if len(place_of) == len(places):
         return problem, places
-    totals = np.zeros(len(place_of), dtype=object)
+    totals = RATIONALS.zeros(len(place_of))
     np.add.at(totals, places, problem.weights.distinct[problem.weights.index])
     fewer, each_once = (
         problem.subset(np.unique(places, return_index=True)[1]),
