@@ -153,7 +153,7 @@ def _awkward() -> Iterator[Case]:
     scaled = (X * (1000, 0.01)).round(4)
     yield _case("unscaled", "one column 100,000 times the size of the other", scaled, y)
     X, y = _clouds(7, [(0, 0), (2, 1.5)], (57, 3))
-    yield _case("imbalanced", "3 positive rows in 60", X, y)
+    yield _case("imbalanced", "3 positive rows in 60, which a soft margin may ignore", X, y)
     X, y = _clouds(8, np.zeros((2, 30)), 6)
     yield _case("wide", "more columns than rows", X, y)
 

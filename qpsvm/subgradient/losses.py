@@ -7,6 +7,7 @@ multiclass loss both have one column a class, and Y is 1 at the true class and 0
 from __future__ import annotations
 
 import numpy as np
+from scipy.special import expit
 
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.formulations.catalogue import Loss
@@ -22,6 +23,11 @@ def squared_hinge(f: Array, Y: Array) -> tuple[Array, Array]:
     """max(0, 1 − y f)²"""
     h = np.maximum(0, 1 - Y * f)
     return h[:, 0] ** 2, -2 * Y * h
+
+
+def logistic(f: Array, Y: Array) -> tuple[Array, Array]:
+    """log(1 + e^(−y f))"""
+    return np.logaddexp(0, -Y * f)[:, 0], -Y * expit(-Y * f)
 
 
 def summed_rivals(f: Array, Y: Array) -> tuple[Array, Array]:
@@ -46,6 +52,7 @@ def _rival_hinges(f: Array, Y: Array) -> Array:
 LOSSES = {
     Loss.HINGE: hinge,
     Loss.SQUARED_HINGE: squared_hinge,
+    Loss.LOGISTIC: logistic,
     Loss.SUMMED_RIVALS: summed_rivals,
     Loss.WORST_RIVAL: worst_rival,
     Loss.SHARED_SLACK: worst_rival,  # The least slack that covers every rival is the worst hinge.

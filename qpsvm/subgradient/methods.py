@@ -20,6 +20,9 @@ from qpsvm.subgradient.steps import Schedule
 
 Oracle = Callable[[Any], tuple[float, Any]]
 
+_DECAY = 1e-3
+"""The last default step of `descend`, as a share of the first."""
+
 # Steps that are too long overflow, and `Walk.record` says so in place of NumPy's warning.
 _may_diverge = np.errstate(over="ignore", invalid="ignore")
 
@@ -51,8 +54,8 @@ def descend(
 ) -> Run:
     """Run the subgradient method from θ = 0 on any formulation but a hard margin.
 
-    For an objective a‖w‖² + …, the default `step` is 1/(2ak). With a kernel the steps are
-    those that w = Σ βᵢφ(xᵢ) would take in the feature space, and only β is stored.
+    The default `step` is geometric, and falls 1000-fold over the run. With a kernel the steps
+    are those that w = Σ βᵢφ(xᵢ) would take in the feature space, and only β is stored.
 
     >>> run = descend([[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1], "stratos-soft")
     >>> run.best["w"].round(2)
@@ -60,7 +63,7 @@ def descend(
     """
     L = _unconstrained(X, y, form, sample_weight)
     walk = Walk(L.zero())
-    step = _default_step(L) if step is None else _schedule(step)
+    step = _decaying(L, iterations) if step is None else _schedule(step)
     _subgradient_method(L, L.squared_norm, walk, step, _count("iterations", iterations))
     return walk.run("subgradient method", L.answer)
 
@@ -91,8 +94,8 @@ def pegasos(
 ) -> Run:
     """Run `descend` with each subgradient estimated from `batch_size` rows drawn at random.
 
-    An epoch draws as many rows as the data has. On the formulation "pegasos" the default `step`
-    is that algorithm's 1/(lam k).
+    An epoch draws as many rows as the data has. For an objective a‖w‖² + … the default `step`
+    is 1/(2ak), which on the formulation "pegasos" is that algorithm's 1/(lam k).
 
     >>> from qpsvm import formulation
     >>> pegasos([[-1], [1]], [-1, 1], formulation("pegasos", lam=2)).last
@@ -100,7 +103,7 @@ def pegasos(
     """
     L = _unconstrained(X, y, form, sample_weight)
     n, size = len(L.Y), _count("batch_size", batch_size)
-    mu = _default_step(L) if step is None else _schedule(step)
+    mu = _classical(L) if step is None else _schedule(step)
     random, k = np.random.default_rng(_count("seed", seed, least=0)), itertools.count(1)
 
     walk = Walk(L.zero())
@@ -159,14 +162,19 @@ def _unconstrained(X: Any, y: Any, form: Formulation | str, sample_weight: Any) 
     return Objective(dataset(X, y, sample_weight), form)
 
 
-def _default_step(L: Objective) -> Schedule:
-    """1/(2ak), the classical step where the curvature is at least 2a."""
-    # The squared hinge's slope has no bound, so steps beyond 1/(its curvature) would diverge.
-    curvature = 0.0
-    if L.form.convention.loss is Loss.SQUARED_HINGE:
-        squared_lengths = L.X.diagonal() if L.in_beta else (L.X * L.X).sum(axis=1)
-        curvature = 2 * float(L.c @ (squared_lengths + L.constant**2))
-    return lambda k: 1 / (2 * L.a * k + curvature)
+def _decaying(L: Objective, iterations: int) -> Schedule:
+    """Start with a step that moves θ by 1 at most, and that overshoots no curvature."""
+    slope = math.sqrt(L.squared_norm(L(L.zero())[1]))
+    c = 1 / (max(slope, 2 * L.a + L.steepness()) or 1)
+    return lambda k: c * _DECAY ** (k / iterations)
+
+
+def _classical(L: Objective) -> Schedule:
+    """1/(2ak), held back where the squared hinge would make it diverge."""
+    if L.a == 0:
+        raise InputError("Pegasos's step 1/(lam k) needs a positive lam. Give one, or a step.")
+    steepness = L.steepness()
+    return lambda k: 1 / (2 * L.a * k + steepness)
 
 
 def _schedule(step: Schedule) -> Schedule:

@@ -14,6 +14,7 @@ from qpsvm.arithmetic.numbers import Array
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import find_class, listed
 from qpsvm.errors import InputError
+from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.kernels import Linear, Precomputed
 from qpsvm.subgradient.losses import LOSSES
@@ -32,8 +33,8 @@ class Objective:
 
         weights = _weights(data, form)
         self.Y = _labels(data, form, weights > 0)
-        self.a = float(form.convention.factor) * float(form.lam or 1)
-        n = np.count_nonzero(weights) if form.mean_over == "rows" else weights.sum()
+        self.a = float(form.a)
+        n = len(weights) if form.mean_over == "rows" else weights.sum()
         self.c = weights * float(form.C or 1) if form.lam is None else weights / n
 
     def zero(self) -> Array:
@@ -62,20 +63,31 @@ class Objective:
     def __call__(self, theta: Array) -> tuple[float, Array]:
         """Return L(θ) and a subgradient."""
         w = self._penalized(theta)
+        penalty = abs(w).sum() if self.form.penalty == "l1" else self.squared_norm(w)
         losses, slopes = LOSSES[self.form.convention.loss](self.scores(theta), self.Y)
-        value = self.a * self.squared_norm(w) + float(self.c @ losses)
-        return value, 2 * self.a * w + self.combine(self.c[:, None] * slopes)
+        value = float(self.a * penalty + self.c @ losses)
+        return value, self._penalty_slope(w) + self.combine(self.c[:, None] * slopes)
 
     def estimate(self, theta: Array, rows: Array) -> Array:
         """Return a vector whose mean, over rows drawn at random, is a subgradient."""
         _, slopes = LOSSES[self.form.convention.loss](self.scores(theta, rows), self.Y[rows])
         c = self.c[rows, None] * (len(self.c) / len(rows))
-        return 2 * self.a * self._penalized(theta) + self.combine(c * slopes, rows)
+        return self._penalty_slope(self._penalized(theta)) + self.combine(c * slopes, rows)
+
+    def steepness(self) -> float:
+        """Bound the squared hinge's curvature. Other losses have bounded slopes, and need none."""
+        if self.form.convention.loss is not Loss.SQUARED_HINGE:
+            return 0.0
+        squared_lengths = self.X.diagonal() if self.in_beta else (self.X * self.X).sum(axis=1)
+        return 2 * float(self.c @ (squared_lengths + self.constant**2))
 
     def _penalized(self, theta: Array) -> Array:
         w = theta.copy()
         w[-1] *= self.form.bias == "penalized"
         return w
+
+    def _penalty_slope(self, w: Array) -> Array:
+        return self.a * (np.sign(w) if self.form.penalty == "l1" else 2 * w)
 
     def answer(self, theta: Array) -> dict[str, Any]:
         """Return θ under the names, and in the shapes, that an `Optimum` has."""
