@@ -35,7 +35,7 @@ def as_array(values: Any, name: str) -> Array:
 
 def _has_long_integers(array: Array) -> bool:
     return array.size > 0 and bool(
-        max(array.max(), -float(array.min())) > _LARGEST_EXACT_INTEGER  # False for NaN
+        max(array.max(), -float(array.min())) >= _LARGEST_EXACT_INTEGER  # False for NaN
     )
 
 

@@ -39,7 +39,10 @@ def finish(
     margin are linearly independent.
     """
     with arithmetic.active():
-        search = _Search(Scaled(problem, arithmetic, clock), start)
+        try:
+            search = _Search(Scaled(problem, arithmetic, clock), start)
+        except OutOfTimeError:
+            return Finished(start, 0)
         ray = None
         # Where rounding breaks a factorisation, the point so far is the next arithmetic's start.
         with contextlib.suppress(OutOfTimeError, ArithmeticError, np.linalg.LinAlgError):

@@ -12,6 +12,7 @@ from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.data.dataset import Dataset
 from qpsvm.formulations.problem import Problem
+from qpsvm.formulations.spaces import no_tick
 from qpsvm.formulations.weighting import Weights
 from qpsvm.proof.point import Point
 from qpsvm.solving.limits import Clock, OutOfTimeError, TooLargeError
@@ -46,10 +47,13 @@ def guess(problem: Problem, clock: Clock) -> tuple[Point, str | None]:
         with contextlib.suppress(OutOfTimeError, TooLargeError, np.linalg.LinAlgError):
             state.in_features(_TOLERANCE) if in_features else state.in_chunks()
         alpha = state.lam * state.scaled.twice_a
+        state.scaled.space.tick = no_tick
+        weights = state.weights if in_features else state.scaled.weights(state.lam)[0]
     step = f"{state.steps:,} Newton steps on a smoothed hinge"
-    if not (np.isfinite(alpha).all() and np.isfinite(state.bias).all()):
+    parts = weights, state.bias, alpha
+    if not all(np.isfinite(part).all() for part in parts):
         return Point.origin(problem), step
-    return replace(Point.origin(problem), alpha=Numbers(alpha), bias=Numbers(state.bias)), step
+    return Point(*map(Numbers, parts)), step
 
 
 class _Guess:

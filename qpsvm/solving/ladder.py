@@ -10,7 +10,7 @@ from dataclasses import replace
 from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
 from qpsvm.arithmetic.base import Proving, Searching
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.numbers import Array, float_above
 from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, BigFloats, Intervals
 from qpsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from qpsvm.formulations.gram import is_semidefinite
@@ -36,7 +36,9 @@ class Ladder:
     def __init__(self, problem: Problem, clock: Clock, *, exact: bool) -> None:
         self.problem, self.clock, self.exact = problem, clock, exact
         self.steps: list[str] = []
-        self.lower, self.upper = 0.0, math.inf
+        # At w = 0 no loss is above 1.
+        self.lower = 0.0
+        self.upper = math.inf if problem.is_hard else float_above(problem.costs.total())
 
     def refuse_early(self) -> None:
         """Raise what can be known before any search."""

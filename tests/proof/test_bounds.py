@@ -1,0 +1,67 @@
+"""The float bounds against rational arithmetic, at the optimum and far from it."""
+
+from dataclasses import replace
+
+import numpy as np
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+import qpsvm
+from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
+from qpsvm.arithmetic.numbers import Numbers, fraction
+from qpsvm.arithmetic.precise import RATIONALS, Intervals
+from qpsvm.proof.bounds import certify, feasible_alpha
+from qpsvm.proof.objectives import Objectives
+from qpsvm.proof.point import Point
+from tests.awkward import problems
+from tests.reference import exact
+
+RATIONAL_KERNELS = [None, None, qpsvm.Polynomial(2, "1/3")]
+PROVING = [BALLS, Intervals(64), *[LONG_BALLS] * LONG_BALLS.available]
+NOISES = st.sampled_from([0, 1e-15, 1e-9, 1e-3, 3])
+
+
+def solved(X, y, form, weights, **options):
+    try:
+        return qpsvm.solve(X, y, form, sample_weight=weights, solver="newton", **options)
+    except qpsvm.NotSeparableError:
+        assume(False)
+
+
+def disturbed(point, noise):
+    rng = np.random.default_rng(0)
+    parts = (point.weights.floats, point.bias.floats, point.alpha.floats)
+    return Point(*(Numbers(x * (1 + noise * rng.normal(size=x.shape))) for x in parts))
+
+
+@settings(max_examples=120)
+@given(problems(kernels=RATIONAL_KERNELS), NOISES, st.sampled_from(PROVING))
+def test_bounds_from_any_point_enclose_its_exact_objectives(case, noise, arithmetic):
+    best = solved(*case, exact=True)
+    problem, point = best.evidence.problem, disturbed(best.evidence.point, noise)
+    bounds = certify(problem, point, arithmetic)
+
+    objectives = Objectives(problem, RATIONALS)
+    alpha = feasible_alpha(problem, RATIONALS, point.alpha)
+    dual = fraction(objectives.dual(alpha, np.arange(len(problem.rows))))
+    assert exact(bounds.lower) <= max(dual, 0) <= best.exact.objective
+    if bounds.upper < np.inf:
+        model = objectives.model(point.weights, point.bias).times(RATIONALS.scalar(bounds.scale))
+        assert best.exact.objective <= fraction(objectives.primal(model)) <= exact(bounds.upper)
+
+
+@settings(max_examples=30)
+@given(problems(kernels=[qpsvm.RBF(gamma=0.5), qpsvm.RBF(gamma="1/300")]), NOISES)
+def test_float_bounds_for_rbf_are_no_tighter_than_long_intervals(case, noise):
+    best = solved(*case)
+    problem, point = best.evidence.problem, disturbed(best.evidence.point, noise)
+    bounds = certify(problem, point, BALLS)
+    assert bounds.lower <= certify(problem, point, Intervals(512)).lower <= best.upper
+    assert bounds.upper >= best.lower
+
+
+def test_an_unbalanced_alpha_is_repaired_and_not_tolerated():
+    # α = (0, 1) would give the dual 1 − 0 = 1 for the row at the origin; the optimum is below it.
+    best = qpsvm.solve([-10, 0], [-1, 1])
+    cheating = replace(best.evidence.point, alpha=Numbers(np.array([[0.0], [1.0]])))
+    assert certify(best.evidence.problem, cheating, BALLS).lower <= 1 / 50

@@ -1,0 +1,99 @@
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_iris
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.svm import SVC
+
+import qpsvm
+from qpsvm.arithmetic.numbers import Numbers
+
+MANNING = [[1, 1], [2, 0], [2, 3]], ["no", "no", "yes"]
+
+
+def test_a_row_on_the_boundary_goes_to_the_first_class_and_one_a_hair_off_does_not():
+    best = qpsvm.solve(*MANNING, "hard", exact=True)  # the boundary is x + 2z = 5.5
+    rows = [[0.1, 2.7], [0.3, 2.6], [Fraction(1, 10) + Fraction(1, 10**400), 2.7]]
+    assert best.predict(rows).tolist() == ["no", "no", "yes"]
+    assert best.decision_function(rows)[:2].tolist() == [0, 0]
+
+
+def test_a_score_that_underflows_keeps_its_sign():
+    form = qpsvm.formulation("stratos-hard", kernel=qpsvm.RBF(gamma=1))
+    assert qpsvm.solve([0, 1], [0, 1], form).predict([-100, 100]).tolist() == [0, 1]
+
+
+def test_a_tie_among_classes_goes_to_the_first():
+    best = qpsvm.solve(
+        [[1, 0], [0, 1], [-1, -1], [1, 1]], list("abcc"), "crammer-singer", exact=True
+    )
+    assert best.predict([[0, 0], [0.3, 0.3], [0.3, 0.30000000000000004]]).tolist() == list("aab")
+
+
+def test_reductions_against_scikit_learn():
+    X, y = load_iris(return_X_y=True)
+    peer = SVC(kernel="linear", tol=1e-8, decision_function_shape="ovo")
+    pairs = qpsvm.solve(X, y, qpsvm.formulation(multiclass="ovo"))
+    assert list(pairs.parts) == [(0, 1), (0, 2), (1, 2)]
+    assert pairs.decision_function(X) == pytest.approx(
+        -peer.fit(X, y).decision_function(X), abs=1e-3
+    )
+    assert (pairs.predict(X) == peer.predict(X)).all()
+    assert pairs.parts[1, 2].beta @ X == pytest.approx(pairs.parts[1, 2].w)
+    assert pairs.gap == max(part.gap for part in pairs.parts.values())
+
+    rest = qpsvm.solve(X, y, qpsvm.formulation(multiclass="ovr"))
+    assert (rest.predict(X) == OneVsRestClassifier(peer).fit(X, y).predict(X)).all()
+
+
+def test_each_pair_has_its_own_n():
+    form = qpsvm.formulation("li-soft", lam=1, multiclass="ovo")
+    X, y = [[0, 0], [2, 2], [2, 0], [3, 0], [9, 9]], [0, 0, 1, 1, 2]
+    assert qpsvm.solve(X, y, form, exact=True).parts[0, 1].exact.objective == Fraction(51, 64)
+
+
+def test_a_class_of_weight_zero_is_no_class():
+    best = qpsvm.solve([0, 5, 1], ["a", "b", "c"], sample_weight=[1, 0, 1])
+    assert (best.classes.tolist(), best.support.tolist()) == (["a", "c"], [0, 2])
+    assert best.objective == pytest.approx(1.5)
+
+
+def test_a_data_frames_columns_are_matched_by_name():
+    frame = pd.DataFrame(MANNING[0], columns=["u", "v"])
+    best = qpsvm.solve(frame, MANNING[1], "hard")
+    assert best.decision_function(frame[["v", "u"]]) == pytest.approx([-1, -1.4, 1])
+    with pytest.raises(qpsvm.InputError, match="the training data had 'u', 'v'"):
+        best.predict(frame.rename(columns={"v": "x"}))
+
+
+def test_new_rows_are_validated():
+    best = qpsvm.solve(*MANNING, "hard")
+    assert best.predict([2, 3]).tolist() == ["yes"]
+    assert best.predict(np.zeros((0, 2))).shape == (0,)
+    with pytest.raises(qpsvm.InputError, match="3 columns, but needs 2"):
+        best.predict([[1, 2, 3]])
+    with pytest.raises(qpsvm.InputError, match="NaN at row 0"):
+        best.predict([[1, np.nan]])
+
+
+def test_a_column_that_training_never_saw_counts_in_an_rbf_distance():
+    form, X, y = qpsvm.formulation(kernel=qpsvm.RBF(gamma=1)), [0, 0.1, 3], [0, 0, 1]
+    wider = Numbers(sparse.csr_array([[3, 0, 0.5]]))
+    padded = qpsvm.solve(np.outer(X, [1, 0, 0]), y, form)
+    expected = padded.decision_function([[3, 0, 0.5]])
+    assert qpsvm.solve(X, y, form).decision_function(wider) == pytest.approx(expected)
+
+
+def test_reports_show_short_fractions_and_keep_labels_as_text():
+    best = qpsvm.solve(*MANNING, "hard", exact=True)
+    assert "(2/5, 4/5)" in repr(best)
+    assert "-11/5" in best._repr_html_()
+    form = qpsvm.formulation(multiclass="ovr")
+    marked = qpsvm.solve([0, 1, 2], ["<b>", "\x1b[2J", "c"], form)
+    assert "<b>" not in marked._repr_html_()
+    assert "\x1b" not in repr(marked)
+    with pytest.raises(ValueError, match="read-only"):
+        best.w[0] = 1

@@ -1,0 +1,112 @@
+"""When the proof is out of reach, the answer is an error with true bounds."""
+
+import itertools
+import math
+import os
+import signal
+import threading
+from fractions import Fraction
+
+import numpy as np
+import osqp
+import pytest
+from scipy import sparse
+from sklearn.datasets import load_breast_cancer
+
+import qpsvm
+from qpsvm.solving import ladder, limits
+from tests.awkward import blobs
+
+X, y = blobs(np.random.default_rng(0), 200, 4, 2, spread=0.5)
+
+
+@pytest.mark.parametrize("ticks", [0, 3, 10, 20])
+@pytest.mark.parametrize("form", ["soft", qpsvm.formulation(kernel=qpsvm.RBF(gamma=1))], ids=str)
+def test_running_out_of_time_leaves_true_bounds(form, ticks, monkeypatch):
+    optimum, count = qpsvm.solve(X, y, form).objective, itertools.count()
+
+    def remaining(clock):  # the solve's own clock has a listener; the grace for bounds has none
+        return 1 if clock.listener is None or next(count) < ticks else -1
+
+    monkeypatch.setattr(limits.Clock, "remaining", remaining)
+    with pytest.raises(qpsvm.NotCertifiedError, match="time limit") as raised:
+        qpsvm.solve(X, y, form, solver="newton", time_limit=60, progress=lambda _: None)
+    assert raised.value.lower <= optimum <= raised.value.upper < math.inf
+
+
+def test_a_real_time_limit():
+    with pytest.raises(qpsvm.NotCertifiedError, match="time limit"):
+        qpsvm.solve(X, y, time_limit=1e-6)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends itself SIGINT")
+def test_ctrl_c_inside_osqp_is_an_interrupt_and_not_a_solver_error(monkeypatch):
+    solve = osqp.OSQP.solve
+
+    def interrupted(self, **options):
+        self.update_settings(max_iter=10**6)
+        threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+        return solve(self, **options)
+
+    monkeypatch.setattr(osqp.OSQP, "solve", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        qpsvm.solve(*load_breast_cancer(return_X_y=True), "hard")  # on which it never converges
+
+
+def test_a_broken_finish_cannot_get_an_answer_out(monkeypatch):
+    optimum, finish = qpsvm.solve(X, y), ladder.finish
+    wrong = qpsvm.solve(X, y, qpsvm.formulation(C=1.01)).evidence.problem
+    monkeypatch.setattr(ladder, "finish", lambda _, *rest, **how: finish(wrong, *rest, **how))
+    with pytest.raises(qpsvm.NotCertifiedError) as raised:
+        qpsvm.solve(X, y)
+    assert raised.value.lower <= optimum.objective <= raised.value.upper
+
+
+def test_rbf_past_the_cap_on_precision():
+    form = qpsvm.formulation("hard", kernel=qpsvm.RBF(gamma=1e-300))
+    with pytest.raises(qpsvm.NotCertifiedError, match="4096 bits"):
+        qpsvm.solve(np.arange(8), np.arange(8) % 2, form)
+
+
+def test_rbf_has_no_fractions():
+    with pytest.raises(qpsvm.InputError, match=r"no rational optimum.*lower and upper"):
+        qpsvm.solve(X, y, qpsvm.formulation(kernel=qpsvm.RBF(gamma=1)), exact=True)
+
+
+@pytest.mark.parametrize("unit", [1e-150, 1e150])
+def test_extreme_units(unit):
+    best = qpsvm.solve([0, unit], [0, 1], "hard")
+    assert best.lower <= 2 / Fraction(repr(unit)) ** 2 <= best.upper
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_an_objective_that_no_float_holds(unit):
+    with pytest.raises(qpsvm.NotCertifiedError, match="range of floats"):
+        qpsvm.solve([0, unit], [0, 1], "hard")
+
+
+def test_too_many_columns_are_refused_before_allocating():
+    wide = sparse.csr_array(([1.0, 1.0], [0, 2 * 10**9 - 1], [0, 1, 2]), (2, 2 * 10**9))
+    with pytest.raises(qpsvm.InputError, match=r"2,000,000,000 entries \(16.0 GB"):
+        qpsvm.solve(wide, [0, 1])
+
+
+def test_a_statement_too_large_names_the_alternative():
+    form = qpsvm.formulation(kernel=qpsvm.RBF(gamma=1))
+    with pytest.raises(qpsvm.InputError, match=r"50,000 × 50,000.*no solver is named"):
+        qpsvm.solve(np.arange(50_000), np.arange(50_000) % 2, form, solver="OSQP")
+
+
+def test_too_many_rows_on_the_margin(monkeypatch):
+    monkeypatch.setattr(limits, "MOST_ON_MARGIN", 50)
+    with pytest.raises(qpsvm.NotCertifiedError, match=r"at most 50 × 50.*Use a sample"):
+        qpsvm.solve(X, y, qpsvm.formulation(kernel=qpsvm.RBF(gamma=100)))
+
+
+def test_progress_is_reported_and_nothing_is_printed(capfd):
+    seen = []
+    qpsvm.solve([0, 1], [0, 1])  # OSQP's polishing has something to say about this one
+    qpsvm.solve(X, y, progress=seen.append)
+    assert seen[0].step == "OSQP"
+    assert min(now.gap for now in seen if now.gap is not None) < 1e-9
+    assert capfd.readouterr() == ("", "")

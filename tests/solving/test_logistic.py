@@ -1,0 +1,72 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+import qpsvm
+from qpsvm import formulation
+from qpsvm.solving import logistic
+from tests.awkward import KINDS, blobs
+
+X, y = blobs(np.random.default_rng(1), 80, 6, 2, spread=0.4)
+WEIGHTS = np.arange(80) % 3
+
+
+def test_l2_against_scikit_learn():
+    peer = LogisticRegression(C=3, solver="newton-cholesky", tol=1e-12).fit(X, y, WEIGHTS)
+    best = qpsvm.solve(X, y, formulation("logistic", C=3), sample_weight=WEIGHTS)
+    losses = np.logaddexp(0, (1 - 2 * y) * peer.decision_function(X))
+    assert best.objective == pytest.approx((peer.coef_**2).sum() / 2 + 3 * WEIGHTS @ losses)
+    assert best.w == pytest.approx(peer.coef_[0])
+    assert best.slack[WEIGHTS > 0] == pytest.approx(losses[WEIGHTS > 0])
+    assert best.beta @ X == pytest.approx(best.w)
+    assert best.route == "CLARABEL"
+
+
+def test_l1_by_hand():
+    # |w| + 2C log(1 + e^−w) is least at w = log(2C − 1), or at 0 if that is negative.
+    form = formulation("logistic", C=2, penalty="l1")
+    best = qpsvm.solve([[-1, 0.1], [1, 0.2]], [0, 1], form)
+    assert best.w.tolist() == [pytest.approx(math.log(3)), 0]
+    assert best.lower <= math.log(3) + 4 * math.log(4 / 3) <= best.upper
+    assert qpsvm.solve([-1, 1], [0, 1], form.replace(C=0.9)).w.tolist() == [0]
+
+
+def test_the_lectures_form_is_the_same_problem_over_its_variance():
+    lecture = qpsvm.solve(X, y, formulation("stratos-logistic", prior_variance=4))
+    usual = qpsvm.solve(X, y, formulation("logistic", C=4))
+    assert 4 * lecture.objective == pytest.approx(usual.objective, rel=1e-10)
+
+
+@pytest.mark.parametrize("bias", [{}, {"bias": "none"}, {"bias": "penalized", "bias_scale": 3}])
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+def test_the_statement_agrees(penalty, bias):
+    form = formulation("logistic", C=0.3, penalty=penalty, **bias)
+    best = qpsvm.solve(sparse.csr_array(X + 1), y, form, solver="newton")
+    value = qpsvm.state(X + 1, y, form).problem.solve(solver="CLARABEL")
+    assert value == pytest.approx(best.objective, rel=1e-6)
+
+
+@pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("penalty", ["l1", "l2"])
+def test_awkward_data_by_both_routes(kind, penalty):
+    data, form = kind(np.random.default_rng(0), 20, 3, 2), formulation("logistic", penalty=penalty)
+    one, other = (qpsvm.solve(*data, form, solver=solver) for solver in (None, "newton"))
+    assert max(one.lower, other.lower) <= min(one.upper, other.upper)
+    assert max(one.gap, other.gap) <= 1e-6
+
+
+def test_wide_data_by_conjugate_gradients(monkeypatch):
+    direct = qpsvm.solve(X, y, "logistic")
+    monkeypatch.setattr(logistic, "WIDEST_FEATURES", 2)
+    assert qpsvm.solve(X, y, "logistic", solver="newton").w == pytest.approx(direct.w)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"), [({"exact": True}, "no rational"), ({"solver": "OSQP"}, "only QPs")]
+)
+def test_what_needs_a_qp(options, cause):
+    with pytest.raises(qpsvm.InputError, match=cause):
+        qpsvm.solve(X, y, "logistic", **options)
