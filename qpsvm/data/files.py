@@ -41,9 +41,8 @@ class Table:
     """The rows of a file that were kept, and an account of how it was read."""
 
     X: Numbers
+    """A LIBSVM test file keeps its columns beyond the training file's: they count in distances."""
     y: Array
-    surplus: Numbers | None
-    """A LIBSVM test file's columns beyond `X`, in which every training row is 0."""
     label: str
     notes: tuple[str, ...]
     dropped: tuple[str, ...]
@@ -165,7 +164,8 @@ def _examples(path: Path, selection: Selection, like: Layout | None) -> Examples
 
 
 def _table(examples: Examples, selection: Selection, like: Table | None) -> Table:
-    if like is not None and examples.layout.width != like.layout.width:
+    may_be_wider = like is not None and None not in (examples.layout.base, like.layout.base)
+    if like is not None and not may_be_wider and examples.layout.width != like.layout.width:
         raise InputError(
             f"It has {counted(examples.layout.width, 'feature')}, and the training file "
             f"{like.layout.width:,}. Give it the same ones."
@@ -183,7 +183,6 @@ def _table(examples: Examples, selection: Selection, like: Table | None) -> Tabl
     return Table(
         as_matrix(examples.X if kept.all() else examples.X[kept]),
         y,
-        None if examples.surplus is None else as_matrix(examples.surplus[kept]),
         examples.label,
         tuple(examples.notes),
         tuple(dropped),

@@ -86,9 +86,10 @@ def test_a_libsvm_test_file_has_the_training_files_base_and_width():
 def test_a_wider_test_file_keeps_its_further_columns():
     training = read_table(saved(LIBSVM, "training"), Selection())
     test = read_table(saved("1 2:5 5:9"), Selection(), like=training)
-    assert test.X.floats.toarray().tolist() == [[0, 5, 0]]
-    assert test.surplus.floats.toarray().tolist() == [[0, 9]]
+    assert test.X.floats.toarray().tolist() == [[0, 5, 0, 0, 9]]
     assert "1 column beyond" in test.facts()[0][1]
+    with pytest.raises(qpsvm.InputError, match="5 features, and the training file 1"):
+        read("data", like=saved("1,0\n2,1", "table"))
 
 
 @pytest.mark.parametrize(

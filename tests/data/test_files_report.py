@@ -76,6 +76,17 @@ def test_a_precomputed_kernel_and_its_test_file(path):
     assert (report["objective"], report["test"]["correct"]) == (pytest.approx(0.5), 2)
 
 
+@pytest.mark.parametrize(("kernel", "correct"), [("linear", 1), ("rbf --gamma 1", 0)])
+def test_a_wider_test_file_is_predicted_with_all_its_columns(path, kernel, correct):
+    """The far row has the score b under RBF, which sides with the larger class."""
+    path.write_text("-1 1:0\n-1 1:0.1\n1 1:3\n")
+    path.with_name("test").write_text("1 1:3 2:9\n")
+    result = run(
+        "solve", path, "--test", path.with_name("test"), "--json", "--kernel", *kernel.split()
+    )
+    assert json.loads(result.stdout)["test"]["correct"] == correct
+
+
 def test_a_selection_survives_json():
     selection = Selection("", ("a", "0"), "b", ("b", "c"), True, False, "comma", "cp1251", 0, "S")
     assert Selection.from_record(json.loads(json.dumps(selection.record()))) == selection

@@ -102,6 +102,13 @@ def test_a_frame_with_numbered_columns(read, index, joined):
     assert read(frame.to_csv(index=index)) == (rows.tolist(), Y)
 
 
+def test_an_odd_cell_far_down_a_long_table(read):
+    long = "1,2,a\n3,4,b\n" * 2500
+    assert read(long + '"5,5",6,a')[0][-2:] == [[3, 4], [5.5, 6]]
+    with pytest.raises(qpsvm.InputError, match=r"'6,000' \(line 5001, column 1\)"):
+        read(long + '5,"6,000",a')
+
+
 def test_floats_are_rounded_correctly_and_fractions_not_at_all(read):
     rows, _ = read("0.30000000000000004,1.000000000000000056e-01,a\n9007199254740993,5e-324,b")
     assert rows == [[0.1 + 0.2, 0.1], [2.0**53, 5e-324]]
@@ -201,12 +208,14 @@ MEASURED = "".join(f"{i % 2},{i * 1.5}\n" for i in range(30))
         ("1\n2\n", {}, "only one column"),
         ("a,b,y\n", {}, "no row of numbers"),
         ("", {}, "no rows"),
+        ("".encode("utf-16"), {}, "no rows"),
         (b"\x89PNG\r\n\x1a\n\0\0", {}, "not text"),
     ],
 )
-def test_refusals(read, text, options, message):
+def test_refusals(read, caplog, text, options, message):
     with pytest.raises(qpsvm.InputError, match=message):
         read(text, **options)
+    assert not caplog.records
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,8 @@ def matlab(raw: bytes) -> dict[str, Any]:
         shapes = [shape for _, shape, kind in whosmat(io.BytesIO(raw)) if kind != "sparse"]
         refuse_large_file(8 * sum(map(math.prod, shapes)))
         variables = loadmat(io.BytesIO(raw))
+        for matrix in filter(sparse.issparse, variables.values()):
+            matrix.tocsc().check_format()  # compiled code trusts the indices
     return {name: value for name, value in variables.items() if not name.startswith("__")}
 
 

@@ -6,7 +6,7 @@ import math
 import re
 import sys
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
@@ -23,6 +23,8 @@ MISSING = frozenset(
 _TRUTH = {"true": 1.0, "false": 0.0}
 _LONGEST_WHOLE_LABEL = 2**53
 """Longer numbers stay text, since two of them may round to one float."""
+_RUN = 4096
+"""Cells are converted so many at once, and one by one only in a run that holds an odd one."""
 
 _EXPONENT = r"(?:[eE][+\-−]?\d+)?"
 _NUMBER = {
@@ -64,13 +66,18 @@ class Notation:
                 return value if abs(value) <= sys.float_info.max else math.inf
         return _TRUTH.get(cell.lower())
 
-    def numbers(self, column: Array) -> Array:
+    def numbers(self, cells: Array) -> Array:
         """Return `number` of each cell: as floats, unless one is a fraction or text."""
-        if self.decimal == "point" and "_" not in "".join(column):
+        runs = [self._run(run) for run in _runs(cells)]
+        return np.concatenate(runs).reshape(cells.shape)
+
+    def _run(self, cells: Array) -> Array:
+        # Beside what `number` takes, float() takes 1_0, inf and more spellings of NaN.
+        if self.decimal == "point" and "_" not in "".join(cells):
             with suppress(ValueError):
-                if np.isfinite(floats := column.astype(float)).all():
+                if np.isfinite(floats := cells.astype(float)).all():
                     return floats
-        return np.array([self.number(cell) for cell in column])
+        return np.array([self.number(cell) for cell in cells])
 
     def label(self, cell: str) -> Label | None:
         """Return the one value that all spellings of a label share, or None if it is missing."""
@@ -80,6 +87,10 @@ class Notation:
         if value is None or abs(float(value)) >= _LONGEST_WHOLE_LABEL:
             return unicodedata.normalize("NFC", " ".join(cell.split()))
         return int(value) if value == int(value) else float(value)
+
+
+def _runs(cells: Array) -> list[Array]:
+    return np.split(cells.ravel(), range(_RUN, cells.size, _RUN))
 
 
 _ANY = [Notation(decimal, grouped=True) for decimal in _MARKS]
@@ -100,27 +111,30 @@ def notation_of(cells: Array, usual: str, where: Callable[[int, int], str]) -> N
     1,234.5 proves both marks, 1,5 its own, and 1,234 nothing. If there are only such cells, their
     mark must be the `usual` one for decimals.
     """
-    has = {
-        decimal: np.array([mark in "".join(column) for column in cells.T])
-        for decimal, mark in _MARKS.items()
-    }
-    for cell in cells[:, has["point"] & has["comma"]].flat:
-        for notation in _ANY if "." in cell and "," in cell else ():
+    runs = _runs(cells)
+    marks_of_runs = [{mark for mark in ".," if mark in text} for text in map("".join, runs)]
+
+    def holding(*marks: str) -> Iterator[tuple[int, str]]:
+        for k, (run, found) in enumerate(zip(runs, marks_of_runs, strict=True)):
+            for place, cell in enumerate(run if found >= {*marks} else (), k * _RUN):
+                if all(mark in cell for mark in marks):
+                    yield place, cell
+
+    for _, cell in holding(".", ","):
+        for notation in _ANY:
             if notation.number(cell) is not None:
                 return notation
-
     doubtful: dict[str, tuple[int, int]] = {}
     for decimal, mark in _MARKS.items():
-        for j in np.flatnonzero(has[decimal]).tolist():
-            for i, cell in enumerate(cells[:, j]):
-                if mark in cell and _NUMBER[decimal].fullmatch(cell):
-                    if not _EITHER_WAY.fullmatch(cell):
-                        return Notation(decimal)
-                    doubtful.setdefault(decimal, (i, j))
-    for decimal, place in doubtful.items():
+        for place, cell in holding(mark):
+            if _EITHER_WAY.fullmatch(cell):
+                doubtful.setdefault(decimal, divmod(place, cells.shape[1]))
+            elif _NUMBER[decimal].fullmatch(cell):
+                return Notation(decimal)
+    for decimal, (i, j) in doubtful.items():
         if decimal != usual:
             raise InputError(
-                f"The {decimal} in {cells[place]!r} ({where(*place)}) may mark decimals or "
+                f"The {decimal} in {cells[i, j]!r} ({where(i, j)}) may mark decimals or "
                 "thousands. Name the decimal mark: --decimal point or --decimal comma."
             )
     return Notation(usual) if doubtful else None

@@ -61,7 +61,7 @@ def tabular(grid: Grid, selection: Selection, like: Layout | None) -> Examples:
     def where(i: int, k: int) -> str:
         return f"{grid.unit} {table.lines[i]}, {column(used[k])}"
 
-    cells = table.cells[:, used]
+    cells = table.cells.take(used, axis=1)
     usual = like.decimal if like is not None and like.decimal else grid.decimal
     if selection.decimal is None:
         proved = notation_of(cells, usual, where)
@@ -160,7 +160,7 @@ def _features(
     used: list[int],
     has_header: bool,
 ) -> Array:
-    X = np.column_stack([notation.numbers(column) for column in cells.T])
+    X = notation.numbers(cells)
     if X.dtype != object or not (texts := np.equal(X, np.array(None))).any():
         return X
     i, k = map(int, np.unravel_index(np.argmax(texts), X.shape))

@@ -28,6 +28,7 @@ class Layout:
     """The places in `columns` of the features, and last of the label."""
     decimal: str | None = None
     base: int | None = None
+    """The first index, if the file is LIBSVM."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +48,6 @@ class Examples:
     """The words for where the labels are."""
     layout: Layout
     notes: Sequence[str] = ()
-    surplus: Matrix | None = None
-    """A sparse test file's columns beyond the training file's last."""
     label_is_guessed: bool = False
     """Whether the labels' column was taken only because it is the last."""
 

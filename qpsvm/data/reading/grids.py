@@ -111,8 +111,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _rows(lines: list[str], delimiter: str, **dialect: Any) -> list[Row]:
-    if delimiter != " ":
-        refuse_large_table(sum(line.count(delimiter) + 1 for line in lines))
+    refuse_large_table(sum(len(line.split(delimiter.strip(" ") or None)) for line in lines))
     records = _records(lines, delimiter, **dialect)
 
     def rows() -> Iterator[Row]:

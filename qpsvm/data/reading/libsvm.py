@@ -68,16 +68,16 @@ def libsvm(lines: list[str], selection: Selection, like: Layout | None) -> Examp
     if ignored:
         notes.append(f"{numbered('column', ignored)} left out")
     indices: Any = range(base, X.shape[1])
-    X, surplus = X[:, base:], None
+    X = X[:, base:]
     if ignored:
         indices = np.setdiff1d(indices, ignored, assume_unique=True).astype(int)
         X = X[:, indices - base]
     if like is not None:
-        if X[:, like.width :].count_nonzero():
-            surplus = X[:, like.width :]
-            beyond = counted(len(np.unique(surplus.indices)), "column")
-            notes.append(f"{beyond} beyond the training file's last, where its rows are 0")
-        X.resize(X.shape[0], like.width)
+        beyond = np.unique(X.indices[(X.indices >= like.width) & (X.data != 0)])
+        if len(beyond) == 0:
+            X.resize(X.shape[0], like.width)
+        else:
+            notes.append(f"{counted(len(beyond), 'column')} beyond the training file's last")
     return Examples(
         X,
         as_labels(y),
@@ -87,7 +87,6 @@ def libsvm(lines: list[str], selection: Selection, like: Layout | None) -> Examp
         "the first field",
         Layout(X.shape[1], base=base),
         notes,
-        surplus,
     )
 
 

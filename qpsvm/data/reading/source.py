@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -19,8 +20,8 @@ from qpsvm.errors import InputError
 
 MOST_BYTES = 2**30
 """After decompression. A file is held in memory whole."""
-MOST_CELLS = 60_000_000
-"""In a table of text, whose cells take about 100 bytes each while it is read."""
+MOST_CELLS = 25_000_000
+"""In a table of text, whose cells take up to 200 bytes each while it is read."""
 MOST_COLUMNS = 50_000_000
 """w is dense, however sparse the rows are."""
 
@@ -68,6 +69,8 @@ def decoded_lines(raw: bytes, encoding: str | None) -> list[str]:
     """Return the lines of a text, without their ends."""
     from bs4 import UnicodeDammit
 
+    if raw in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        return []  # the decoder logs a warning for an empty text
     with failing_as(f"It is not text in {encoding!r}"):
         text = (
             raw.decode(encoding)
