@@ -92,32 +92,28 @@ def test_bad_input_is_named(best):
         metrics([1, 0], [1, 2], [1, 0])
 
 
-def solve_command(folder, *options, python=()):
-    (folder / "train.csv").write_text("x,label\n-1,ham\n1,spam\n")
+@pytest.fixture
+def command(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "train.csv").write_text("x,label\n-1,ham\n1,spam\n")
     lines = (f"{x},{label}\n" for x, label in zip(ROWS, LABELS, strict=True))
-    (folder / "test.csv").write_text("x,label\n" + "".join(lines))
-    command = ["-m", "qpsvm", "solve", "train.csv", "--form", "hard", "--solver", "newton"]
-    return subprocess.run(
-        [sys.executable, *python, *command, *options],
-        cwd=folder,
-        capture_output=True,
-        encoding="utf-8",
-        check=True,
-    )
+    (tmp_path / "test.csv").write_text("x,label\n" + "".join(lines))
+    return ["solve", "train.csv", "--form", "hard", "--solver", "newton"]
 
 
-def test_the_command_gives_the_figures_in_its_report_and_the_curves_in_json(tmp_path):
-    report = solve_command(tmp_path, "--test", "test.csv").stdout
+def test_the_command_gives_the_figures_in_its_report_and_the_curves_in_json(cli, command):
+    report = cli(*command, "--test", "test.csv").out
     assert "5 of 8 rows right (62.5%)" in report
     assert ["F1", "0.5714"] in [line.split() for line in report.splitlines()]
-    test = json.loads(solve_command(tmp_path, "--test", "test.csv", "--json").stdout)["test"]
+    test = json.loads(cli(*command, "--test", "test.csv", "--json").out)["test"]
     assert (test["rows"], test["correct"], test["errors"], test["recall"]) == (8, 5, 3, 0.5)
     assert test["roc_curve"]["thresholds"][0] is None
     assert test["pr_curve"]["precision"][0] == 0.5
 
 
-def test_the_training_line_does_not_load_scikit_learn(tmp_path):
-    done = solve_command(tmp_path, python=["-X", "importtime"])
+def test_the_training_line_does_not_load_scikit_learn(command):
+    python = [sys.executable, "-X", "importtime", "-m", "qpsvm"]
+    done = subprocess.run([*python, *command], capture_output=True, encoding="utf-8")
     assert "2 of 2 rows right" in done.stdout
     assert "qpsvm.cli.scoring" in done.stderr
     assert "sklearn" not in done.stderr
