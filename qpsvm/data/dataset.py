@@ -12,6 +12,9 @@ from qpsvm.data.arrays import as_matrix, as_numbers, column_names
 from qpsvm.data.labels import encode, listed, looks_like_a_measurement
 from qpsvm.errors import InputError
 
+MOST_COLUMNS = 50_000_000
+"""w is dense, however sparse the rows are. With m classes, each column counts m times."""
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

@@ -13,13 +13,13 @@ import numpy as np
 from qpsvm.arithmetic.numbers import Array, Numbers, each, fraction
 from qpsvm.data.arrays import as_matrix
 from qpsvm.data.dataset import Dataset, dataset
-from qpsvm.data.labels import encode
+from qpsvm.data.labels import encode, printable
 from qpsvm.data.reading import arrays, grids
 from qpsvm.data.reading.classes import classes_of, kept_rows, renaming
 from qpsvm.data.reading.columns import tabular
 from qpsvm.data.reading.examples import Examples, Label, Layout, counted
 from qpsvm.data.reading.libsvm import is_libsvm, libsvm
-from qpsvm.data.reading.source import contents, decoded_lines, printable
+from qpsvm.data.reading.source import contents, decoded_lines
 from qpsvm.data.selection import Selection
 from qpsvm.errors import InputError
 

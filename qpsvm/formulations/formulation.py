@@ -50,7 +50,9 @@ class Formulation:
         """The coefficient of ‖w‖², or with an l1 penalty of ‖w‖₁."""
         if self.penalty == "l1":
             return Fraction(1)
-        strength = fraction(self.lam or 1) / fraction(self.prior_variance or 1)
+        strength = fraction(1 if self.lam is None else self.lam) / fraction(
+            self.prior_variance or 1
+        )
         return self.convention.factor * strength
 
     @property
@@ -103,7 +105,7 @@ def formulation(
     ----------
     C, lam
         The strength of the loss or of the regulariser, whichever the formulation has.
-        C is 1 by default; lam has no default.
+        C is 1 by default; lam has no default, and may be 0 for `check_loss` alone.
     bias
         "free", "none" or "penalized" (b² joins ‖w‖²). By default, as the formulation has it.
     kernel
@@ -115,7 +117,7 @@ def formulation(
     bias_scale
         With a penalized bias, the value s of the constant column, so that (b/s)² joins ‖w‖².
     mean_over
-        "rows" makes the n of a mean the number of rows, not the sum of their weights.
+        "rows" makes the n of a mean the number of rows, even those of weight 0.
     rest_weight
         With "ovr", "one" gives class weight 1 to the rest, as LIBLINEAR does.
     prior_variance
@@ -136,7 +138,7 @@ def formulation(
     form = Formulation(
         name=name,
         C=None if C is None else parameter("C", C),
-        lam=None if lam is None else parameter("lam", lam),
+        lam=None if lam is None else parameter("lam", lam, may_be_zero=True),
         bias=_choice("bias", bias) or row.bias,
         kernel=as_kernel(kernel),
         multiclass=_choice("multiclass", multiclass),

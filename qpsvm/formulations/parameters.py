@@ -16,14 +16,14 @@ Number: TypeAlias = float | Fraction | str
 
 def parameter(name: str, value: object, *, may_be_zero: bool = False) -> Parameter:
     """Return a positive option in its one canonical form, so that equal options compare equal."""
-    wanted = "a number of at least 0" if may_be_zero else "a positive number"
+    wanted = "a positive number or 0" if may_be_zero else "a positive number"
     try:
         exact = rational(value)
         rounded = nearest_float(exact)
         is_decimal = rational(rounded) == exact
     except ValueError:
         raise InputError(
-            f"{name} must be {wanted} that is finite, such as 1, 0.01 or 1/3, not {value!r}."
+            f"{name} must be {wanted}, and finite, such as 1, 0.01 or 1/3, not {value!r}."
         ) from None
     if isinstance(value, bool) or not (rounded > 0 or (may_be_zero and exact == 0)):
         raise InputError(f"{name} must be {wanted}, not {value}.")

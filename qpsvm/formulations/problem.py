@@ -104,8 +104,11 @@ class Problem:
         """c for a row of weight 1. The hard margin makes no use of it."""
         if self.form.lam is None:
             return rational(self.form.C or 1)
-        n = fmpq(len(self.rows)) if self.form.mean_over == "rows" else self.weights.total()
-        return 1 / n
+        if self.form.mean_over is None:
+            return 1 / self.weights.total()
+        counts, codes = np.bincount(self.data.codes), self.data.codes[self.rows]
+        counted = counts[np.unique(codes)] if self.form.multiclass == "ovo" else counts
+        return fmpq(1, int(counted.sum()))
 
     @cached_property
     def costs(self) -> Weights:
@@ -144,6 +147,8 @@ class Problem:
 
 def problems(data: Dataset, form: Formulation) -> list[Problem]:
     """Return the problem that `form` poses on `data`, or the parts of "ovr" or "ovo"."""
+    if form.lam == 0:
+        raise InputError("lam must be positive: without a regulariser, w has no one best value.")
     row_weights = Weights.of(data.weights, len(data))
     factors = class_factors(data, form, row_weights)
     weights = row_weights.times(factors, data.codes)

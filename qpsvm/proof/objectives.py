@@ -44,13 +44,15 @@ class Objectives:
         self.costs = problem.costs.read(arithmetic)
 
     def model(self, weights: Numbers, bias: Numbers) -> Model:
-        problem, arithmetic, support = self.problem, self.arithmetic, nonzero_rows(weights)
-        w, b = arithmetic.read(weights), arithmetic.read(bias)
+        w, support = self.arithmetic.read(weights), nonzero_rows(weights)
         scores = self.space.scores(w, support)
-        margins, norm = (
-            problem.layout.margins(scores + b),
-            self.space.squared_norm(w, support, scores),
-        )
+        norm = self.space.squared_norm(w, support, scores)
+        return self.assembled(w, self.arithmetic.read(bias), scores, norm)
+
+    def assembled(self, w: Value, b: Value, scores: Value, norm: Value) -> Model:
+        """Return the model of weights whose scores and squared norm are known."""
+        problem, arithmetic = self.problem, self.arithmetic
+        margins = problem.layout.margins(scores + b)
         penalized = b * arithmetic.scalar(1 / problem.constant if problem.constant else 0)
         if problem.is_l1:
             sizes = arithmetic.stack([w[:, 0], penalized])

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arithmetic.numbers import nearest_float, rational
+from qpsvm.data.labels import printable
 
 _SHORT = 10**9
 """A fraction is shown as one if its numerator and denominator are below this."""
@@ -30,8 +31,7 @@ def number(value: Any, digits: int = 6, most: int = 8) -> str:
 
 def label(value: object) -> str:
     """Show a user's label or name so that it cannot steer a terminal."""
-    text = str(value)
-    return text if text.isprintable() and text else repr(text)
+    return printable(str(value)) or "''"
 
 
 def table(facts: Iterable[tuple[str, str]]) -> str:

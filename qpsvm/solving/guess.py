@@ -93,8 +93,7 @@ class _Guess:
         labels = self.layout.labels[shuffled]
         chosen = [shuffled[labels == label][::_SAMPLING] for label in range(labels.max() + 1)]
         part = self.problem.subset(np.sort(np.concatenate(chosen)))
-        # Its loss stands for all rows. In a mean, fewer rows weigh more already.
-        factor = _SAMPLING if self.problem.form.lam is None else 1
+        factor = _SAMPLING * self.problem.unit_cost / part.unit_cost  # its loss stands for all rows
         heavier = Weights(part.weights.distinct * factor, part.weights.index)
         sample = _Guess(replace(part, weights=heavier), self.clock)
         sample.in_features(1e-2)
@@ -112,13 +111,17 @@ class _Guess:
             worst = float(regrets.max())
             if not _CHUNK_TOLERANCE < worst < _DIVERGED:
                 return
-            self._improve_chunk(self._chunk(regrets, size, random), min(worst, 1) / 10)
+            if size >= n:
+                self._improve_chunk(np.arange(n), min(worst, 1), _TOLERANCE)
+                return
+            tolerance = min(worst, 1) / 10
+            self._improve_chunk(self._chunk(regrets, size, random), tolerance, tolerance)
 
             # If the regrets fail to halve for long, the rows pull on each other too much.
             halved = regrets.sum() < best / 2
             best, waited = (float(regrets.sum()), 0) if halved else (best, waited + size)
             if waited >= max(4 * size, 2 * int(np.count_nonzero(self.lam))):
-                size, waited = (2 * size, 0) if size < n else (_LARGEST_CHUNK + 1, 0)
+                size, waited = 2 * size, 0
 
     def _chunk(self, regrets: Array, size: int, random: np.random.Generator) -> Array:
         """Choose the rows on the margin if they fit, then the worst, then those near changing."""
@@ -137,9 +140,9 @@ class _Guess:
             order = order[np.argsort(np.where(urgency[order] == np.inf, 0, turn), kind="stable")]
         return np.sort(order[:size])
 
-    def _improve_chunk(self, examples: Array, tolerance: float) -> None:
+    def _improve_chunk(self, examples: Array, width: float, tolerance: float) -> None:
         lam, bias = self.lam.copy(), self.bias
-        self._improve(examples, tolerance, tolerance)
+        self._improve(examples, width, tolerance)
         change, sums = self.scaled.weights(self.lam - lam)
         if not self.problem.free_bias:
             self.bias = bias + sums * float(self.problem.constant) ** 2

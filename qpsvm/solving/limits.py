@@ -8,10 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from qpsvm.arithmetic.base import Arithmetic
+from qpsvm.data.dataset import MOST_COLUMNS
 from qpsvm.errors import InputError
 
-MOST_COLUMNS = 50_000_000
-"""w is dense, and several copies of it are held. With m classes, each column counts m times."""
 MOST_ON_MARGIN = 16_000
 """The side of the largest square matrix of floats: 2 GB, of which three are held at once."""
 MOST_PRECISE_ENTRIES = 20_000_000

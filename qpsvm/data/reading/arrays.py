@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.arithmetic.numbers import Array
+from qpsvm.data.dataset import MOST_COLUMNS
 from qpsvm.data.labels import listed
 from qpsvm.data.reading.cells import Notation
 from qpsvm.data.reading.examples import (
@@ -23,7 +24,7 @@ from qpsvm.data.reading.examples import (
     numbered,
 )
 from qpsvm.data.reading.grids import unpacked_size
-from qpsvm.data.reading.source import MOST_COLUMNS, failing_as, refuse_large_file
+from qpsvm.data.reading.source import failing_as, refuse_large_file
 from qpsvm.data.selection import Selection
 from qpsvm.errors import InputError
 

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
+from qpsvm.data.dataset import MOST_COLUMNS
 from qpsvm.data.reading.arrays import as_labels
 from qpsvm.data.reading.examples import Examples, Layout, counted, numbered
 from qpsvm.data.reading.grids import SAMPLE
-from qpsvm.data.reading.source import MOST_COLUMNS
 from qpsvm.data.selection import Selection
 from qpsvm.errors import InputError
 

@@ -16,14 +16,13 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
+from qpsvm.data.labels import printable
 from qpsvm.errors import InputError
 
 MOST_BYTES = 2**30
 """After decompression. A file is held in memory whole."""
 MOST_CELLS = 25_000_000
 """In a table of text, whose cells take up to 200 bytes each while it is read."""
-MOST_COLUMNS = 50_000_000
-"""w is dense, however sparse the rows are."""
 
 _ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 """Without a byte-order mark, the first that fits. A table has too few words for statistics."""
@@ -98,11 +97,6 @@ def failing_as(problem: str) -> Iterator[None]:
     except Exception as error:
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
         raise InputError(f"{problem}: {printable(cause[:200].rstrip('.'))}.") from None
-
-
-def printable(text: str) -> str:
-    """Show a user's text so that it cannot steer a terminal."""
-    return text if text.isprintable() else repr(text)
 
 
 def refuse_large_file(size: int) -> None:
