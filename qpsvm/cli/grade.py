@@ -1,0 +1,149 @@
+"""`qpsvm grade` and `qpsvm bundle`"""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from qpsvm.cli.command import Status
+from qpsvm.cli.solve import refuse_as_output
+from qpsvm.errors import InputError
+
+if TYPE_CHECKING:
+    from qpsvm.grading.assignment import Assignment
+    from qpsvm.grading.folder import Folder
+    from qpsvm.grading.paper import Paper
+    from qpsvm.grading.submissions import Submission
+
+AssignmentFile = Annotated[
+    Path, Argument(metavar="ASSIGNMENT.toml", help="What is asked, and how it is marked.")
+]
+
+
+def grade(
+    file: AssignmentFile,
+    paths: Annotated[
+        list[Path] | None,
+        Argument(metavar="SUBMISSION...", help="Each a .py file, a notebook or a folder."),
+    ] = None,
+    out: Annotated[
+        Path | None, Option("--out", metavar="DIR", help="Where the gradebook and the rest go.")
+    ] = None,
+    jobs: Annotated[
+        int, Option("--jobs", metavar="N", help="Run so many at once; -1 for one a core.")
+    ] = 1,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Show the signature and the problems; grade nobody.")
+    ] = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Pass over submissions that DIR holds a result for.")
+    ] = False,
+) -> Status:
+    """Grade students' solvers, with feedback for each.
+
+    \b
+    Example:
+      qpsvm grade examples/subgradient/assignment.toml --dry-run
+    """
+    from qpsvm.grading.assignment import read_assignment
+    from qpsvm.grading.folder import Folder
+    from qpsvm.grading.submissions import submissions
+
+    assignment = read_assignment(file)
+    if jobs == 0:
+        raise InputError("--jobs must be 1 or more, or -1 for one a core.")
+    if not dry_run and not (paths and out):
+        raise InputError("Give the submissions and --out DIR, or see the problems with --dry-run.")
+    folder = None if out is None else Folder(out)
+    handed_in = submissions(paths or [], folder.names() if folder else {})
+    for submission in handed_in:
+        if out is not None and out.resolve().is_relative_to(submission.path.resolve()):
+            raise InputError(
+                f"{out} would hand the answer keys to the submission {submission.name}, which "
+                "holds it. Choose an --out apart from the submissions."
+            )
+
+    paper = _announced(assignment, in_full=dry_run)
+    if folder is not None:
+        folder.write_problems(paper)
+        if dry_run:
+            print(f"\nThe signature and the practice problems are in {folder.path / 'practice'}.")
+        else:
+            waiting = [each for each in handed_in if not (resume and folder.holds(paper, each))]
+            _grade(paper, waiting, folder, jobs)
+    return Status.YES
+
+
+def bundle(
+    file: AssignmentFile,
+    output: Annotated[
+        Path, Option("-o", "--output", metavar="FILE.zip", help="The zip to write.")
+    ] = Path("autograder.zip"),
+) -> Status:
+    """Build an assignment's autograder zip for Gradescope.
+
+    \b
+    Example:
+      qpsvm bundle examples/subgradient/assignment.toml -o autograder.zip
+    """
+    from qpsvm.data.saving import write_atomically
+    from qpsvm.grading.assignment import read_assignment
+    from qpsvm.grading.bundle import zipped_autograder
+
+    assignment = read_assignment(file)
+    refuse_as_output(output, file, assignment.reference, *(path for path, _ in assignment.data))
+    write_atomically(output, zipped_autograder(_announced(assignment, in_full=False)))
+    print(f"Wrote {output}. Upload it under Configure Autograder.")
+    return Status.YES
+
+
+def _announced(assignment: Assignment, *, in_full: bool) -> Paper:
+    """Choose the problems, and say what the teacher should know of them."""
+    from qpsvm.grading.classroom import require_full_marks, set_paper
+    from qpsvm.grading.handout import handout
+    from qpsvm.results.text import table
+
+    paper, reference = set_paper(assignment)
+    if in_full:
+        earned = "none was given" if reference is None else reference.headline
+        print(f"{handout(assignment)}\n\n{table([*paper.facts(), ('Reference', earned)])}")
+    for warning in paper.warnings:
+        print(f"Warning: {warning}", file=sys.stderr)
+    require_full_marks(reference)
+    return paper
+
+
+def _grade(paper: Paper, waiting: list[Submission], folder: Folder, jobs: int) -> None:
+    from rich.console import Console
+    from rich.progress import track
+
+    from qpsvm.grading.classroom import grade_class
+    from qpsvm.results.text import table
+
+    try:
+        with contextlib.closing(grade_class(paper, waiting, folder, jobs)) as results:
+            console, hidden = Console(stderr=True), not sys.stderr.isatty()
+            for _ in track(results, "Grading", len(waiting), console=console, disable=hidden):
+                pass
+    except KeyboardInterrupt:
+        print(f"The finished results are in {folder.path}. --resume goes on.", file=sys.stderr)
+        raise
+
+    rows, points = folder.rows(paper), paper.assignment.points
+    if stale := len(folder.names()) - len(rows):
+        print(
+            f"Warning: {folder.path} also holds results marked under other settings ({stale}). "
+            "They are left out of the gradebook until they are graded again.",
+            file=sys.stderr,
+        )
+    lines = [
+        (row["submission"], f"{row['score']:>5.4g} / {points:g}  {', '.join(notes)}".rstrip())
+        for row in rows
+        for notes in [row["diagnosis"] + row["flags"]]
+    ]
+    written = ("Written", f"{folder.path / 'gradebook.csv'} and {folder.path / 'summary.html'}")
+    print(table([*lines, written]))

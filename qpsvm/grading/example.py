@@ -1,0 +1,86 @@
+"""A failing problem as code to paste, with its exact answer beside the student's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpsvm.grading.marking import Mark
+from qpsvm.grading.results import Result
+from qpsvm.grading.signature import Signature
+from qpsvm.results.optimum import Optimum
+from qpsvm.results.text import number, table
+from qpsvm.results.witness import Witness
+
+_MOST_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class Example:
+    about: str
+    code: str
+    rows: list[tuple[str, str, str]]
+    """Each quantity's name, its right value, and the student's."""
+
+    def __str__(self) -> str:
+        right = [(f"right {name}", value) for name, value, _ in self.rows]
+        yours = [(f"your {name}", value) for name, _, value in self.rows if value]
+        return "\n".join([self.about, self.code, table([*right, *yours])])
+
+
+def example(result: Result) -> Example | None:
+    """Return a tiny problem that the submission fails, or else the smallest graded one."""
+    failures = [m for m in result.marks if m.credit < 1 and m.call and m.exercise.is_drawn]
+    failed = result.tiny_failure or min(failures, key=lambda m: m.exercise.X.size, default=None)
+    if failed is None:
+        return None
+    signature = result.paper.assignment.signature
+    about = "It is not graded." if result.tiny_failure else f"It is {failed.exercise.name}."
+    if signature.bias_sign < 0 or signature.bias_place or signature.transposed:
+        about += " The answers are shown for scores w·x + b, with one row of w for each class."
+    right = failed.expected or _optimum(failed, signature)
+    rows = [(name, _shown(v), _shown(failed.answer.get(name, ""))) for name, v in right.items()]
+    return Example(f"{about} {failed.summary}", _code(failed, signature), rows)
+
+
+def _code(failed: Mark, signature: Signature) -> str:
+    slots = sorted(signature.args, key=signature.goes_to_method)
+    given = [*failed.call["arguments"], *failed.call["method_arguments"]]
+    values = {slot.name: value for slot, (_, value) in zip(slots, given, strict=True)}
+    lines = []
+    for name, value in values.items():
+        if isinstance(value, dict):
+            lines.append(f"{name} = ...  # the {failed.exercise.form.kernel}")
+        elif np.ndim(value) == 2:
+            lines += [f"{name} = np.array([", *(f"    {row}," for row in value), "])"]
+        else:
+            lines.append(f"{name} = np.array({value})" if np.ndim(value) else f"{name} = {value}")
+    return "\n".join(lines)
+
+
+def _optimum(failed: Mark, signature: Signature) -> dict[str, Any]:
+    answer = failed.exercise.exact_answer
+    if isinstance(answer, Witness):
+        return {"answer": "not separable"}
+    parts = [answer] if isinstance(answer, Optimum) else answer.parts.values()
+    values = {}
+    for name in [*signature.fields, "objective"]:
+        each = [getattr(part.exact or part, name) for part in parts]
+        stacked = np.transpose(each) if name in ("alpha", "beta") else each
+        values[name] = each[0] if isinstance(answer, Optimum) else stacked
+    if isinstance(answer, Optimum) and "b" in values:
+        least, greatest = (answer.exact or answer).b_interval
+        if np.any(least != greatest):
+            values["b"] = f"any number from {number(least)} to {number(greatest)}"
+    return values
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    array = np.squeeze(value)
+    if array.ndim == 2:
+        return "\n".join(number(row, most=_MOST_SHOWN) for row in array[:_MOST_SHOWN])
+    return number(array.ravel() if array.ndim else array[()], most=_MOST_SHOWN)

@@ -1,0 +1,98 @@
+"""How far each known mistake misses on a problem, by the certified optimum of what it solves."""
+
+from __future__ import annotations
+
+import functools
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.balls import BALLS
+from qpsvm.checking.answers import answer_of
+from qpsvm.checking.mistakes import wrong_answers
+from qpsvm.checking.probes import Probe
+from qpsvm.checking.reference import Target
+from qpsvm.checking.replies import variants
+from qpsvm.checking.standing import stand
+from qpsvm.formulations.catalogue import Loss
+from qpsvm.grading.assignment import Assignment
+from qpsvm.grading.exercises import Exercise
+from qpsvm.grading.signature import Signature
+from qpsvm.results.witness import Witness
+
+Variant = tuple[str, int]
+"""A diagnosis code, and which of its forms: C may be doubled, or halved, and so on."""
+
+
+@functools.lru_cache(maxsize=256)
+def misses(assignment: Assignment, exercise: Exercise) -> dict[Variant, float]:
+    """Return a lower bound on the tolerance that each mistake needs to pass."""
+    gaps: dict[Variant, float] = {}
+    seen: Counter[str] = Counter()
+    is_loss = assignment.signature.is_loss
+    for code, gap in _loss_errors(exercise) if is_loss else _solver_gaps(assignment, exercise):
+        seen[code] += 1
+        gaps[code, seen[code]] = gap
+    return gaps
+
+
+def _loss_errors(exercise: Exercise) -> Iterator[tuple[str, float]]:
+    """Yield the largest relative error of each mistaken loss function, over the probes."""
+    probes = exercise.probes
+
+    def error(wrong: list[Probe], regulariser: float = 1, loss: float = 1) -> float:
+        values = (regulariser * each.regulariser[0] + loss * each.loss[0] for each in wrong)
+        return max(map(Probe.value_error, probes, values))
+
+    for finding, wrong in variants(probes):
+        if finding and (finding.code != "flipped-bias" or exercise.form.bias != "none"):
+            yield finding.code, error(wrong)
+    for factors in ((2, 1), (0.5, 1), (1, len(exercise.y)), (1, 1 / len(exercise.y))):
+        yield "wrong-C", error(probes, *factors)
+    yield "wrong-gradient", max(p.gradient_error(p.regulariser[1] / 2 + p.loss[1]) for p in probes)
+
+
+def _solver_gaps(assignment: Assignment, exercise: Exercise) -> Iterator[tuple[str, float]]:
+    signature, reference = assignment.signature, exercise.reference
+    if isinstance(exercise.answer, Witness):
+        return
+    for code, answer in [*wrong_answers(exercise.answer), *_slips(signature, exercise)]:
+        if _can_make(signature, code):
+            parts = zip(reference.targets, answer.get("parts", [answer]), strict=True)
+            yield code, max(_proved_gap(assignment, target, part) for target, part in parts)
+    # The best classifier that ignores x. A dual solver that does nothing has α = 0, a gap of 1.
+    constant = max(target.constant_gap for target in reference.targets)
+    yield "constant-classifier", 1.0 if assignment.judge == "dual" else constant
+
+
+def _proved_gap(assignment: Assignment, target: Target, wrong: dict[str, Any]) -> float:
+    returned = {name: wrong[name] for name in assignment.signature.fields}
+    standing = stand(target, answer_of(returned, target.problem, []), BALLS)
+    return standing.need(assignment.judge).low
+
+
+def _slips(signature: Signature, exercise: Exercise) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield the mistakes that spoil a right optimum after it was found."""
+    targets, unit, averaged = exercise.reference.targets, [], []
+    for target in targets:
+        best, problem = target.best, target.problem
+        right = {name: getattr(best, name) for name in signature.fields}
+        unit.append({name: value * best.margin for name, value in right.items()})
+        if problem.free_bias:
+            signs, support = problem.layout.signs[:, 0], best.alpha[problem.rows] > 0
+            shifts = signs * (1 - target.margins[:, 0])
+            averaged.append({**right, "b": best.b + shifts[support].mean()})
+    if signature.fields[0] == "w" and np.isfinite([t.best.margin for t in targets]).all():
+        yield "wrong-scale", {"parts": unit}
+    if averaged and signature.gives("alpha") and exercise.form.convention.loss is Loss.HINGE:
+        yield "wrong-bias", {"parts": averaged}
+
+
+def _can_make(signature: Signature, code: str) -> bool:
+    if code.startswith("wrong-kernel"):
+        return not signature.takes("K", "kernel")
+    if code == "flipped-labels":
+        return bool({"w", "beta"} & {*signature.fields})
+    return "b" in signature.fields or code not in ("flipped-bias", "wrong-bias")

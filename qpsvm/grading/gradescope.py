@@ -1,0 +1,81 @@
+"""Gradescope's results.json, and the program that the autograder's zip runs."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from qpsvm.data.saving import write_atomically
+from qpsvm.grading.assignment import assignment
+from qpsvm.grading.example import example
+from qpsvm.grading.exercises import Exercise
+from qpsvm.grading.paper import Paper
+from qpsvm.grading.results import Result, graded_apart
+from qpsvm.grading.submissions import Submission
+
+PAPER_FILE = "paper.json"
+
+
+def record(result: Result) -> dict[str, Any]:
+    """Return a result as Gradescope reads it. Every format is text, so nothing becomes markup."""
+    tests = [
+        {
+            "name": f"{each.exercise.name} ({each.exercise})",
+            "score": each.credit * result.points_each,
+            "max_score": result.points_each,
+            "status": "passed" if each.credit == 1 else "failed",
+            "output": "\n".join([each.summary, *each.explanation]),
+            "visibility": "visible",
+        }
+        for each in result.marks
+    ]
+    lines = [result.headline, *(f"Flagged for the staff: {flag}." for flag in result.flags)]
+    if result.tiny_failure:  # never a graded problem, since a student may submit again
+        lines += ["", "A small problem that your code fails:", str(example(result))]
+    if result.run.output:
+        lines += ["", "What your code printed:", result.run.output]
+    return {
+        "score": result.score,
+        "output": "\n".join(lines),
+        **dict.fromkeys(["output_format", "test_output_format", "test_name_format"], "text"),
+        "tests": tests,
+    }
+
+
+def paper_text(paper: Paper) -> str:
+    """Return the problems that the teacher saw, without their answers, for the zip to carry."""
+    problems = [
+        {
+            "name": exercise.name,
+            "X": exercise.X.tolist(),
+            "y": exercise.y.tolist(),
+            "strength": {name: str(getattr(exercise.form, name)) for name in exercise.strength},
+        }
+        for exercise in paper.exercises
+    ]
+    return json.dumps({"assignment": paper.assignment.table, "problems": problems})
+
+
+def _read_paper(file: Path) -> Paper:
+    saved = json.loads(file.read_bytes())
+    asked = assignment(saved["assignment"], file.parent)
+    exercises = (
+        Exercise(p["name"], np.array(p["X"]), np.array(p["y"]), asked.form.replace(**p["strength"]))
+        for p in saved["problems"]
+    )
+    return Paper(asked, tuple(exercises))
+
+
+def main(root: Path) -> None:
+    paper = _read_paper(root / "source" / PAPER_FILE)
+    result = graded_apart(paper, Submission("submission", root / "submission"))
+    (root / "results").mkdir(exist_ok=True)
+    write_atomically(root / "results" / "results.json", json.dumps(record(result), indent=1))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,142 @@
+"""One problem's mark: the calls that it takes, and the verdict on what they return."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.checking.check import assess
+from qpsvm.checking.replies import judge_replies
+from qpsvm.checking.verdict import Verdict
+from qpsvm.errors import NotCertifiedError
+from qpsvm.grading.assignment import Assignment
+from qpsvm.grading.child import Unreadable
+from qpsvm.grading.exercises import Exercise
+from qpsvm.grading.isolation import Reply, Task
+from qpsvm.solving.limits import Clock
+
+UNEXPLAINED = "wrong-answer"
+NO_KNOWN_CAUSE = (
+    UNEXPLAINED,
+    "No known mistake explains the answer. Follow a small problem by hand.",
+)
+_NOT_SEPARABLE = {"status": "infeasible"}
+
+
+@dataclass(frozen=True)
+class Mark:
+    exercise: Exercise
+    summary: str
+    credit: float = 0.0
+    gap: float | None = None
+    """To two digits, or None if there is no finite one. For a failure it covers the constraints."""
+    findings: tuple[tuple[str, str], ...] = ()
+    """What went wrong, as (code, message)."""
+    traceback: str = ""
+    call: Mapping[str, Any] = field(default_factory=dict)
+    """The call that is to blame. Empty if the function was never reached."""
+    answer: Mapping[str, Any] = field(default_factory=dict)
+    expected: Mapping[str, Any] = field(default_factory=dict)
+    """For a loss function, what that call should have returned."""
+
+    @property
+    def explanation(self) -> list[str]:
+        messages = [f"{code}: {message}" for code, message in self.findings]
+        return messages + [self.traceback.rstrip()] * bool(self.traceback)
+
+
+def task(assignment: Assignment, exercise: Exercise) -> Task:
+    signature, kernel = assignment.signature, exercise.form.kernel
+    if not signature.is_loss:
+        return [signature.call(exercise.X, exercise.y, exercise.strength, kernel)]
+    return [
+        signature.call(p.X, p.y, exercise.strength | _split(p.theta, "w", "b"), kernel)
+        for p in exercise.probes
+    ]
+
+
+def mark(assignment: Assignment, exercise: Exercise, reply: Reply) -> Mark:
+    call = {} if reply.get("unloaded") else task(assignment, exercise)[reply.get("answered", 0)]
+    declined = assignment.signature.inseparable in reply.get("raised", ())
+    try:
+        if "values" in reply and assignment.signature.is_loss:
+            return _of_loss(assignment, exercise, reply["values"])
+        if "values" in reply:
+            return replace(_of_solver(assignment, exercise, *reply["values"]), call=call)
+        if declined and not exercise.separable:
+            return _of_solver(assignment, exercise, {})
+        finding = reply["failure"], reply["message"]
+    except Unreadable as error:
+        finding = "wrong-return", str(error)
+    except NotCertifiedError as error:
+        finding = "not-judged", f"Ask the staff to look at this answer. {error.reason}"
+    summary, traceback = "There was no answer to judge.", reply.get("traceback", "")
+    return Mark(exercise, summary, findings=(finding,), traceback=traceback, call=call)
+
+
+def _of_solver(assignment: Assignment, exercise: Exercise, values: Mapping[str, Any]) -> Mark:
+    signature, judge = assignment.signature, assignment.judge
+    declined = signature.inseparable and all(value is None for value in values.values())
+    answer = {} if declined else signature.answer(values, exercise.w_shape)
+
+    def verdict(tol: float) -> Verdict:
+        explain = tol == assignment.tolerance
+        return assess(exercise.reference, answer or _NOT_SEPARABLE, tol, judge, Clock(), explain)
+
+    return replace(_credited(assignment, exercise, verdict), answer=answer)
+
+
+def _of_loss(assignment: Assignment, exercise: Exercise, values: list[Mapping[str, Any]]) -> Mark:
+    probes = exercise.probes
+    replies = [_loss_reply(assignment.signature.answer(v, exercise.w_shape)) for v in values]
+    marked = _credited(assignment, exercise, lambda tol: judge_replies(probes, replies, tol))
+    for place, (probe, (value, gradient)) in enumerate(zip(probes, replies, strict=True)):
+        if marked.credit < 1 and not judge_replies([probe], [replies[place]], assignment.tolerance):
+            right = probe.regulariser[0] + probe.loss[0], probe.regulariser[1] + probe.loss[1]
+            answer, expected = (
+                {"loss": loss, **_split(slopes, "gradient", "gradient of b")}
+                for loss, slopes in ((value, gradient), right)
+            )
+            if exercise.form.bias == "none":
+                del expected["gradient of b"]
+            call = task(assignment, exercise)[place]
+            return replace(marked, call=call, answer=answer, expected=expected)
+    return marked
+
+
+def _split(theta: Array, w: str, b: str) -> dict[str, Any]:
+    """Name the two parts of a probe's point or gradient, which has b in its last column."""
+    rows = theta if len(theta) > 1 else theta[0]
+    return {w: rows[..., :-1], b: rows[..., -1]}
+
+
+def _loss_reply(answer: Mapping[str, Array]) -> tuple[float, Array]:
+    w = np.atleast_2d(answer["w"])
+    loss, b = answer["loss"], answer.get("b", np.zeros(len(w)))
+    if loss.size != 1:
+        raise Unreadable(f"The loss must be one number, but has shape {loss.shape}.")
+    if b.size != len(w):
+        raise Unreadable(f"The gradient of b must have the shape of b, but has {b.shape}.")
+    gradient = np.column_stack([w, b.ravel()]).astype(float)
+    if not (np.isfinite(loss).all() and np.isfinite(gradient).all()):
+        raise Unreadable("The loss or its gradient is NaN or infinite.")
+    return float(loss.item()), gradient
+
+
+def _credited(assignment: Assignment, exercise: Exercise, at: Callable[[float], Verdict]) -> Mark:
+    verdict = at(assignment.tolerance)
+    if verdict.passed:
+        gap = verdict.dual_gap if assignment.judge == "dual" else verdict.gap
+        return Mark(exercise, "Passed.", 1.0, float(f"{gap or 0:.2g}"))
+    return Mark(
+        exercise,
+        verdict.summary,
+        credit=next((credit for gap, credit in assignment.tiers if at(gap).passed), 0.0),
+        gap=verdict.tol_needed if math.isfinite(verdict.tol_needed) else None,
+        findings=tuple(finding[:2] for finding in verdict.findings) or (NO_KNOWN_CAUSE,),
+    )

@@ -1,0 +1,72 @@
+"""The feedback page and the class's summary. Jinja escapes everything that goes into them."""
+
+from __future__ import annotations
+
+import functools
+import statistics
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jinja2
+
+from qpsvm.grading.example import example
+from qpsvm.grading.handout import handout
+from qpsvm.grading.paper import Paper
+from qpsvm.grading.results import Result
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader("qpsvm.grading"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def feedback(name: str, result: Result) -> str:
+    findings: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for each in result.marks:
+        for code, message in each.findings:
+            findings[code][message].append(each.exercise.name)
+    tracebacks = dict.fromkeys(each.traceback for each in result.marks if each.traceback)
+    return (
+        _environment()
+        .get_template("feedback.html")
+        .render(
+            name=name,
+            result=result,
+            assignment=result.paper.assignment,
+            findings={code: findings[code] for code in result.diagnosis},
+            tracebacks=list(tracebacks),
+            example=example(result),
+            handout=handout(result.paper.assignment),
+        )
+    )
+
+
+def summary(paper: Paper, rows: Sequence[Mapping[str, Any]]) -> str:
+    scores = [row["score"] for row in rows] or [0]
+    return (
+        _environment()
+        .get_template("summary.html")
+        .render(
+            paper=paper,
+            rows=rows,
+            mistakes=_commonest(rows),
+            median=statistics.median(scores),
+            full=sum(min(row["credits"]) == 1 for row in rows),
+        )
+    )
+
+
+def _commonest(rows: Sequence[Mapping[str, Any]]) -> list[tuple[str, list[Mapping[str, Any]]]]:
+    """Return each diagnosis with the rows that have it, the commonest first."""
+    having = defaultdict(list)
+    for row in rows:
+        for code in row["diagnosis"]:
+            having[code].append(row)
+    return sorted(having.items(), key=lambda pair: (-len(pair[1]), pair[0]))

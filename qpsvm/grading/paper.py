@@ -1,0 +1,193 @@
+"""Choosing the problems: each is fair to a correct solver, and together they expose mistakes."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from qpsvm.grading.assignment import Assignment
+from qpsvm.grading.exercises import (
+    RECIPES,
+    TINY_RECIPES,
+    Exercise,
+    Recipe,
+    contradicted,
+    drawn,
+    own_exercises,
+)
+from qpsvm.grading.exposure import Variant, misses
+from qpsvm.grading.fairness import FAIR_GAP, has_free_rows, lectures_gap
+from qpsvm.results.text import table
+
+SAFETY = 3
+"""A mistake is exposed if it misses the tolerance by this factor, so that no luck hides it."""
+_TRIES = 12
+"""Draws for each problem, after which the best so far has to do."""
+_FREE_ROWS = 3
+"""Rows with 0 < α < C that a problem for a dual solver should have."""
+_GRADED, _PRACTICE, _TINY = range(3)
+
+
+@dataclass(frozen=True, eq=False)
+class Paper:
+    """An assignment with the problems that it is graded on."""
+
+    assignment: Assignment
+    exercises: tuple[Exercise, ...]
+
+    @classmethod
+    def of(cls, assignment: Assignment, unfair: Iterable[Exercise] = ()) -> Paper:
+        """Choose the problems, leaving out those that the reference has shown to be `unfair`."""
+        own = own_exercises(assignment)
+        chosen = _Search(assignment, _GRADED, "problem", tuple(unfair)).choose(assignment.problems)
+        return cls(assignment, (*chosen, *own))
+
+    @cached_property
+    def practice(self) -> list[Exercise]:
+        """Other problems of the same kind."""
+        return _Search(self.assignment, _PRACTICE, "practice").choose(self.assignment.problems)
+
+    @cached_property
+    def tiny(self) -> list[Exercise]:
+        """Problems to follow by hand, which are not graded and only illustrate a failure."""
+        return _Search(self.assignment, _TINY, "small").choose(len(TINY_RECIPES))
+
+    @cached_property
+    def exposure(self) -> dict[str, tuple[float, str]]:
+        """Each known mistake's largest gap and the problem that has it, for its mildest form."""
+        exposure: dict[str, tuple[float, str]] = {}
+        for (code, _), worst in _exposure(self.assignment, self.exercises).items():
+            exposure[code] = min(worst, exposure.get(code, worst))
+        return exposure
+
+    @property
+    def unseen(self) -> list[str]:
+        least = SAFETY * self.assignment.tolerance
+        return [code for code, (gap, _) in self.exposure.items() if gap < least]
+
+    def facts(self) -> list[tuple[str, str]]:
+        """Return the lines of the dry run's report, as (name, text)."""
+        assignment = self.assignment
+        tiers = "".join(f"; {credit:.0%} up to {gap:g}" for gap, credit in assignment.tiers)
+        problems = [
+            (e.name, f"{e}{'' if e.separable else ', not separable'}") for e in self.exercises
+        ]
+        mistakes = [
+            (code, f"gap {gap:.2g} on {name}" + ("  COULD GO UNSEEN" * (code in self.unseen)))
+            for code, (gap, name) in self.exposure.items()
+        ]
+        marks = f"{assignment.points:g}, shared evenly, for a gap up to {assignment.tolerance:g}"
+        return [
+            ("Problems", table(problems)),
+            ("Points", marks + tiers),
+            ("Mistakes", table(mistakes) if mistakes else "none can show"),
+        ]
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        assignment = self.assignment
+        remedy = "change the seed" if assignment.problems else "add problems = 4"
+        found = [
+            f"The mistake {code} could go unseen: its largest gap is {self.exposure[code][0]:.2g}, "
+            f"under {SAFETY} times the tolerance of {assignment.tolerance:g}. "
+            f"Lower the tolerance, or {remedy}."
+            for code in self.unseen
+        ]
+        if assignment.signature.gives("alpha") or assignment.signature.is_loss:
+            return found
+        gaps = {e.name: lectures_gap(e) for e in self.exercises if e.strength}
+        if hard := [name for name, gap in gaps.items() if gap > assignment.tolerance]:
+            found.append(
+                f"A correct subgradient method may fail on {', '.join(hard)}: on a modest budget, "
+                f"one of the lectures' schedules is left with a gap of {max(gaps.values()):.2g}. "
+                "That is fair to a QP solver. Otherwise raise the tolerance or the "
+                "regularisation, or standardise the data."
+            )
+        return found
+
+
+@dataclass(frozen=True, eq=False)
+class _Search:
+    assignment: Assignment
+    stream: int
+    prefix: str
+    unfair: tuple[Exercise, ...] = ()
+
+    def choose(self, count: int) -> list[Exercise]:
+        """Take a fair draw of each recipe, then swap in others while they expose more."""
+        if not count:
+            return []
+        count = max(count, len(self.assignment.strengths) * (self.stream != _TINY))
+        draws = [self._draws(place) for place in range(count)]
+        chosen = [self._first_fair(each) for each in draws]
+        wanted = SAFETY * self.assignment.tolerance
+
+        def shortfall(exercises: Sequence[Exercise]) -> float:
+            """Count the mistakes that could go unseen, and less than 1 more for by how much."""
+            gaps = [gap for gap, _ in _exposure(self.assignment, exercises).values()]
+            return sum(1 + (1 - gap / wanted) / len(gaps) for gap in gaps if gap < wanted)
+
+        for _, place in itertools.product(range(_TRIES // 2), range(count)):
+            if self.stream == _TINY or not shortfall(chosen):
+                break
+            other = next(draws[place])
+            trial = [*chosen[:place], other, *chosen[place + 1 :]]
+            if shortfall(trial) < shortfall(chosen) and self._unfairness(other) <= max(
+                self._unfairness(chosen[place]), 1
+            ):
+                chosen = trial
+        if self.assignment.signature.inseparable and self.stream != _TINY:
+            chosen.append(contradicted(next(self._draws(count))))
+        return chosen
+
+    def _draws(self, place: int) -> Iterator[Exercise]:
+        assignment = self.assignment
+        random = np.random.default_rng([assignment.seed, self.stream, place])
+        forms = assignment.strengths or (assignment.form,)
+        form, name = forms[place % len(forms)], f"{self.prefix}-{place + 1}"
+        recipe = self._recipe(place)
+        for attempt in itertools.count():
+            # Where the recipe keeps giving overlapping classes, a hard margin needs tighter ones.
+            tighter = replace(recipe, noise=recipe.noise / (1 + attempt // (4 * _TRIES)))
+            exercise = drawn(name, tighter, form, bool(assignment.strengths), random)
+            if exercise.separable and not any(np.array_equal(exercise.X, e.X) for e in self.unfair):
+                yield exercise
+
+    def _recipe(self, place: int) -> Recipe:
+        recipes = TINY_RECIPES if self.stream == _TINY else RECIPES
+        return recipes[place % len(recipes)]
+
+    def _first_fair(self, draws: Iterator[Exercise]) -> Exercise:
+        tried = []
+        for exercise in itertools.islice(draws, _TRIES):
+            if self._unfairness(exercise) <= 1:
+                return exercise
+            tried.append(exercise)
+        return min(tried, key=self._unfairness)
+
+    def _unfairness(self, exercise: Exercise) -> float:
+        """Return at most 1 for a fair problem."""
+        if self.assignment.signature.is_loss:
+            return 0.0
+        roomy = self.assignment.signature.gives("alpha") and self.stream != _TINY
+        if not has_free_rows(exercise, 1):
+            return math.inf
+        if roomy and not has_free_rows(exercise, _FREE_ROWS):
+            return 2.0
+        return lectures_gap(exercise) / FAIR_GAP
+
+
+def _exposure(
+    assignment: Assignment, exercises: Iterable[Exercise]
+) -> dict[Variant, tuple[float, str]]:
+    worst: dict[Variant, tuple[float, str]] = {}
+    for exercise in exercises:
+        for variant, gap in misses(assignment, exercise).items():
+            if gap > worst.get(variant, (-1.0,))[0]:
+                worst[variant] = gap, exercise.name
+    return worst

@@ -1,0 +1,118 @@
+"""One submission's result: running it, marking each problem, and what the student is told."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from qpsvm.grading.exercises import Exercise
+from qpsvm.grading.isolation import Run, Task, run
+from qpsvm.grading.marking import NO_KNOWN_CAUSE, UNEXPLAINED, Mark, mark, task
+from qpsvm.grading.paper import Paper
+from qpsvm.grading.submissions import Submission
+
+_MEASURED = ("dual-infeasible", "inconsistent-alpha", "malformed", "not-separable", "separable")
+"""Findings that are facts about an answer, and not theories of it."""
+_MARKING = threading.Lock()
+"""Submissions run side by side, but FLINT's precision is one setting for all threads."""
+
+
+@dataclass(frozen=True)
+class Result:
+    paper: Paper
+    marks: tuple[Mark, ...]
+    run: Run
+    tiny_failure: Mark | None = None
+    """The failure on a problem small enough to follow by hand, if there is one."""
+    flags: tuple[str, ...] = ()
+
+    @property
+    def points_each(self) -> float:
+        return self.paper.assignment.points / len(self.marks)
+
+    @property
+    def score(self) -> float:
+        return round(self.points_each * sum(mark.credit for mark in self.marks), 6) + 0.0
+
+    @property
+    def passed(self) -> bool:
+        return all(mark.credit == 1 for mark in self.marks)
+
+    @property
+    def diagnosis(self) -> list[str]:
+        """The codes of what went wrong, the most frequent first."""
+        counts = Counter(code for mark in self.marks for code in dict(mark.findings))
+        codes = [code for code, _ in counts.most_common()]
+        return [code for code in codes if code != UNEXPLAINED] or codes
+
+    @property
+    def headline(self) -> str:
+        return f"{self.score:g} of {self.paper.assignment.points:g} points."
+
+    def __str__(self) -> str:
+        lines = [self.headline]
+        told: set[str] = set()
+        for each in self.marks:
+            lines.append(f"{each.exercise.name} ({each.exercise}): {each.summary}")
+            lines += [f"    {text}" for text in each.explanation if text not in told]
+            told.update(each.explanation)
+        return "\n".join(lines)
+
+
+def graded(paper: Paper, runner: Callable[[list[Task]], Run]) -> Result:
+    """Mark what `runner` gives on each of the paper's problems."""
+    marks, made = _marked(paper, paper.exercises, runner)
+    credits = [each.credit for each in marks if each.exercise.separable]
+    if credits and not any(credits):
+        # Or a function with no body would earn the points for "not separable".
+        message = "This counts only if a separable problem earns points too."
+        marks = [replace(m, credit=0.0, summary=message) if m.credit else m for m in marks]
+    return Result(paper, tuple(_without_coincidences(marks)), made)
+
+
+def graded_apart(
+    paper: Paper, submission: Submission, stop: threading.Event | None = None
+) -> Result:
+    """Grade a submission in its own process, and look for a small problem that it fails."""
+
+    def runner(tasks: list[Task]) -> Run:
+        return run(submission, paper.assignment, tasks, stop or threading.Event())
+
+    result = graded(paper, runner)
+    if failed := _worth_showing(result.marks):
+        with _MARKING:
+            tiny = paper.tiny
+        codes = {code for each in failed for code, _ in each.findings}
+        alike = _worth_showing(_marked(paper, tiny, runner)[0])
+        alike.sort(key=lambda each: codes.isdisjoint(dict(each.findings)))
+        result = replace(result, tiny_failure=next(iter(alike), None))
+    used = submission.imports(paper.assignment.forbid_imports)
+    return replace(result, flags=tuple(f"imports {module}" for module in used))
+
+
+def _without_coincidences(marks: list[Mark]) -> Iterator[Mark]:
+    """Withdraw a cause that fits one answer, if several other answers fit no cause at all."""
+    counts = Counter(code for each in marks for code in dict(each.findings))
+    for each in marks:
+        if each.answer and each.findings and counts[UNEXPLAINED] > 1:
+            kept = [(c, text) for c, text in each.findings if counts[c] > 1 or c in _MEASURED]
+            each = replace(each, findings=tuple(kept) or (NO_KNOWN_CAUSE,))
+        yield each
+
+
+def _worth_showing(marks: Sequence[Mark]) -> list[Mark]:
+    """Return the failures that another problem could repeat at little cost."""
+    return [m for m in marks if m.credit < 1 and (m.answer or "crash" in dict(m.findings))]
+
+
+def _marked(
+    paper: Paper, exercises: Sequence[Exercise], runner: Callable[[list[Task]], Run]
+) -> tuple[list[Mark], Run]:
+    with _MARKING:
+        tasks = [task(paper.assignment, exercise) for exercise in exercises]
+    made = runner(tasks)
+    with _MARKING:
+        pairs = zip(exercises, made.replies, strict=True)
+        return [mark(paper.assignment, exercise, reply) for exercise, reply in pairs], made

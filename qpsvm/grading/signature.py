@@ -1,0 +1,234 @@
+"""How a course calls a solver and reads its answer. What leaves here is in qpsvm's own layout."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.errors import InputError, unknown_name
+from qpsvm.formulations.catalogue import Loss
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.formulations.kernels import RBF, Formula, Linear, Polynomial
+from qpsvm.grading.child import Unreadable
+
+WEIGHTS = ("w", "wb", "bw")
+"""w alone, or one array that holds b after w or before it."""
+_DATA = ("X", "K", "y")
+_KERNEL_NUMBERS = {RBF: ("gamma", "sigma2"), Polynomial: ("gamma", "coef0", "degree")}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One entry of `args` or `returns`, written "quantity" or "name=quantity"."""
+
+    quantity: str
+    name: str
+    renamed: bool
+
+
+@dataclass(frozen=True)
+class Signature:
+    target: str
+    method: str
+    """Empty for a function."""
+    args: tuple[Slot, ...]
+    extra_args: Mapping[str, Any]
+    returns: tuple[Slot, ...]
+    negative_label: int
+    transposed: bool
+    """Whether W is d × m."""
+    bias_sign: int
+    ones_column: str | None
+    inseparable: bool | str
+
+    @classmethod
+    def of(cls, table: Mapping[str, Any], form: Formulation) -> Signature:
+        parameter, biased = form.convention.parameter, form.bias != "none"
+        linear = isinstance(form.kernel, Linear)
+        weights = [*(WEIGHTS if biased else ["w"])] * linear + ["b"] * biased
+        inputs = [*_DATA, "kernel", *_KERNEL_NUMBERS.get(type(form.kernel), ())]
+        default = ["X", "y", *filter(None, [parameter])]
+        if any(entry.rpartition("=")[2].strip() == "loss" for entry in table["returns"]):
+            inputs = [*weights, "X", "y"]
+            outputs = ["loss", "gradient", *["bias_gradient"] * biased]
+            default = ["w", *["b"] * (biased and "ones_column" not in table), *default]
+        else:
+            outputs = [*weights, "alpha", "beta", "support"]
+        target, _, method = table["function"].partition(".")
+        signature = cls(
+            target=target,
+            method=method,
+            args=_slots("args", table.get("args", default), [*inputs, *filter(None, [parameter])]),
+            extra_args=table.get("extra_args", {}),
+            returns=_slots("returns", table["returns"], [*outputs, "_"]),
+            negative_label=table.get("labels", [-1, 1])[0],
+            transposed=table.get("w_shape") == "d x m",
+            bias_sign=table.get("bias_sign", 1),
+            ones_column=table.get("ones_column"),
+            inseparable=table.get("inseparable", False),
+        )
+        signature._refuse_misfits(table, form)
+        return signature
+
+    def takes(self, *quantities: str | None) -> bool:
+        return any(slot.quantity in quantities for slot in self.args)
+
+    def gives(self, *quantities: str) -> bool:
+        return any(slot.quantity in quantities for slot in self.returns)
+
+    @property
+    def is_loss(self) -> bool:
+        return self.gives("loss")
+
+    @property
+    def bias_place(self) -> str | None:
+        """Where b lies among the weights: "first", "last", or None if it is kept apart."""
+        if self.takes("bw") or self.gives("bw"):
+            return "first"
+        return "last" if self.takes("wb") or self.gives("wb") else self.ones_column
+
+    @property
+    def fields(self) -> list[str]:
+        """The parts of an optimum that a solver returns."""
+        given = {
+            "w": self.gives(*WEIGHTS),
+            "alpha": self.gives("alpha"),
+            "beta": self.gives("beta"),
+            "b": self.gives("b") or (self.bias_place and self.gives(*WEIGHTS)),
+        }
+        return [name for name, is_given in given.items() if is_given]
+
+    def _refuse_misfits(self, table: Mapping[str, Any], form: Formulation) -> None:
+        loss, linear, biased = form.convention.loss, form.kernel == Linear(), form.bias != "none"
+        many, apart = loss.joint or form.multiclass, self.takes("b") or self.gives("b")
+        named = [slot.renamed for slot in self.args if not self.method]
+        misfits = {
+            'args needs "y", and "X" or "K".': not (self.takes("y") and self.takes("X", "K")),
+            "In args, entries with a name= go last.": named != sorted(named),
+            "labels is for two classes. More are numbered from 0.": many and "labels" in table,
+            "w_shape is for more than two classes.": not many and "w_shape" in table,
+            f"{form.name} has no bias here, so no bias_sign or ones_column. "
+            'Set bias = "free" or "penalized".': not biased
+            and {"bias_sign", "ones_column"} & {*table},
+            "ones_column does not go with a kernel.": self.ones_column and not linear,
+            "b is among the weights already, so leave it out.": apart and self.bias_place,
+            "With ones_column, w holds b already: write w.": self.ones_column
+            and self.bias_place != self.ones_column,
+            'ones_column needs "w" among returns, to hold b.': self.ones_column
+            and not (self.is_loss or self.gives(*WEIGHTS)),
+            "inseparable is for a hard margin.": self.inseparable and loss is not Loss.HARD,
+        }
+        if self.is_loss:
+            misfits |= {
+                "A loss function is for a soft margin with no kernel, ovr or ovo.": not linear
+                or loss is Loss.HARD
+                or form.multiclass,
+                "A loss function cannot be a class.": self.method,
+                'A loss function needs "w" in args and "gradient" in returns.': not (
+                    self.takes(*WEIGHTS) and self.gives("gradient")
+                ),
+                'With a bias, a loss function takes "b" and returns "bias_gradient", '
+                'or has b among the weights ("wb", "bw" or ones_column).': biased
+                and not self.bias_place
+                and not (self.takes("b") and self.gives("bias_gradient")),
+            }
+        elif not self.gives(*WEIGHTS, "alpha", "beta"):
+            raise InputError('returns needs "w", "alpha" or "beta"; or "loss" and "gradient".')
+        for message, applies in misfits.items():
+            if applies:
+                raise InputError(message)
+
+    def call(self, X: Array, y: Array, numbers: Mapping[str, Any], kernel: Any) -> dict[str, Any]:
+        """Return a call as plain data. `numbers` has C or lam, and for a loss its w and b."""
+        values = {**numbers, "X": X, "y": np.where(y < 0, self.negative_label, y)}
+        if self.ones_column:
+            values["X"] = _joined(X, np.ones(len(X)), self.ones_column)
+        if self.takes("K"):
+            assert isinstance(kernel, Formula)
+            values["K"] = kernel(X, X)
+        if self.is_loss:
+            w = numbers["w"]
+            values["b"] = b = self.bias_sign * numbers["b"]
+            w = _joined(w, b, self.bias_place) if self.bias_place else w
+            values |= dict.fromkeys(WEIGHTS, w.T if self.transposed else w)
+        shape = {name: float(value) for name, value in vars(kernel).items()}
+        values |= {"kernel": shape or {"gamma": 1, "degree": 1}, **shape}
+        if isinstance(kernel, RBF):
+            values["sigma2"] = float(kernel.sigma2)
+        if isinstance(kernel, Polynomial):
+            values["degree"] = kernel.degree
+
+        def arguments(of_method: bool) -> list[Any]:
+            return [
+                [slot.renamed and slot.name, np.asarray(values[slot.quantity]).tolist()]
+                for slot in self.args
+                if self.goes_to_method(slot) == of_method
+            ]
+
+        return {
+            "arguments": arguments(of_method=False),
+            "extra": self.extra_args,
+            "method": self.method,
+            "method_arguments": arguments(of_method=True),
+            "returns": [[slot.quantity, slot.name] for slot in self.returns],
+        }
+
+    def goes_to_method(self, slot: Slot) -> bool:
+        """A class gets its settings when it is built, and the data in its method."""
+        return bool(self.method) and slot.quantity in _DATA
+
+    def answer(self, values: Mapping[str, Any], shape: tuple[int, ...]) -> dict[str, Any]:
+        """Return what a call gave, in qpsvm's layout. `shape` is that of w, (d,) or (m, d)."""
+        answer: dict[str, Any] = {}
+        for slot in self.returns:
+            if slot.quantity == "_":
+                continue
+            if values[slot.quantity] is None:
+                raise Unreadable(f"{slot.name} is None. Is a return or an assignment missing?")
+            value = np.array(values[slot.quantity])
+            if slot.quantity in (*WEIGHTS, "gradient"):
+                answer |= self._weights(value, shape, slot.name)
+            elif slot.quantity in ("b", "bias_gradient"):
+                answer["b"] = self.bias_sign * value
+            else:
+                answer[slot.quantity] = value
+        return answer
+
+    def _weights(self, value: Array, shape: tuple[int, ...], name: str) -> dict[str, Array]:
+        shape = (*shape[:-1], shape[-1] + bool(self.bias_place))
+        wanted = shape[::-1] if self.transposed else shape
+        if len(shape) == 1 and np.squeeze(value).shape == np.empty(shape).squeeze().shape:
+            value = value.reshape(shape)
+        elif value.shape == wanted:
+            value = value.T if self.transposed else value
+        elif value.shape == wanted[::-1] and not self.is_loss:
+            value = value if self.transposed else value.T
+        else:
+            raise Unreadable(f"{name} must have shape {wanted}, but has shape {value.shape}.")
+        if not self.bias_place:
+            return {"w": value}
+        place = 0 if self.bias_place == "first" else -1
+        return {"w": np.delete(value, place, axis=-1), "b": self.bias_sign * value[..., place]}
+
+
+def _slots(key: str, entries: list[str], known: Collection[str]) -> tuple[Slot, ...]:
+    slots: list[Slot] = []
+    for entry in entries:
+        name, sign, written = (part.strip() for part in entry.rpartition("="))
+        quantity = "w" if written == "W" else written
+        if quantity not in known:
+            raise unknown_name(f"entry of {key} for this formulation,", written, known)
+        if sign and not name.isidentifier():
+            raise InputError(f'{entry!r} in {key} must look like "name={written}".')
+        if quantity != "_" and any(slot.quantity == quantity for slot in slots):
+            raise InputError(f"{key} has {written!r} twice.")
+        slots.append(Slot(quantity, name or written, bool(sign)))
+    return tuple(slots)
+
+
+def _joined(rows: Array, column: Any, place: str) -> Array:
+    return np.insert(rows, 0 if place == "first" else rows.shape[-1], column, axis=-1)

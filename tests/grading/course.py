@@ -1,0 +1,48 @@
+"""What the grading tests share: an assignment, its right solver, and quick ways to grade."""
+
+import csv
+import functools
+import json
+from pathlib import Path
+
+from qpsvm.grading.assignment import assignment
+from qpsvm.grading.isolation import run_here
+from qpsvm.grading.paper import Paper
+from qpsvm.grading.results import graded
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+HOMEWORK = {"formulation": "li-soft", "function": "train", "returns": ["w", "b"]}
+RIGHT = (EXAMPLES / "subgradient/submissions/correct.py").read_text("utf-8").replace("2001", "501")
+
+
+def asked(**keys):
+    return assignment({**HOMEWORK, **keys}, Path())
+
+
+def paper(**keys):
+    return _paper(json.dumps(keys, sort_keys=True))
+
+
+@functools.cache
+def _paper(keys):
+    return Paper.of(asked(**json.loads(keys)))
+
+
+def grade_here(function, **keys):
+    return graded(paper(**keys), functools.partial(run_here, function))
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def write_assignment(folder, more="problems = 1", **keys):
+    lines = [f"{key} = {json.dumps(value)}" for key, value in {**HOMEWORK, **keys}.items()]
+    return write(folder / "assignment.toml", "\n".join([*lines, more]))
+
+
+def gradebook(folder):
+    with (folder / "gradebook.csv").open(encoding="utf-8", newline="") as file:
+        return {row["submission"]: row for row in csv.DictReader(file)}

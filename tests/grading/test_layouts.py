@@ -1,0 +1,231 @@
+"""A right answer earns full marks in every layout that an assignment can declare."""
+
+import functools
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.svm import SVC
+
+from qpsvm.grading.exercises import Exercise
+from qpsvm.grading.isolation import run_here
+from qpsvm.grading.paper import Paper
+from qpsvm.grading.results import graded
+from tests.grading import honest
+from tests.grading.course import asked, paper
+
+SOFT = {"formulation": "soft"}
+
+
+def result(function, /, **keys):
+    """Grade on fixed rows: 5 × 3 for each of two or four classes."""
+    homework, random = asked(**keys), np.random.default_rng(0)
+    many = homework.form.convention.loss.joint or homework.form.multiclass
+    y = np.repeat(range(4) if many else [-1, 1], 5)
+    X = (random.normal(size=(len(y), 3)) + np.eye(4, 3)[y] * 2 + 0.5).round(1)
+    exercise = Exercise("problem-1", X, y, homework.form)
+    return graded(Paper(homework, (exercise,)), functools.partial(run_here, function))
+
+
+def svc(X, y, C, **options):
+    return SVC(C=C, tol=1e-4, **{"kernel": "linear", **options}).fit(X, y)
+
+
+def w_b(X, y, C):
+    model = svc(X, y, C)
+    return model.coef_[0], model.intercept_[0]
+
+
+def alpha_b(model, n):
+    alpha = np.zeros(n)
+    alpha[model.support_] = abs(model.dual_coef_[0])
+    return alpha, model.intercept_
+
+
+class Model:
+    def __init__(self, rate=None, cost=None, epochs=None):
+        assert (rate, epochs) == (None, 3)
+        self.cost = cost
+
+    def fit(self, X, y):
+        self.coef_, self.offset = w_b(X, y, self.cost)
+
+
+def zero_one(X, y, C):
+    assert set(y) == {0, 1}
+    return w_b(X, y, C)
+
+
+def ones_first(X, y, C):
+    assert (X[:, 0] == 1).all()
+    return np.hstack(w_b(X[:, 1:], y, C)[::-1])
+
+
+def support_only(X, y, C):
+    model = svc(X, y, C)
+    return model.dual_coef_, model.support_, model.intercept_
+
+
+def masked(X, y, C):
+    alpha, b = alpha_b(svc(X, y, C), len(y))
+    return alpha[alpha > 0], alpha > 0, b
+
+
+def by_kernel(X, y, C, kernel):
+    K = np.array([[kernel(x, z) for z in X] for x in X])
+    assert np.allclose(K, kernel(X, X))
+    assert np.allclose(K[0], kernel(X, X[0]))
+    return alpha_b(svc(K, y, C, kernel="precomputed"), len(y))
+
+
+def one_against_rest(X, y, C):
+    return np.transpose([np.hstack(w_b(X, y == k, C)) for k in range(4)])
+
+
+def one_against_one(X, y, C):
+    model = svc(X, y, C)  # its positive class is the first of each pair
+    return -model.coef_, -model.intercept_
+
+
+DUAL = {"returns": ["alpha", "b"], "judge": "dual"}
+RBF = {"name": "rbf", "sigma2": 2}
+LAYOUTS = {
+    "order of arguments": (lambda C, y, X: w_b(X, y, C), {"args": ["C", "y", "X"]}),
+    "keyword": (lambda X, y, _=0, c=0: w_b(X, y, c), {"args": ["X", "y", "c=C"]}),
+    "C not passed": (lambda X, y: w_b(X, y, 0.3), {"args": ["X", "y"], "C": 0.3}),
+    "b first": (lambda *a: ("log", *w_b(*a)[::-1]), {"returns": ["_", "b", "w"]}),
+    "list": (lambda *a: [w_b(*a)[0].tolist(), w_b(*a)[1]], {}),
+    "column": (lambda *a: (w_b(*a)[0][:, None], np.array([[w_b(*a)[1]]])), {}),
+    "dict": (lambda *a: dict(zip("wb", w_b(*a), strict=True), history=object()), {}),
+    "object": (lambda *a: SimpleNamespace(w=w_b(*a)[0], b=w_b(*a)[1]), {}),
+    "class": (
+        Model,
+        {
+            "function": "Model.fit",
+            "args": ["X", "y", "cost=C"],
+            "extra_args": {"epochs": 3},
+            "returns": ["coef_=w", "offset=b"],
+        },
+    ),
+    "minus b": (lambda *a: (w_b(*a)[0], -w_b(*a)[1]), {"bias_sign": -1}),
+    "labels": (zero_one, {"labels": [0, 1]}),
+    "ones column": (ones_first, {"ones_column": "first", "returns": ["w"]}),
+    "b after w": (lambda *a: np.hstack(w_b(*a)), {"returns": ["wb"]}),
+    "alpha alone": (lambda X, y, C: alpha_b(svc(X, y, C), len(y))[0], {"returns": ["alpha"]}),
+    "signed, support only": (support_only, {"returns": ["alpha", "support", "b"]}),
+    "support as a mask": (masked, {"returns": ["alpha", "support", "b"]}),
+    "gram": (honest.scipy_dual, {**DUAL, "kernel": RBF, "args": ["K", "y", "C"]}),
+    "sigma2": (
+        lambda X, y, C, s: alpha_b(svc(X, y, C, kernel="rbf", gamma=0.5 / s), len(y)),
+        {**DUAL, "kernel": RBF, "args": ["X", "y", "C", "sigma2"]},
+    ),
+    **{
+        f"kernel function {kernel['name']}": (
+            by_kernel,
+            {**DUAL, "kernel": kernel, "args": ["X", "y", "C", "kernel"]},
+        )
+        for kernel in [RBF, {"name": "poly", "degree": 2, "gamma": 0.5}, {"name": "linear"}]
+    },
+    "ovr": (one_against_rest, {"multiclass": "ovr", "returns": ["wb"], "w_shape": "d x m"}),
+    "ovo": (one_against_one, {"multiclass": "ovo"}),
+    "either orientation": (
+        honest.multiclass_descent,
+        {"formulation": "cs231n", "lam": 0.2, "returns": ["W"]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_a_right_solver_passes(name):
+    function, keys = LAYOUTS[name]
+    marked = result(function, **{**SOFT, **keys})
+    assert marked.score == 100, str(marked)
+
+
+def test_a_layout_that_was_not_declared_fails_with_its_cause():
+    assert result(LAYOUTS["minus b"][0], **SOFT).diagnosis == ["flipped-bias"]
+    assert result(w_b, **SOFT, bias_sign=-1).diagnosis == ["flipped-bias"]
+
+
+def hinge_loss(w, b, X, y, lam):
+    hinges = np.maximum(0, 1 - y * (X @ w + b))
+    pull = y * (hinges > 0) / len(y)
+    return hinges.mean() + lam * w @ w, 2 * lam * w - pull @ X, -pull.sum()
+
+
+def minus_b_loss(w, b, X, y, lam):
+    value, of_w, of_b = hinge_loss(w, -b, X, 2 * y - 1, lam)
+    return value, of_w, -of_b
+
+
+def ones_loss(theta, X, y, lam):
+    value, *gradient = hinge_loss(theta[:-1], theta[-1], X[:, :-1], y, lam)
+    return value, np.hstack(gradient)
+
+
+APART = {"returns": ["loss", "gradient", "bias_gradient"]}
+
+
+@pytest.mark.parametrize(
+    ("function", "keys"),
+    [
+        (hinge_loss, APART),
+        (minus_b_loss, {**APART, "bias_sign": -1, "labels": [0, 1]}),
+        (ones_loss, {"returns": ["loss", "gradient"], "ones_column": "last"}),
+    ],
+)
+def test_a_right_loss_passes(function, keys):
+    assert result(function, **keys).score == 100
+
+
+@pytest.mark.parametrize(
+    ("returned", "told"),
+    [
+        ((1.0, np.zeros(4), 0), "shape (3,), but has shape (4,)"),
+        ((np.ones(2), np.zeros(3), 0), "one number"),
+        ((1.0, np.zeros(3), np.zeros(3)), "shape of b"),
+        ((np.nan, np.zeros(3), 0), "NaN"),
+    ],
+)
+def test_a_malformed_loss_is_feedback(returned, told):
+    assert told in str(result(lambda *_: returned, **APART))
+
+
+@pytest.mark.parametrize(
+    ("returned", "told"),
+    [
+        (None, "w is None"),
+        ((np.zeros(3), None), "b is None"),
+        (np.zeros(3), "Expected (w, b), but got one ndarray"),
+        ((1, 2, 3), "got 3 values"),
+        ((0.0, np.zeros(3)), "w must have shape (3,), but has shape ()"),
+        ((np.zeros(4), 0), "w must have shape (3,), but has shape (4,)"),
+        ((np.zeros(3), np.zeros(2)), "b has shape (2,)"),
+        ((np.full(3, np.nan), 0), "NaN"),
+        ((np.full(3, 1e308), -1e308), "wrong-answer"),
+        (("model.json", 0), "real numbers"),
+        (([[1], [2, 3]], 0), "real numbers"),
+        ((np.ones(3) * 1j, 0), "real numbers"),
+        ({"weights": 1}, "has no 'w'"),
+    ],
+)
+def test_a_wrong_return_is_feedback(returned, told):
+    marked = result(lambda *_: returned)
+    assert marked.score == 0
+    assert told in str(marked)
+
+
+def test_tiers_give_partial_credit_by_the_gap():
+    (exercise, *_) = paper().exercises
+    X, y, lam = exercise.X, exercise.y, exercise.form.lam
+    w, b = w_b(X, y, 1 / (2 * lam * len(y)))
+    gap = hinge_loss(0.8 * w, b, X, y, lam)[0] / hinge_loss(w, b, X, y, lam)[0] - 1
+
+    def points(*bounds):
+        tiers = [{"gap": g, "credit": c} for g, c in zip(bounds, (0.5, 0.25), strict=True)]
+        tiered = Paper(asked(tiers=tiers, points=8, tolerance=gap / 10), (exercise,))
+        return graded(tiered, functools.partial(run_here, lambda *_: (0.8 * w, b))).score
+
+    assert points(1.001 * gap, 2 * gap) == 4
+    assert points(0.999 * gap, 2 * gap) == 2
+    assert points(0.5 * gap, 0.999 * gap) == 0

@@ -1,0 +1,139 @@
+"""The problems are fair to correct solvers, and expose wrong ones."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+from qpsvm import InputError
+from qpsvm.formulations.catalogue import CATALOGUE, Loss
+from qpsvm.grading.classroom import set_paper
+from qpsvm.grading.paper import Paper
+from tests.grading import honest
+from tests.grading.course import EXAMPLES, RIGHT, asked, grade_here, paper, write
+
+RBF = {"name": "rbf", "sigma2": 1}
+SMO = {"formulation": "soft", "kernel": RBF, "returns": ["alpha", "b"], "judge": "dual"}
+GRAM = {"args": ["K", "y", "C"]}
+HARD = {"formulation": "li-hard", "inseparable": True}
+simplified_smo = runpy.run_path(str(EXAMPLES / "smo/submissions/correct.py"))["smo"]
+
+
+@pytest.mark.parametrize("name", [n for n, row in CATALOGUE.items() if row.loss != Loss.LOGISTIC])
+def test_every_qp_has_problems_that_expose_every_mistake(name):
+    row = CATALOGUE[name]
+    returns = ["beta" if row.in_beta else "w", *["b"] * (row.bias == "free")]
+    chosen = paper(formulation=name, returns=returns)
+    assert chosen.warnings == []
+    assert min(gap for gap, _ in chosen.exposure.values()) >= 0.03
+    assert {"flipped-labels", "constant-classifier"} <= set(chosen.exposure)
+    for exercise in chosen.exercises:
+        sizes = np.unique(exercise.y, return_counts=True)[1]
+        assert len({*exercise.X.shape, len(sizes)}) == 3
+        assert sizes.min() < sizes.max()
+        assert (exercise.X.round(1) == exercise.X).all()
+    assert len({exercise.form for exercise in chosen.exercises}) >= (3 if row.parameter else 1)
+
+
+def test_the_stated_gaps_are_those_of_solvers_that_make_the_mistakes():
+    """Plain NumPy, with b shrunk as if it were the weight of a column of ones."""
+
+    def penalized(X, y, lam):
+        theta, Z = np.zeros(X.shape[1] + 1), np.column_stack([X, np.ones(len(y))]) * y[:, None]
+        for k in range(1, 3001):
+            theta -= (2 * lam * theta - (Z @ theta < 1) @ Z / len(y)) / (2 * lam * k)
+        return theta[:-1], theta[-1]
+
+    result = grade_here(penalized)
+    assert result.diagnosis == ["penalized-bias"]
+    largest = max(each.gap for each in result.marks)
+    assert largest == pytest.approx(paper().exposure["penalized-bias"][0], rel=0.1)
+
+
+def test_kernel_mistakes_are_exposed_where_the_student_computes_the_kernel():
+    own = paper(**SMO, args=["X", "y", "C", "sigma2"])
+    assert own.unseen == []
+    assert {"wrong-kernel-width", "wrong-bias"} <= set(own.exposure)
+    assert "wrong-kernel-width" not in paper(**SMO, **GRAM).exposure
+
+
+@pytest.mark.parametrize(
+    ("solver", "keys"),
+    [
+        *((solver, {}) for solver in honest.DESCENTS.values()),
+        (honest.pegasos, {"formulation": "pegasos", "returns": ["w"]}),
+        (honest.summed_descent, {"formulation": "stratos-soft", "returns": ["w"]}),
+        (honest.multiclass_descent, {"formulation": "cs231n", "returns": ["w"]}),
+        (honest.cvxpy_crammer_singer, {"formulation": "crammer-singer", "returns": ["w"]}),
+        (honest.cvxpy_hard, HARD),
+        (honest.scipy_dual, {**SMO, **GRAM}),
+        (lambda *given: simplified_smo(*given, 10), {**SMO, **GRAM}),
+        (
+            honest.beta_descent,
+            {"formulation": "stratos-soft-beta", "kernel": RBF, "returns": ["beta"], **GRAM},
+        ),
+    ],
+)
+def test_ordinary_correct_solvers_earn_full_marks(solver, keys):
+    result = grade_here(solver, **keys)
+    assert result.passed, str(result)
+
+
+def test_the_seed_decides_the_problems_and_practice_has_others():
+    def rows(exercises):
+        return [exercise.csv() for exercise in exercises]
+
+    first = paper(problems=1)
+    assert rows(first.exercises) == rows(Paper.of(asked(problems=1)).exercises)
+    others = [*paper(problems=1, seed=1).exercises, *first.practice, *first.tiny]
+    assert len({*rows(first.exercises), *rows(others)}) == 5
+
+
+def test_not_separable_is_an_answer_that_can_be_right_or_wrong():
+    def raising(X, y):
+        if (answer := honest.cvxpy_hard(X, y))[0] is None:
+            raise ValueError("not separable")
+        return answer
+
+    def insisting(X, y):
+        w, b = honest.cvxpy_hard(X, y)
+        return (np.ones(X.shape[1]), 0) if w is None else (w, b)
+
+    assert grade_here(raising, **{**HARD, "inseparable": "ValueError"}).score == 100
+    assert grade_here(raising, **HARD).score == 80
+    assert grade_here(insisting, **HARD).diagnosis == ["not-separable"]
+    idle = grade_here(lambda X, y: None, **HARD)
+    assert (idle.score, idle.diagnosis) == (0, ["separable"])
+
+
+def test_data_or_a_tolerance_that_hides_a_mistake_is_named(tmp_path):
+    symmetric = write(tmp_path / "a.csv", "x,y\n-2,no\n-1,no\n1,yes\n2,yes\n")
+    own = paper(data=str(symmetric), lam=[0.1, 1])
+    assert [exercise.form.lam for exercise in own.exercises] == [0.1, 1]
+    assert {"penalized-bias", "no-bias", "flipped-bias"} <= set(own.unseen)
+    assert "flipped-labels" not in own.unseen
+    assert any("penalized-bias could go unseen" in warning for warning in own.warnings)
+    assert "wrong-C" in Paper(asked(tolerance=0.2), paper().exercises).unseen
+
+
+def test_data_that_is_unfair_to_the_lectures_schedules_is_named(tmp_path):
+    first = paper().exercises[0]
+    np.savetxt(tmp_path / "far.csv", np.column_stack([first.X + 5, first.y]), "%g", ",")
+    assert "may fail on data-1" in paper(data=str(tmp_path / "far.csv")).warnings[-1]
+
+
+def test_data_that_does_not_fit_the_assignment_is_refused(tmp_path):
+    xor = str(write(tmp_path / "xor.csv", "a,b,y\n0,0,0\n1,1,0\n0,1,1\n1,0,1\n"))
+    with pytest.raises(InputError, match="inseparable = true"):
+        paper(formulation="hard", data=xor)
+    with pytest.raises(InputError, match="set w_shape"):
+        paper(formulation="crammer-singer", returns=["W"], data=xor)
+
+
+def test_a_problem_that_the_reference_cannot_finish_is_drawn_anew(tmp_path):
+    hard = paper(problems=2).exercises[1]
+    slow = f"0.5 / np.sqrt(k) * (0.4 * (k < 20) if X.sum() == {float(hard.X.sum())!r} else 1)"
+    file = write(tmp_path / "staff.py", RIGHT.replace("0.5 / np.sqrt(k)", slow))
+    chosen, reference = set_paper(asked(problems=2, reference=str(file)))
+    assert reference.passed
+    assert hard.csv() not in [exercise.csv() for exercise in chosen.exercises]
