@@ -50,10 +50,8 @@ class Formulation:
         """The coefficient of ‖w‖², or with an l1 penalty of ‖w‖₁."""
         if self.penalty == "l1":
             return Fraction(1)
-        strength = fraction(1 if self.lam is None else self.lam) / fraction(
-            self.prior_variance or 1
-        )
-        return self.convention.factor * strength
+        lam = fraction(1 if self.lam is None else self.lam)
+        return self.convention.factor * lam / fraction(self.prior_variance or 1)
 
     @property
     def options(self) -> dict[str, Any]:

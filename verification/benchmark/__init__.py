@@ -1,0 +1,1 @@
+"""Time, peak memory and true error, against other solvers. Run it with `make bench`."""

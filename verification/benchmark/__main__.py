@@ -1,0 +1,87 @@
+"""`python -m verification.benchmark [WORD]` measures the targets whose names hold WORD."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+
+from verification.benchmark.grading import grading
+from verification.benchmark.measuring import Measurement, command_seconds, measure
+
+
+@functools.cache
+def measured(problem: str, contender: str = "qpsvm") -> Measurement:
+    """Measure once, and print the row. The error is against qpsvm's proved optimum."""
+    result, error = measure(problem, contender), ""
+    if result.objective is not None:
+        optimum = result.objective if contender == "qpsvm" else measured(problem).objective
+        assert optimum is not None
+        error = "proved" if "qpsvm" in contender else f"{result.objective / optimum - 1:.0e}"
+    figures = f"{result.seconds:.3g} | {result.megabytes:,.0f} | {error}"
+    print(f"| {problem} | {contender} | {figures} |", flush=True)
+    return result
+
+
+def seconds(problem: str, contender: str = "qpsvm") -> float:
+    return measured(problem, contender).seconds
+
+
+def ratio(problem: str, *peers: str) -> Callable[[], float]:
+    return lambda: seconds(problem) / min(seconds(problem, peer) for peer in peers)
+
+
+class_figures = functools.cache(grading)
+LARGE, MILLION, KEYED = "blobs 20,000 × 50", "blobs 1,000,000 × 50", "blobs 2,000 × 64"
+RBF_SMALL, RBF_LARGE = "RBF blobs 5,000 × 10", "RBF blobs 20,000 × 10"
+SHARED, SUMMED = "digits, Crammer–Singer", "digits, Weston–Watkins"
+
+TARGETS: dict[str, tuple[Callable[[], float], float]] = {
+    f"{LARGE}: over the faster of PIQP and Clarabel": (ratio(LARGE, "PIQP", "Clarabel"), 0.1),
+    f"{LARGE}: over LinearSVC": (ratio(LARGE, "LinearSVC"), 1),
+    "a9a: over PIQP": (ratio("a9a", "PIQP"), 1),
+    f"{RBF_SMALL}: over SVC": (ratio(RBF_SMALL, "SVC"), 3),
+    f"{RBF_LARGE}: over SVC": (ratio(RBF_LARGE, "SVC"), 3),
+    f"{RBF_LARGE}: peak MB": (lambda: measured(RBF_LARGE).megabytes, 2000),
+    f"{SHARED}: over Clarabel": (ratio(SHARED, "Clarabel"), 0.2),
+    f"{SUMMED}: over Clarabel": (ratio(SUMMED, "Clarabel"), 0.2),
+    f"{MILLION}: over 100,000 × 50": (lambda: seconds(MILLION) / seconds("blobs 100,000 × 50"), 13),
+    f"{MILLION}: peak memory over the data's": (lambda: measured(MILLION).megabytes / 400, 3),
+    "blobs 200 × 5: over one CVXPY and OSQP solve": (ratio("blobs 200 × 5", "OSQP"), 2),
+    "qpsvm --help: over import cvxpy": (
+        lambda: command_seconds("-m", "qpsvm", "--help") / command_seconds("-c", "import cvxpy"),
+        0.5,
+    ),
+    "breast cancer, hard: seconds": (lambda: seconds("breast cancer, hard"), 2),
+    f"{KEYED}: seconds that exact adds": (
+        lambda: seconds(KEYED, "qpsvm, exact") - seconds(KEYED),
+        2,
+    ),
+    f"{KEYED}: seconds to verify a key": (lambda: seconds(KEYED, "verify"), 2),
+    f"{KEYED}: seconds to verify an exact key": (lambda: seconds(KEYED, "verify, exact"), 2),
+    "heart_scale: the path over one CVXPY and OSQP solve": (
+        lambda: seconds("heart_scale", "path") / seconds("heart_scale", "OSQP"),
+        100,
+    ),
+    "grading: seconds for 200 submissions": (lambda: class_figures()["seconds"], 120),
+    "grading: peak MB for one submission": (lambda: class_figures()["megabytes"], 768),
+}
+
+
+def main(word: str = "") -> int:
+    print("| Problem | Solver | Seconds | Peak MB | True error |\n|---|---|---|---|---|")
+    rows, missed = [], False
+    for name, (figure, most) in TARGETS.items():
+        if word in name:
+            try:
+                value = figure()
+                missed |= value > most
+                rows.append(f"| {name} | {value:.3g}{' MISSED' * (value > most)} | {most} |")
+            except FileNotFoundError as error:
+                rows.append(f"| {name} | skipped: {error} | {most} |")
+    print("\n| Target | Measured | At most |\n|---|---|---|", *rows, sep="\n")
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
