@@ -1,0 +1,26 @@
+"""The suite's data: `qpsvm.cases` by name, and rows that a test writes out."""
+
+import functools
+
+import numpy as np
+
+import qpsvm
+from qpsvm.checking.cases import Case
+
+
+@functools.cache
+def _by_name():
+    return {case.name: case for form in ("soft", "crammer-singer") for case in qpsvm.cases(form)}
+
+
+def named(name):
+    return _by_name()[name]
+
+
+def written(name, X, y):
+    return Case(name, "", np.array(X, dtype=float).reshape(len(y), -1), np.array(y))
+
+
+@functools.cache
+def optimum(name, form):
+    return qpsvm.solve(named(name).X, named(name).y, form, solver="newton")

@@ -1,0 +1,85 @@
+"""Small solvers as students write them. All are right: `test_planted_bugs` breaks them."""
+
+import cvxpy as cp
+import numpy as np
+
+
+def smo(X, y, C, sigma2=None):
+    """Sequential minimal optimisation of the formulation "soft", by the worst pair of rows."""
+    distances = ((X[:, None] - X[None]) ** 2).sum(axis=2)
+    K = X @ X.T if sigma2 is None else np.exp(-distances / (2 * sigma2))
+    alpha = np.zeros(len(y))
+    for _ in range(20_000):
+        wanted = y - K @ (alpha * y)  # The b that would put each row on its margin.
+        room_up, room_down = np.where(y > 0, [C - alpha, alpha], [alpha, C - alpha])
+        i = np.where(room_up > 0, wanted, -np.inf).argmax()
+        j = np.where(room_down > 0, wanted, np.inf).argmin()
+        if wanted[i] - wanted[j] < 1e-7:
+            break
+        step = (wanted[i] - wanted[j]) / (K[i, i] + K[j, j] - 2 * K[i, j])
+        step = min(step, room_up[i], room_down[j])
+        alpha[i] += y[i] * step
+        alpha[j] -= y[j] * step
+    b = (wanted[i] + wanted[j]) / 2
+    return {"alpha": alpha, "b": b}
+
+
+def primal_qp(X, y, C, positive_weight=1):
+    """The formulation "soft", handed to CVXPY."""
+    weights = np.where(y > 0, positive_weight, 1)
+    w, b = cp.Variable(X.shape[1]), cp.Variable()
+    hinges = cp.pos(1 - cp.multiply(y, X @ w + b))
+    objective = cp.sum_squares(w) / 2 + C * cp.sum(cp.multiply(weights, hinges))
+    cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL")
+    return {"w": w.value, "b": b.value}
+
+
+def dual_qp(X, y, C):
+    """The dual of "soft", with b read off the multiplier of Σαy = 0."""
+    alpha, Q = cp.Variable(len(y)), cp.psd_wrap(np.outer(y, y) * (X @ X.T))
+    balance = y @ alpha == 0
+    objective = cp.sum(alpha) - cp.quad_form(alpha, Q) / 2
+    cp.Problem(cp.Maximize(objective), [alpha >= 0, alpha <= C, balance]).solve(solver="CLARABEL")
+    return {"alpha": alpha.value, "b": balance.dual_value}
+
+
+def hard_qp(X, y):
+    """The formulation "hard", which may have no solution."""
+    w, b = cp.Variable(X.shape[1]), cp.Variable()
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2), [cp.multiply(y, X @ w + b) >= 1])
+    problem.solve(solver="CLARABEL")
+    if problem.status == "infeasible":
+        return "not separable"
+    return {"w": w.value, "b": b.value}
+
+
+def descent(X, y, lam):
+    """The subgradient method on "li-soft". It is approximate, and so are its mistakes."""
+    w, b = np.zeros(X.shape[1]), 0.0
+    for k in range(1, 6001):
+        pull = y * (y * (X @ w + b) < 1) / len(y)
+        mu = 3 / (lam * (k + 10))
+        w = w - mu * (2 * lam * w - pull @ X)
+        b = b + mu * pull.sum()
+    return {"w": w, "b": b}
+
+
+def joint_qp(X, y, C):
+    """The formulation "crammer-singer"."""
+    own = np.eye(y.max() + 1)[y]
+    W = cp.Variable((own.shape[1], X.shape[1]))
+    scores = X @ W.T
+    hinges = cp.pos(1 - own + scores - cp.sum(cp.multiply(own, scores), axis=1, keepdims=True))
+    objective = cp.sum_squares(W) / 2 + C * cp.sum(cp.max(hinges, axis=1))
+    cp.Problem(cp.Minimize(objective)).solve(solver="CLARABEL", canon_backend="SCIPY")
+    return {"w": W.value}
+
+
+def loss(W, X, y, lam):
+    """The loss and gradient of "cs231n", with W as (d, m)."""
+    own = np.eye(W.shape[1])[y]
+    scores = X @ W
+    hinges = np.maximum(0, 1 + scores - (scores * own).sum(axis=1, keepdims=True)) * (1 - own)
+    active = (hinges > 0).astype(float)
+    slopes = active - own * active.sum(axis=1, keepdims=True)
+    return hinges.sum() / len(y) + lam * (W * W).sum(), X.T @ slopes / len(y) + 2 * lam * W
