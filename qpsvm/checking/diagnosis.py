@@ -6,7 +6,7 @@ nearer than any simpler theory does, the simplest being that the solver just sto
 
 from __future__ import annotations
 
-import itertools
+import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -17,18 +17,18 @@ from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.checking.answers import Answer
 from qpsvm.checking.fitting import ALIKE, EXACT, CostSearch, Theory, best_scale, best_width
 from qpsvm.checking.judging import Judgement
-from qpsvm.checking.mistakes import WRONG_BIAS, Mistake, known_mistakes
+from qpsvm.checking.mistakes import PLAIN_EVIDENCE, WRONG_BIAS, Mistake, known_mistakes
 from qpsvm.checking.reference import Reference
-from qpsvm.checking.standing import stand
+from qpsvm.checking.standing import has_box, stand
 from qpsvm.checking.verdict import Finding, share
 from qpsvm.solving.limits import Clock, OutOfTimeError
 
 _CLOSE = 0.02
 """The largest misfit at which an answer is said to solve a problem."""
-_BETTER, _BETTER_IF_FITTED = 10, 30
-"""By what factor each mistake of a theory must reduce the misfit."""
 _UNDER_WAY = 0.1
 """Up to this misfit, an answer that fits no theory is taken to be on its way to the optimum."""
+_ROUGHEST_FLOATS = 1e-4
+"""Theories are tried in floats, so none is tried where floats get the margins further wrong."""
 _CONSISTENT = 1e-2
 """How far, relatively, a w may be from the one that its α gives."""
 _PATIENCE = 20
@@ -58,7 +58,10 @@ def diagnose(
         else:
             if not chosen and not findings and plain.misfit <= _UNDER_WAY:
                 return [_NOT_CONVERGED]
-    if len(chosen) > 1:
+    is_small_cost = any(each.code == "wrong-C" for theory in chosen for each in theory.mistakes)
+    if is_small_cost and _has_barely_started(plain):
+        findings.append(_BARELY_STARTED)
+    if len(chosen) > 1 or _BARELY_STARTED in findings:
         notes.append("Each of these causes would explain the answer; this data cannot tell which.")
     elif chosen and len(chosen[0].mistakes) > 1:
         notes.append("It takes both causes together to explain the answer.")
@@ -74,39 +77,42 @@ def diagnose(
 
 def _improvements(plain: Theory) -> Iterator[list[Theory]]:
     """Yield the theories that fit best, each time that a further search has been made."""
+    if not all(target.float_error <= _ROUGHEST_FLOATS for target in plain.asked.targets):
+        return
     problem = plain.asked.parts[0]
     mistakes = [each for each in known_mistakes(problem) if _can_show(each, plain.answers[0])]
     if problem.free_bias and plain.answers[0].bias is not None:
         mistakes.append(WRONG_BIAS)
     singles = [plain.plus(mistake) for mistake in mistakes]
+    yield (chosen := _best(singles, plain))
 
-    accepted = [theory for theory in singles if _improves(theory, plain)]
-    yield _best(accepted)
-    bar = min([_CLOSE, plain.misfit / _BETTER, *(ALIKE * each.misfit for each in accepted)])
+    bar = min([_CLOSE, plain.misfit / PLAIN_EVIDENCE, *(ALIKE * each.misfit for each in chosen)])
     fitted = [each for each in (CostSearch(plain, bar).best(), best_scale(plain)) if each]
-    if bar > ALIKE * EXACT and (width := best_width(plain)):
-        fitted.append(width)
-    accepted += [theory for theory in fitted if _improves(theory, plain)]
-    yield _best(accepted)
+    rival = min(each.misfit for each in [plain, *singles, *fitted])
+    widths = [width] if rival > ALIKE * EXACT and (width := best_width(plain)) else []
+    yield _best([*singles, *fitted, *widths], plain)
 
-    rival = min([plain, *singles, *fitted], key=lambda theory: theory.misfit)
-    if rival.misfit <= _BETTER * EXACT:
+    rival = min([rival, *(each.misfit for each in widths)])
+    bar = min(_CLOSE, rival / PLAIN_EVIDENCE, plain.misfit / PLAIN_EVIDENCE**2)
+    if bar < EXACT or _has_barely_started(plain):
         return
-    bar = min(_CLOSE, rival.misfit / _BETTER, plain.misfit / _BETTER**2)
-    pairs: list[Theory | None] = [
-        first.plus(second.mistakes[0])
-        for first, second in itertools.combinations(singles, 2)
-        if first.mistakes[0].aspect != second.mistakes[0].aspect
+    pairs = [
+        theory.plus(mistake)
+        for place, theory in enumerate([*singles, *widths])
+        for mistake in mistakes[:place]
+        if mistake.aspect != theory.mistakes[0].aspect
     ]
-    pairs += [CostSearch(theory, bar).best() for theory in singles]
-    pairs += [
-        width.plus(each)
-        for width in fitted[-1:]
-        for each in mistakes
-        if each.aspect == "sign" and width.mistakes[0].aspect == "kernel"
-    ]
-    if better := [each for each in pairs if each and _improves(each, plain) and each.misfit <= bar]:
-        yield _best(better)[:1]
+    if all(pair.misfit > EXACT for pair in pairs):
+        pairs += filter(None, (CostSearch(theory, bar).best() for theory in singles))
+    if chosen := _best([pair for pair in pairs if pair.misfit <= bar], plain):
+        yield chosen[:1]
+
+
+def _has_barely_started(plain: Theory) -> bool:
+    """Until some row reaches its margin, steps from 0 pass through the optima for small C."""
+    problem = plain.asked.parts[0]
+    is_hinge = has_box(problem) and not problem.is_logistic
+    return is_hinge and all(each.model.margins.max() < 1 - EXACT for each in plain.standings)
 
 
 def _can_show(mistake: Mistake, answer: Answer) -> bool:
@@ -119,15 +125,16 @@ def _can_show(mistake: Mistake, answer: Answer) -> bool:
     }.get(mistake.code, True)
 
 
-def _improves(theory: Theory, plain: Theory) -> bool:
-    factors = [_BETTER_IF_FITTED if each.is_fitted else _BETTER for each in theory.mistakes]
-    return bool(theory.misfit <= min(_CLOSE, plain.misfit / np.prod(factors)))
+def _best(theories: list[Theory], plain: Theory) -> list[Theory]:
+    """Return the believable theories that fit alike, the best first."""
 
+    def is_believable(theory: Theory) -> bool:
+        evidence = math.prod(mistake.evidence for mistake in theory.mistakes)
+        return theory.misfit <= min(_CLOSE, plain.misfit / evidence)
 
-def _best(theories: list[Theory]) -> list[Theory]:
-    """Return those that fit alike, the best first. Any b is a wrong b, so that is said last."""
-    least = min((theory.misfit for theory in theories), default=0)
-    alike = sorted((t for t in theories if t.misfit <= ALIKE * least), key=lambda t: t.misfit)
+    ranked = sorted(filter(is_believable, theories), key=lambda theory: theory.misfit)
+    alike = [theory for theory in ranked if theory.misfit <= ALIKE * ranked[0].misfit]
+    # A b of the wrong sign is also a wrong b, which adds nothing.
     return [theory for theory in alike if WRONG_BIAS not in theory.mistakes] or alike
 
 
@@ -135,6 +142,12 @@ _NOT_CONVERGED = Finding(
     "not-converged",
     "The answer is near the optimum, and no known mistake explains the rest. Most likely the "
     "solver stopped early: give it more iterations, a smaller tolerance or a decaying step.",
+    {},
+)
+_BARELY_STARTED = Finding(
+    "not-converged",
+    "No row has reached its margin yet, as after the first few steps from w = 0. If the solver "
+    "stopped there, give it more or larger steps.",
     {},
 )
 _INCONSISTENT = Finding(

@@ -22,7 +22,7 @@ from qpsvm.checking.mistakes import (
     wrong_width,
 )
 from qpsvm.checking.reference import Reference, Target, terms
-from qpsvm.checking.standing import Standing, has_box, stand
+from qpsvm.checking.standing import ROUNDING, Standing, has_box, stand
 from qpsvm.formulations.kernels import RBF, Polynomial
 from qpsvm.formulations.problem import Problem
 from qpsvm.solving.limits import Clock
@@ -33,7 +33,9 @@ ALIKE = 3
 """Misfits within this factor of each other are too close to choose between."""
 _STEPS, _OCTAVES = 4, 32
 """C is sought on a fixed grid, so many steps to a doubling, whose optima later checks reuse."""
-_WIDTH_OCTAVES = 10
+_REFINEMENTS, _NEIGHBOUR, _WIDTH_OCTAVES = 10, Fraction(9, 8), 10
+_SAME = 1e-4
+"""Multipliers this close, relatively, are at the same bound."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,7 @@ class CostSearch:
 
     def __init__(self, base: Theory, good_enough: float) -> None:
         self.base, self.good_enough, self.problem = base, good_enough, base.asked.parts[0]
+        self.bar = good_enough
         self.lines: dict[Fraction, Array] = {}
 
     def best(self) -> Theory | None:
@@ -119,8 +122,27 @@ class CostSearch:
         if not start.targets:
             return None
         pairs = zip(start.targets, start.standings, strict=True)
-        self.own = sum(terms(target.floats, standing.model) for target, standing in pairs)
-        return _simplest(self._trials(start))
+        self.own: Array = np.sum(
+            [terms(target.floats, each.model) for target, each in pairs], axis=0
+        )
+        if not 0 < self.own.sum() < math.inf:
+            return None
+        found = _simplest(self._trials(start))
+        return found and self._with_caveat(found)
+
+    def _with_caveat(self, theory: Theory) -> Theory:
+        """Say so if the optimum stands still as t changes, for then the answer cannot show t."""
+        mistake = theory.mistakes[-1]
+        if theory.misfit > self.bar:
+            return theory
+        factor = min(self.lines, key=lambda t: abs(t - mistake.values["factor"]))
+        for other in (factor * _NEIGHBOUR, factor / _NEIGHBOUR):
+            if self._at(other).targets and np.allclose(
+                self.lines[other], self.lines[factor], atol=EXACT * self.own.sum(), rtol=0
+            ):
+                message = f"{mistake.message} A range of other values gives this optimum too."
+                return self.base.plus(replace(mistake, message=message))
+        return theory
 
     def _at(self, factor: Fraction) -> Theory:
         theory = self.base.plus(wrong_cost(self.problem, factor))
@@ -132,34 +154,39 @@ class CostSearch:
         return theory
 
     def _trials(self, start: Theory) -> Iterable[Theory]:
-        alpha, first = self.base.answers[0].alpha, start.targets[0]
-        if alpha is not None and has_box(first.problem):
-            # A dual method can be far from the primal optimum, but its largest α shows its C.
-            scale = nearest_float(first.problem.a / self.problem.a)
-            box = float((alpha.floats.sum(axis=1) * scale / first.floats.costs).max())
-            if 0 < box < math.inf and abs(box - 1) > EXACT:
-                usual = [t for t in usual_factors(self.problem) if abs(t / box - 1) < EXACT**0.5]
-                if (
-                    usual
-                    or (alpha.floats.sum(axis=1) * scale / first.floats.costs > box * 0.999).sum()
-                    > 1
-                ):
-                    yield self._at(usual[0] if usual else self._rounded(box, 6))
+        if (box := self._box(start)) is not None:
+            yield self._at(box)
         ends = self._bracket()
         if ends is None:
             return
         yield from map(self._at, filter(self._may_fit, usual_factors(self.problem)))
         low, high = ends
-        for digits in (1, 2, 3, 4, 4):
-            factor = self._rounded(self._between(low, high), digits)
-            if factor not in self.lines or digits == 1:
-                if not self._may_fit(factor):
-                    continue
-                yield (theory := self._at(factor))
-                self.good_enough = min(self.good_enough, theory.misfit / ALIKE**0.5)
-            if factor in self.lines and low < factor < high:
-                low, high = (factor, high) if self._excess(factor) > 0 else (low, factor)
-        yield from map(self._at, filter(self._may_fit, ends))
+        for turn in range(_REFINEMENTS):
+            # Short decimals come first. Halving now and then keeps a secant from creeping.
+            aim = math.sqrt(low * high) if turn % 3 == 2 else self._between(low, high)
+            factor = self._rounded(aim, min(turn + 1, 5))
+            if self._may_fit(factor) or turn > 1:
+                yield self._at(factor)
+            if factor in self.lines:
+                gap = self._least_gap(factor, self.lines[factor])
+                self.good_enough = min(self.good_enough, gap / ALIKE**0.5)
+                if low < factor < high:
+                    low, high = (factor, high) if self._excess(factor) > 0 else (low, factor)
+            if not self._may_fit(low, high):
+                break
+        yield from map(self._at, ends)
+
+    def _box(self, start: Theory) -> Fraction | None:
+        """A dual method can be far from the primal optimum, but its largest α shows its C."""
+        alpha, target = self.base.answers[0].alpha, start.targets[0]
+        if alpha is None or not has_box(target.problem):
+            return None
+        carried = alpha.floats.sum(axis=1) * nearest_float(target.problem.a / self.problem.a)
+        second, top = np.sort(carried / target.floats.costs)[-2:]
+        if not (2.0**-_OCTAVES < top < 2.0**_OCTAVES and math.isclose(second, top, rel_tol=_SAME)):
+            return None
+        usual = (t for t in usual_factors(self.problem) if math.isclose(t, top, rel_tol=_SAME))
+        return next(usual, self._rounded(float(top), 6))
 
     def _rounded(self, factor: float, digits: int) -> Fraction:
         """Return a factor near this one that makes C or lam a short decimal."""
@@ -167,23 +194,23 @@ class CostSearch:
         return (_short(float(asked) * factor**power, digits) / asked) ** power
 
     def _excess(self, factor: Fraction) -> float:
-        """Return the answer's share R/(R + L) less that of the optimum for `factor`."""
-        line = self.lines[factor]
-        return float(self.own[0] / self.own.sum() - line[0] / line.sum())
+        """Return the answer's log R/L less that of the optimum for `factor`."""
+        own, best = (np.log(x + x.sum() * ROUNDING) for x in (self.own, self.lines[factor]))
+        return float(own[0] - own[1] - best[0] + best[1])
 
     def _between(self, low: Fraction, high: Fraction) -> float:
         above, below = self._excess(low), self._excess(high)
         place = above / (above - below) if above > below else 0.5
-        return float(low) * float(high / low) ** min(max(place, 0), 1)
+        return float(low) * math.pow(high / low, min(max(place, 0), 1))
 
     def _least_gap(self, factor: Fraction, line: Array) -> float:
         weights = np.array([1, float(factor)])
         return float(self.own @ weights / (line @ weights)) - 1
 
-    def _may_fit(self, factor: Fraction) -> bool:
-        return all(
-            self._least_gap(factor, line) <= self.good_enough for line in self.lines.values()
-        )
+    def _may_fit(self, *ends: Fraction) -> bool:
+        """Whether this t, or one between these two, can. Along a line the gap is least at an end."""
+        least = (min(self._least_gap(end, line) for end in ends) for line in self.lines.values())
+        return max(least) <= self.good_enough
 
     def _bracket(self) -> tuple[Fraction, Fraction] | None:
         """Return two neighbours on the grid with the best t between them, unless none can fit."""
@@ -199,13 +226,8 @@ class CostSearch:
             if self._least_gap(grid(step), self.lines[grid(step)]) <= EXACT**1.5:
                 return grid(step), grid(step)
             low, high = (step, high) if self._excess(grid(step)) > 0 else (low, step)
-            # Along one line the gap is monotone in t, so it is least at an end.
-            for line in self.lines.values():
-                if (
-                    not min(self._least_gap(grid(end), line) for end in (low, high))
-                    <= self.good_enough
-                ):
-                    return None
+            if not self._may_fit(grid(low), grid(high)):
+                return None
             reach = max(2 * abs(step), _STEPS)
             step = min(max((low + high) // 2, -reach), reach)
         return (grid(low), grid(high)) if -last < low and high < last else None
@@ -240,7 +262,7 @@ def best_width(base: Theory) -> Theory | None:
         *(_short(gamma, k) for k in (1, 2, 3, 5)),
     ]
     near = (width for width in widths if duality_gap(float(width)) <= ALIKE * found.fun + EXACT)
-    return _simplest(base.plus(wrong_width(problem, width)) for width in [*near][:1] or widths[-1:])
+    return base.plus(wrong_width(problem, next(near, widths[-1])))
 
 
 def best_scale(base: Theory) -> Theory | None:
@@ -250,4 +272,6 @@ def best_scale(base: Theory) -> Theory | None:
     if not (0 < own < math.inf and best > 0):
         return None
     factor = math.sqrt(own / best)
-    return _simplest(base.plus(wrong_scale(float(_short(factor, k)))) for k in (1, 2, 17))
+    return _simplest(
+        base.plus(wrong_scale(base.asked.parts[0], float(_short(factor, k)))) for k in (1, 2, 17)
+    )

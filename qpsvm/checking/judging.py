@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qpsvm.arithmetic.balls import BALLS
+from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
 from qpsvm.arithmetic.base import Proving
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, Intervals
@@ -14,13 +14,19 @@ from qpsvm.checking.answers import Answer
 from qpsvm.checking.reference import Target
 from qpsvm.checking.standing import ROUNDING, Standing, expansion, stand
 from qpsvm.errors import NotCertifiedError
-from qpsvm.proof.bounds import WIDEST_GAP, certify
+from qpsvm.formulations.spaces import no_tick
+from qpsvm.proof.bounds import REPORTED_ERROR, WIDEST_GAP, certify
 from qpsvm.proof.objectives import Objectives
+from qpsvm.proof.point import nonzero_rows
 from qpsvm.solving.limits import Clock, OutOfTimeError
 
-_ARITHMETICS: list[Proving] = [BALLS, *map(Intervals, (2 * FIRST_BITS, MOST_BITS))]
-_SHARP = 1e-3
-"""A gap is known well enough to report once rounding can move it by no more than this share."""
+_ARITHMETICS: list[Proving] = [
+    BALLS,
+    *[LONG_BALLS] * LONG_BALLS.available,
+    *map(Intervals, (2 * FIRST_BITS, MOST_BITS)),
+]
+_SAME_DIGITS = 1e-12
+"""Two solves in floats give the same α to about this share, and no better."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +44,8 @@ def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock)
     standing = _proved(target, answer, tol, judge, clock, lift=False)
     if standing.need(judge).low <= tol:
         return Judgement(target, answer, standing, True)
-    repaired = _unrounded(target, answer, standing, clock)
+    with BALLS.active():
+        repaired = _unrounded(target, answer, standing, clock)
     near_margin = abs(standing.model.margins - 1).min() < WIDEST_GAP**0.5
     if repaired is not answer or near_margin:
         forgiven = _proved(target, repaired, tol, judge, clock, lift=True)
@@ -54,9 +61,10 @@ def _proved(
     standing = stand(target, answer, BALLS, lift=lift)
     try:
         for arithmetic in _ARITHMETICS[1:]:
-            # Past one sharpening, what stays undecided lies within the optimum's own bounds.
-            is_first = arithmetic is _ARITHMETICS[1]
-            if _is_sharp(standing, tol) and (_decides(standing, tol, judge) or not is_first):
+            # Once the optimum has been sharpened, only the answer's side can still be narrowed.
+            is_final = arithmetic is not _ARITHMETICS[1] and standing.spread <= ROUNDING
+            is_sharp = standing.blur <= max(tol / 2, WIDEST_GAP)
+            if is_final or (is_sharp and _decides(standing, tol, judge)):
                 break
             sharper = _sharpened(target, arithmetic, clock)
             standing = stand(sharper, answer, arithmetic, lift=lift, tick=clock)
@@ -77,10 +85,6 @@ def _decides(standing: Standing, tol: float, judge: str) -> bool:
     return not need.low <= tol < need.high
 
 
-def _is_sharp(standing: Standing, tol: float) -> bool:
-    return standing.spread <= max(_SHARP * standing.gap.low, tol / 2, WIDEST_GAP)
-
-
 def _sharpened(target: Target, arithmetic: Proving, clock: Clock) -> Target:
     """Prove the optimum again: most of the width of its bounds is the rounding of floats."""
     best, proof = target.best, certify(target.problem, target.point, arithmetic, clock)
@@ -95,46 +99,71 @@ def _unrounded(target: Target, answer: Answer, standing: Standing, clock: Clock)
     allowance comes from the optimum's β, so an answer cannot earn a larger one by being huge.
     """
     problem, point = target.problem, target.point
-    changes = {
-        name: _moved(own, best, ROUNDING * abs(best.floats))
-        for name, best in (("w", point.weights), ("bias", point.bias), ("alpha", point.alpha))
-        if (own := getattr(answer, name)) is not None
-    }
-    if answer.w is None:
-        total = abs(target.best.beta[problem.rows]).reshape(len(problem.rows), -1).sum(axis=0)
-        if problem.is_linear:
-            longest = Numbers(abs(problem.X.floats).max(axis=0)).dense().floats.reshape(-1, 1)
-            changes["w"] = _moved(
-                Numbers(standing.weights), point.weights, ROUNDING * total * longest
-            )
-        elif _is_rounded_beta(target, answer, float(total.sum()), clock):
-            changes["beta"] = point.weights
-    made = {name: numbers for name, numbers in changes.items() if numbers is not None}
-    return replace(answer, **made) if made else answer
+    total = float(abs(target.point.alpha.floats).sum() / target.floats.a)
+    # The optimum's own w and b can be off by REPORTED_ERROR, in ways that cancel in w·x + b. So
+    # if one of the two is the optimum's, the other gets that much room to follow it.
+    loose = answer.w is None or (answer.bias is None and problem.form.bias != "none")
+    share = REPORTED_ERROR if loose else ROUNDING
+    changes: dict[str, Numbers | None] = {}
+    if answer.w is not None:
+        changes["w"] = _moved(answer.w, point.weights, share * abs(point.weights.floats))
+    elif _has_same_beta(target, answer):
+        changes["w" if problem.is_linear else "beta"] = point.weights
+    elif problem.is_linear:
+        longest = Numbers(abs(problem.X.floats).max(axis=0)).dense().floats.reshape(-1, 1)
+        allowance = ROUNDING * total * longest + share * abs(point.weights.floats)
+        changes["w"] = _moved(Numbers(standing.weights), point.weights, allowance)
+    elif _is_rounded_beta(target, answer, total, clock):
+        changes["beta"] = point.weights
+    if not any(changes.values()):
+        return answer
+    if answer.bias is not None:
+        # A constant can pass between b and w·x, as far as the rounding of β moves the scores.
+        noise = min(ROUNDING * total * _squared_length(target), REPORTED_ERROR**0.5)
+        allowance = share * abs(point.bias.floats) + noise * (answer.w is None)
+        changes["bias"] = _moved(answer.bias, point.bias, allowance)
+    elif point.weights in changes.values():
+        changes["bias"] = point.bias
+    if answer.alpha is not None:
+        changes["alpha"] = _moved(answer.alpha, point.alpha, ROUNDING * point.alpha.floats)
+    return replace(answer, **{name: numbers for name, numbers in changes.items() if numbers})
 
 
 def _moved(own: Numbers, best: Numbers, allowance: Array) -> Numbers | None:
-    """Return `own` with the entries of `best` that are within `allowance`, if that changes any."""
+    """Return `own` with the entries of `best` that are within `allowance`, if there are any."""
     near = abs(own.floats - best.floats) <= allowance
+    if near.all():
+        return best
     if not (near & best.nonzero()).any():
         return None
     exact = None if best.exact is None else np.where(near, best.exact, own.rationals())
     return Numbers(np.where(near, best.floats, own.floats), exact)
 
 
+def _squared_length(target: Target) -> float:
+    """Return K(x, x) of the example that counts most in the optimum."""
+    alpha = target.point.alpha.floats.reshape(len(target.problem.rows), -1)
+    heaviest = alpha.sum(axis=1).argmax(keepdims=True)
+    return float(target.floats.space.gram(heaviest, heaviest).item())
+
+
+def _has_same_beta(target: Target, answer: Answer) -> bool:
+    own = expansion(target.floats, answer)[0]
+    best = expansion(target.floats, Answer(alpha=target.point.alpha))[0]
+    return bool((abs(own - best) <= _SAME_DIGITS * abs(best)).all())
+
+
 def _is_rounded_beta(target: Target, answer: Answer, total: float, clock: Clock) -> bool:
     """Whether ‖w − w*‖ is no more than rounding a β of this total size can make it."""
-    problem, rows = target.problem, np.arange(len(target.problem.rows))
-    support = np.flatnonzero(target.point.weights.nonzero().any(axis=1))
-    diagonal = [target.floats.space.gram(rows[[row]], rows[[row]]).item() for row in support[:64]]
-    allowed = (ROUNDING * total) ** 2 * max(diagonal, default=0)
-    for arithmetic in _ARITHMETICS[:2]:
+    problem, support = replace(target.problem, delta=0.0), nonzero_rows(target.point.weights)
+    allowed = np.square(ROUNDING * total) * _squared_length(target)
+    for arithmetic in _ARITHMETICS[:-1]:
         with arithmetic.active():
-            objectives = Objectives(problem, arithmetic, clock if arithmetic.costly else Clock())
+            objectives = Objectives(problem, arithmetic, clock if arithmetic.costly else no_tick)
             beta, own = expansion(objectives, answer)
             change = beta - arithmetic.read(target.point.weights)
             distance = objectives.space.squared_norm(change, np.union1d(own, support))
             low, high = arithmetic.enclose(distance)
         if not low <= allowed < high:
             break
-    return bool(low <= allowed)
+    return bool(-allowed <= low and high <= allowed)

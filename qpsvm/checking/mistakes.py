@@ -21,6 +21,12 @@ from qpsvm.solving.limits import Clock
 
 Change = Callable[[Formulation], Formulation]
 
+PLAIN_EVIDENCE, _CHOSEN_EVIDENCE, _FITTED_EVIDENCE = 10, 20, 30
+"""A mistake fits by chance more easily if it has a number, chosen from a few or freely fitted."""
+_EVIDENCE_IN_THE_PLANE, _EVIDENCE_NEAR_ONE = 100, 1000
+"""With two weights, a fitted factor has only one left to get right by chance. One near 1 is
+also just what stopping early looks like."""
+
 
 @dataclass(frozen=True, eq=False)
 class Mistake:
@@ -34,8 +40,8 @@ class Mistake:
     undo: Callable[[Answer], Answer] = lambda answer: answer
     weighted: bool = True
     values: dict[str, Any] = field(default_factory=dict)
-    is_fitted: bool = False
-    """Whether it has a number that was chosen to suit the answer, and so fits more easily."""
+    evidence: float = PLAIN_EVIDENCE
+    """By what factor it must reduce an answer's misfit to be believed."""
 
     @property
     def finding(self) -> Finding:
@@ -88,15 +94,13 @@ def known_mistakes(problem: Problem) -> Iterator[Mistake]:
         change = _with(name=name, C=C, lam=None, mean_over=None)
         yield Mistake(code, "loss", f"This is the optimum with {words}.", change)
     yield from _other_kernels(problem)
-    if (twice_a := nearest_float(2 * problem.a)) != 1:
-        yield Mistake(
-            "alpha-scale",
-            "alpha",
-            f"alpha is scaled for ½‖w‖², so that w = Σ αᵢyᵢxᵢ. The multipliers of {form.name} "
-            f"are {twice_a:g} times as large: multiply by that, or give αᵢyᵢ as beta.",
-            undo=lambda answer: answer.times(alpha=twice_a),
-            values={"factor": twice_a},
-        )
+    half = "See whether the dual is Σα − ‖Σ αᵢyᵢxᵢ‖²/(4a): `quad_form`, for one, has no ½."
+    textbook = (
+        f"It is scaled for ½‖w‖², and not for {form.name}: multiply it, or give αᵢyᵢ as beta."
+    )
+    for factor, advice in {2.0: half, 0.5: half, nearest_float(2 * problem.a): textbook}.items():
+        if factor != 1:
+            yield _alpha_scale(factor, advice)
     if problem.data.weights is not None or form.class_weight is not None:
         yield Mistake(
             "ignored-weights",
@@ -106,6 +110,17 @@ def known_mistakes(problem: Problem) -> Iterator[Mistake]:
             _with(class_weight=None),
             weighted=False,
         )
+
+
+def _alpha_scale(factor: float, advice: str) -> Mistake:
+    message = f"alpha must be {factor:g} times as large to give the answer's classifier. {advice}"
+    return Mistake(
+        "alpha-scale",
+        "alpha",
+        message,
+        undo=lambda answer: answer.times(alpha=factor),
+        values={"factor": factor},
+    )
 
 
 def _with(**options: Any) -> Change:
@@ -146,8 +161,15 @@ WRONG_BIAS = Mistake(
     "w is right, but b is not. Take b from a row on the margin, where yᵢf(xᵢ) = 1: that is a "
     "row with 0 < αᵢ < C, and not just any support vector.",
     undo=lambda answer: replace(answer, bias=None),
-    is_fitted=True,
+    evidence=_FITTED_EVIDENCE,
 )
+
+
+def _evidence(problem: Problem, factor: float | Fraction, *, is_usual: bool) -> float:
+    size = problem.X.shape[1] if problem.is_linear else len(problem.rows)
+    in_the_plane = _EVIDENCE_NEAR_ONE if 0.6 < factor < 1.6 else _EVIDENCE_IN_THE_PLANE
+    chance: float = in_the_plane ** (2 / max(size * problem.layout.outputs, 2))
+    return _CHOSEN_EVIDENCE if is_usual else max(_FITTED_EVIDENCE, chance)
 
 
 def usual_factors(problem: Problem) -> dict[Fraction, tuple[str, str]]:
@@ -194,7 +216,8 @@ def wrong_cost(problem: Problem, factor: Fraction) -> Mistake:
         return form.replace(**{name: asked * factor**power})
 
     values = {name: value, "factor": float(factor)}
-    return Mistake("wrong-C", "cost", message, change, values=values, is_fitted=factor not in usual)
+    evidence = _evidence(problem, factor, is_usual=factor in usual)
+    return Mistake("wrong-C", "cost", message, change, values=values, evidence=evidence)
 
 
 def usual_widths(kernel: RBF | Polynomial, features: int) -> dict[Fraction, str]:
@@ -226,13 +249,14 @@ def wrong_width(problem: Problem, gamma: Fraction) -> Mistake:
         f"This is the optimum for a kernel with gamma = {float(gamma):.4g}, and not "
         f"{float(asked.gamma):.4g}. {usual.get(gamma) or 'See how the kernel is scaled.'}"
     )
-    change, is_fitted = _with(kernel=kernel), gamma not in usual
+    change = _with(kernel=kernel)
+    evidence = _evidence(problem, gamma / fraction(asked.gamma), is_usual=gamma in usual)
     return Mistake(
-        "wrong-kernel-width", "kernel", message, change, values=values, is_fitted=is_fitted
+        "wrong-kernel-width", "kernel", message, change, values=values, evidence=evidence
     )
 
 
-def wrong_scale(factor: float) -> Mistake:
+def wrong_scale(problem: Problem, factor: float) -> Mistake:
     return Mistake(
         "wrong-scale",
         "scale",
@@ -240,7 +264,7 @@ def wrong_scale(factor: float) -> Mistake:
         "matters: it puts the margin at yᵢf(xᵢ) = 1. Do not normalise or rescale them.",
         undo=lambda answer: answer.times(**dict.fromkeys(vars(answer), 1 / factor)),
         values={"factor": factor},
-        is_fitted=True,
+        evidence=_evidence(problem, factor, is_usual=False),
     )
 
 

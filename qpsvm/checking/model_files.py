@@ -45,19 +45,20 @@ def _contents(content: bytes, parts: list[Problem]) -> Any:
         return np.load(io.BytesIO(content), allow_pickle=False)
     if content.startswith(b"\x80"):
         raise ValueError(f"it is a pickle, which can run code and is never loaded. {_KINDS}")
-    if content.startswith(b"svm_type"):
-        return _libsvm(*_sections(content, "SV"), parts)
-    if content.startswith(b"solver_type"):
-        return _liblinear(*_sections(content, "w"), parts)
+    text = content.decode(json.detect_encoding(content), errors="replace").lstrip()
+    if text.startswith("svm_type"):
+        return _libsvm(*_sections(text, "SV"), parts)
+    if text.startswith("solver_type"):
+        return _liblinear(*_sections(text, "w"), parts)
     try:
-        return json.loads(content)
+        return json.loads(text)
     except ValueError as error:
         raise ValueError(f"it is no model file, nor valid JSON ({error}). {_KINDS}") from None
 
 
-def _sections(content: bytes, divider: str) -> tuple[dict[str, list[str]], list[list[str]]]:
+def _sections(text: str, divider: str) -> tuple[dict[str, list[str]], list[list[str]]]:
     """Return a model file's header by its first words, and the words of the lines after it."""
-    lines = [words for line in content.decode().splitlines() if (words := line.split())]
+    lines = [words for line in text.splitlines() if (words := line.split())]
     if [divider] not in lines:
         raise KeyError(divider)
     end = lines.index([divider])
@@ -78,7 +79,7 @@ def _labels(header: dict[str, list[str]]) -> list[int]:
 
 def _liblinear(header: dict[str, list[str]], body: list[list[str]], parts: list[Problem]) -> Fields:
     labels, constant = _labels(header), _numbers(header["bias"], 1).item()
-    d = int(_numbers(header["nr_feature"], 1).item())
+    d = int("".join(header["nr_feature"]))
     is_joint = header["solver_type"] == ["MCSVM_CS"]
     vectors = len(labels) if is_joint or len(labels) > 2 else 1
     saved = _numbers(body, d + (constant >= 0), vectors).T
@@ -97,8 +98,9 @@ def _libsvm(header: dict[str, list[str]], body: list[list[str]], parts: list[Pro
         raise ValueError(f"its svm_type is {' '.join(header['svm_type'])}, and qpsvm states c_svc")
     labels = _labels(header)
     m = len(labels)
-    owners = np.repeat(np.arange(m), _numbers(header["nr_sv"], m).astype(int))
-    coefficients = _numbers([words[: m - 1] for words in body], len(owners), m - 1).T
+    counts = _numbers(header["nr_sv"], m)
+    coefficients = _numbers([words[: m - 1] for words in body], counts.sum(), m - 1).T
+    owners = np.repeat(np.arange(m), counts.astype(int))
     vectors = [[word.partition(":")[::2] for word in words[m - 1 :]] for words in body]
     if header["kernel_type"] == ["precomputed"]:
         rows = _numbers([[value for _, value in vector] for vector in vectors], len(owners), 1)

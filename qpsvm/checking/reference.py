@@ -67,6 +67,12 @@ class Target:
         return max(float(min(map(self.floats.primal, models))) / self.best.objective - 1, 0.0)
 
     @cached_property
+    def float_error(self) -> float:
+        """How far off the optimum's margins come out in plain floats."""
+        rough = self.floats.model(self.point.weights, self.point.bias).margins
+        return float((abs(rough - self.margins) / (1 + abs(self.margins))).max())
+
+    @cached_property
     def terms(self) -> Array:
         """The two terms of the optimal objective."""
         return terms(self.floats, self.floats.model(self.point.weights, self.point.bias))

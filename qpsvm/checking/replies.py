@@ -85,7 +85,7 @@ def _misweighed(factors: Array, n: int, of: str) -> str:
     return " ".join(sentences)
 
 
-def _variants(probes: list[Probe]) -> Iterator[tuple[Finding | None, list[Probe]]]:
+def variants(probes: list[Probe]) -> Iterator[tuple[Finding | None, list[Probe]]]:
     """Yield the probes as they are, and as each mistake would have them."""
     form = probes[0].form
     yield None, probes
@@ -111,7 +111,7 @@ def _value_causes(pairs: list[tuple[Probe, Reply]], wrong: Array) -> list[Findin
     whole = _on_whole_batch(pairs)
     values = np.array([value for _, (value, _) in whole])
     sizes = np.array([probe.regulariser[0] + probe.loss[0] or 1 for probe, _ in whole])
-    for cause, probes in _variants([probe for probe, _ in whole]) if whole else ():
+    for cause, probes in variants([probe for probe, _ in whole]) if whole else ():
         terms = np.array([(probe.regulariser[0], probe.loss[0]) for probe in probes])
         if (factors := _factors(terms / sizes[:, None], values / sizes)) is not None:
             findings = [cause] if cause else []
@@ -124,7 +124,7 @@ def _value_causes(pairs: list[tuple[Probe, Reply]], wrong: Array) -> list[Findin
     true = probe.regulariser[0] + probe.loss[0]
     message = (
         f"At {probe.about}, the value is {number(value, 9)} and should be {number(true, 9)}: "
-        f"{number(probe.regulariser[0])} from the regulariser and {number(probe.loss[0])} from the loss."
+        f"{number(probe.regulariser[0])} of regulariser and {number(probe.loss[0])} of loss."
     )
     return [Finding("wrong-value", message, {"value": value, "expected": true})]
 

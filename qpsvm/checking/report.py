@@ -10,7 +10,7 @@ import numpy as np
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.judging import Judgement
-from qpsvm.checking.standing import Standing, has_box
+from qpsvm.checking.standing import ROUNDING, Standing, has_box
 from qpsvm.checking.verdict import Finding, Verdict, rounded_up, share
 from qpsvm.data.labels import listed
 from qpsvm.results.text import number
@@ -55,13 +55,13 @@ def verdict_of(
 
 def _summary(worst: Judgement, tol: float, judge: str, need: float) -> str:
     standing, problem = worst.standing, worst.target.problem
-    facts = [f"The objective is {share(standing.gap.value)} above the optimum"]
+    facts = [f"The objective is {_off(standing.gap.value, 'above')}"]
     if math.isinf(standing.gap.value):
         facts = [
             "It does not separate the classes" if problem.is_hard else "The objective overflows"
         ]
     if standing.dual_gap is not None:
-        facts.append(f"the dual objective is {share(standing.dual_gap.value)} below the optimum")
+        facts.append(f"the dual objective is {_off(standing.dual_gap.value, 'below')}")
     if standing.shortfall.low > tol and problem.is_hard and judge == "primal":
         facts.append(f"the least margin is {number(standing.model.margins.min())} and not 1")
     if problem.form.bias == "none" and (b := worst.answer.bias) and abs(b.floats).max() > tol:
@@ -75,6 +75,10 @@ def _summary(worst: Judgement, tol: float, judge: str, need: float) -> str:
     where = "" if problem.part is None else f" The worst part is {problem.part!r}."
     remedy = f" It would pass at tol = {need:g}." * (not worst.passed and need < math.inf)
     return f"{word} at tol = {tol:g}{decider}.{where} {', and '.join(facts)}.{remedy}"
+
+
+def _off(gap: float, side: str) -> str:
+    return f"{share(gap)} {side} the optimum" if gap > ROUNDING else "optimal to the last digits"
 
 
 def _notes(judgements: list[Judgement], worst: Judgement, tol: float, judge: str) -> list[str]:

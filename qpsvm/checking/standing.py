@@ -27,6 +27,7 @@ from qpsvm.proof.point import nonzero_rows
 
 ROUNDING = 64 * UNIT
 """The relative error of a number that is right but for a few roundings."""
+_SHARP = 1e-3
 _FLAT_LOSS = 40
 """Beyond a margin of this size, every loss is flat or straight to the last digit."""
 
@@ -75,6 +76,8 @@ class Standing:
     bias: Array
     spread: float
     """How uncertain the arithmetic left the gaps, apart from the optimum's own bounds."""
+    blur: float
+    """The same, of the gaps that are not known to three digits."""
 
     @property
     def dual_violation(self) -> float:
@@ -122,6 +125,8 @@ def stand(
                 bias_gap = float(abs(answer.bias.floats).max())
             elif answer.bias is not None:
                 bias_gap = min(_bias_gap(target, floats, answer, gap.value), gap.low)
+        spreads = [_spread(each, best.objective) for each in (objective, dual)]
+        gaps = gap, dual_gap or gap
         return Standing(
             objective.value,
             dual.value,
@@ -133,7 +138,8 @@ def stand(
             floats,
             arithmetic.floats(weights),
             arithmetic.floats(bias),
-            max(_spread(objective, best.objective), _spread(dual, best.objective)),
+            max(spreads),
+            max(s if s > _SHARP * g.low else 0.0 for s, g in zip(spreads, gaps, strict=True)),
         )
 
 
@@ -174,17 +180,7 @@ def _classifier(
         bias = beta.sum(axis=0) * arithmetic.scalar(problem.constant**2)
     else:
         bias = arithmetic.read(target.point.bias)
-    return weights, bias, _assembled(objectives, weights, bias, scores, norm)
-
-
-def _assembled(objectives: Objectives, w: Value, b: Value, scores: Value, norm: Value) -> Model:
-    problem, arithmetic = objectives.problem, objectives.arithmetic
-    margins = problem.layout.margins(scores + b)
-    on_bias = b * arithmetic.scalar(1 / problem.constant if problem.constant else 0)
-    if problem.is_l1:
-        both = arithmetic.stack([w[:, 0], on_bias])
-        return Model(margins, norm, arithmetic.total(arithmetic.maximum(both, -both)), 1)
-    return Model(margins, norm, norm + arithmetic.total(on_bias * on_bias), 2)
+    return weights, bias, objectives.assembled(weights, bias, scores, norm)
 
 
 def best_shift(target: Target, margins: Array) -> float:
@@ -231,7 +227,7 @@ def _excess(objective: Span, optimum: Span, sign: int = 1) -> Span:
     ratios = [own / best for own, best in zip(objective, optimum[::-1], strict=True)]
     low, value, high = (_or_inf(sign * (ratio - 1)) for ratio in ratios[::sign])
     low = min(low, 1e300) * (1 - ROUNDING) - ROUNDING if low < math.inf else low
-    return Span(max(low, 0.0), max(value, 0.0), max(high, 0.0) * (1 + ROUNDING) + ROUNDING)
+    return Span(max(0.0, low), max(0.0, value), max(high, 0.0) * (1 + ROUNDING) + ROUNDING)
 
 
 def _spread(objective: Span, optimum: float) -> float:

@@ -67,5 +67,10 @@ def check(
         options = dataclasses.replace(solve_options, solver=solve_options.solver or NEWTON)
         reference = Reference.of(answer_to(data, form, options))
     verdict = assess(reference, candidate, largest, judge, clock)
-    print(to_json(verdict.record()) if as_json else table([*rows.facts(), *verdict.facts()]))
+    read = rows.facts()
+    print(
+        to_json({**verdict.record(), "data": dict(read)})
+        if as_json
+        else table([*read, *verdict.facts()])
+    )
     return Status.YES if verdict.passed else Status.NO

@@ -1,0 +1,167 @@
+"""Planted mistakes. Each answer is the optimum of a problem that is named here."""
+
+import numpy as np
+import pytest
+
+import qpsvm
+from qpsvm import RBF, Polynomial, check, formulation, subgradient
+from qpsvm.checking.mistakes import wrong_answers
+
+RANDOM = np.random.default_rng(4)
+X = RANDOM.normal(size=(40, 5)) + 1
+Y = np.sign(X @ [1, -1, 1, 0.5, 0.5] - 2.3 + RANDOM.normal(size=40))
+MANY = (X - 1 + RANDOM.normal(size=(40, 5)))[:, :4].argmax(axis=1)
+SOFT, LI_SOFT, KERNEL = (
+    formulation(),
+    formulation("li-soft", lam=0.05),
+    formulation(kernel=RBF(sigma2=2)),
+)
+OPTIMA = {}
+
+
+def labels(form):
+    return MANY if form.multiclass or form.convention.loss.joint else Y
+
+
+def optimum(form):
+    if form not in OPTIMA:
+        OPTIMA[form] = qpsvm.solve(X, labels(form), form, solver="newton")
+    return OPTIMA[form]
+
+
+def answer(form, *names):
+    return {name: getattr(optimum(form), name) for name in names}
+
+
+def verdict_on(candidate, form=SOFT, **options):
+    return check(X, labels(form), form, candidate, key=optimum(form), **options)
+
+
+def causes(candidate, form=SOFT):
+    return [code for code in verdict_on(candidate, form).diagnosis if code != "dual-infeasible"]
+
+
+@pytest.mark.parametrize(
+    ("asked", "solved", "code"),
+    [
+        (SOFT, formulation(bias="penalized"), "penalized-bias"),
+        (SOFT, formulation(bias="none"), "no-bias"),
+        (SOFT, formulation("squared-hinge"), "squared-hinge"),
+        (SOFT, formulation(C=1 / 40), "wrong-C"),
+        (formulation("squared-hinge"), SOFT, "plain-hinge"),
+        (formulation(bias="none"), SOFT, "free-bias"),
+        (formulation(class_weight={1: 3}), SOFT, "ignored-weights"),
+        (formulation("crammer-singer"), formulation("weston-watkins"), "other-multiclass-loss"),
+        (KERNEL, formulation(kernel=RBF(sigma2=1)), "wrong-kernel-width"),
+        (formulation(kernel=Polynomial(2)), formulation(kernel=Polynomial(2, 0)), "wrong-kernel"),
+    ],
+)
+def test_exact_and_approximate_answers_to_another_problem(asked, solved, code):
+    weights = "beta" if "kernel" in asked.options else "w"
+    assert causes(answer(solved, "alpha", "b"), asked) == [code]
+    exact = answer(solved, weights, "b")
+    assert causes(exact, asked) == [code]
+    noise = np.random.default_rng(0).normal(size=exact[weights].shape)
+    assert causes({**exact, weights: exact[weights] * (1 + 1e-4 * noise)}, asked) == [code]
+
+
+def test_signs_scale_and_b():
+    w, b = answer(SOFT, "w", "b").values()
+    assert causes((-w, -b)) == ["flipped-labels"]
+    assert causes((w, -b)) == ["flipped-bias"]
+    assert causes((w, b + 0.5)) == ["wrong-bias"]
+    verdict = verdict_on((w / np.linalg.norm(w), b / np.linalg.norm(w)))
+    assert verdict.diagnosis == ["wrong-scale"]
+    assert verdict.findings[0].values["factor"] == pytest.approx(optimum(SOFT).margin)
+    beta, b = answer(KERNEL, "beta", "b").values()
+    assert causes({"beta": beta, "b": -b}, KERNEL) == ["flipped-bias"]
+
+
+@pytest.mark.parametrize("factor", [1e-3, 0.0731, 0.5, 2, 3.7])
+def test_any_c_is_recovered(factor):
+    for asked, name, value, weights in (
+        (KERNEL, "C", factor, "beta"),
+        (formulation("squared-hinge"), "C", factor, "w"),
+        (formulation("li-soft", lam=0.2), "lam", 0.2 / factor, "w"),
+    ):
+        verdict = verdict_on(answer(asked.replace(**{name: value}), weights, "b"), asked)
+        found = verdict.findings[0].values[name]
+        if found != pytest.approx(value, rel=1e-3):
+            assert "range of other values" in verdict.findings[0].message
+            solved, named = (optimum(asked.replace(**{name: each})) for each in (value, found))
+            assert named.w == pytest.approx(solved.w)
+
+
+def test_the_sentence_for_a_missing_half():
+    assert verdict_on(answer(KERNEL.replace(C=2), "beta"), KERNEL).findings[0].message == (
+        "This is the optimum for C = 2, twice what was asked. Look for a missing ½."
+    )
+
+
+def test_c_of_a_reduction_of_logistic_regression_and_for_a_hard_margin():
+    for asked, solved, values in (
+        (formulation(multiclass="ovr"), formulation(C=0.3, multiclass="ovr"), {"C": 0.3}),
+        (formulation("logistic"), formulation("logistic", C=0.3), {"C": 0.3}),
+        (formulation("hard", kernel=KERNEL.kernel), KERNEL, {"C": 1}),
+    ):
+        assert values.items() <= verdict_on(optimum(solved), asked).findings[0].values.items()
+
+
+def test_any_kernel_width_is_recovered():
+    verdict = verdict_on(answer(formulation(kernel=RBF(gamma=0.0713)), "alpha", "b"), KERNEL)
+    assert verdict.findings[0].values["gamma"] == pytest.approx(0.0713, rel=1e-3)
+
+
+def test_alpha_in_another_scale():
+    asked = formulation("stratos-soft", C=2, bias="free")  # twice the objective of SOFT
+    assert causes(answer(SOFT, "alpha", "b"), asked) == ["alpha-scale"]
+    # The dual Σα − αᵀQα, with no ½.
+    alpha, b = answer(formulation(C=2), "alpha", "b").values()
+    assert causes({"alpha": alpha / 2, "b": b}) == ["alpha-scale", "wrong-C"]
+
+
+def test_w_that_is_not_that_of_alpha():
+    assert causes({**answer(SOFT, "alpha"), "w": np.ones(5)}) == ["inconsistent-alpha"]
+
+
+def test_two_mistakes_at_once():
+    both = answer(formulation(C=0.1, bias="penalized"), "w", "b")
+    assert causes(both) == ["penalized-bias", "wrong-C"]
+    alpha, b = answer(formulation(kernel=RBF(sigma2=1)), "alpha", "b").values()
+    assert causes({"alpha": alpha, "b": b + 1}, KERNEL) == ["wrong-kernel-width", "wrong-bias"]
+
+
+def test_two_causes_that_the_data_cannot_tell_apart():
+    # Two rows are inside the margin, so w = 2C: twice w is also the optimum for twice C.
+    rows, y = [-1, 1, 20], [-1, 1, 1]
+    verdict = check(rows, y, formulation(C=0.1, bias="none"), [0.4])
+    assert sorted(verdict.diagnosis) == ["wrong-C", "wrong-scale"]
+    assert "cannot tell" in verdict.notes[0]
+
+
+def test_the_first_steps_look_like_a_small_c():
+    form = formulation(bias="none")
+    verdict = verdict_on(1e-3 * Y @ X, form)
+    assert verdict.diagnosis == ["wrong-C", "not-converged"]
+
+
+def test_no_cause_is_claimed_when_none_fits():
+    random = np.random.default_rng(5)
+    for _ in range(5):
+        assert causes((random.normal(size=5), random.normal())) == []
+    least_squares = np.linalg.lstsq(np.column_stack([X, np.ones(40)]), Y)[0]
+    assert causes((least_squares[:5], least_squares[5])) == []
+    assert causes((np.zeros(5), 0)) == []
+
+
+@pytest.mark.parametrize("form", [LI_SOFT, KERNEL])
+def test_an_early_stop_is_no_mistake(form):
+    for iterations, expected in ((5, ([], ["not-converged"])), (300, (["not-converged"],))):
+        assert causes(subgradient.descend(X, Y, form, iterations=iterations).last, form) in expected
+
+
+@pytest.mark.parametrize("form", [LI_SOFT, KERNEL, formulation("cs231n", lam=0.1)])
+def test_the_wrong_answers_are_those_of_their_mistakes(form):
+    for code, candidate in wrong_answers(optimum(form)):
+        weights = "beta" if candidate["w"] is None or form == KERNEL else "w"
+        assert code in causes({weights: candidate[weights], "b": candidate["b"]}, form)
