@@ -9,6 +9,7 @@ import sys
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,7 +35,7 @@ def rational(value: object) -> fmpq:
     if isinstance(value, float | np.floating):
         if not math.isfinite(value):
             raise ValueError(f"{value} is not a finite number")
-        return fmpq(*Decimal(repr(float(value))).as_integer_ratio())
+        return _shortest_decimal(float(value))
     if isinstance(value, numbers.Rational):
         return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, np.bool_):
@@ -42,6 +43,10 @@ def rational(value: object) -> fmpq:
     if isinstance(value, str | Decimal):
         return _parse(str(value).strip())
     raise ValueError(f"{value!r} is not a number")
+
+
+def _shortest_decimal(value: float) -> fmpq:
+    return fmpq(*Decimal(repr(value)).as_integer_ratio())
 
 
 def _parse(text: str) -> fmpq:
@@ -140,7 +145,9 @@ class Numbers:
 
     def rationals(self) -> Array:
         """Return the numbers themselves, as a dense array of `fmpq`."""
-        if self.exact is not None:
-            return self.exact
+        return self._decimals if self.exact is None else self.exact
+
+    @cached_property
+    def _decimals(self) -> Array:
         distinct, position = np.unique(self.dense().floats.ravel(), return_inverse=True)
-        return each(rational, distinct)[position].reshape(self.shape)
+        return each(_shortest_decimal, distinct)[position].reshape(self.shape)

@@ -110,9 +110,10 @@ def _check_optimum(problem: Problem, best: Optimum, certified: CertifiedPoint) -
     )
     _require(best.lower <= best.objective <= best.upper, "objective is outside [lower, upper]")
     with objectives.arithmetic.active():
-        _check_floats(objectives, model, point, best)
+        derived = _derived(objectives, model, point)
+        _check_floats(objectives, model, point, derived, best)
         if best.exact is not None:
-            _check_fractions(objectives, model, dual, point, best)
+            _check_fractions(objectives, model, point, {**derived, "objective": dual}, best)
 
     classifier = best.evidence.classifier
     if classifier.vectors is not None:
@@ -189,12 +190,14 @@ def _derived(objectives: Objectives, model: Model, point: Point) -> dict[str, An
     return {**derived, "b_interval": np.array([derived["b"] + shift for shift in shifts])}
 
 
-def _check_floats(objectives: Objectives, model: Model, point: Point, best: Optimum) -> None:
+def _check_floats(
+    objectives: Objectives, model: Model, point: Point, derived: dict[str, Any], best: Optimum
+) -> None:
     """w and b are the point's, rounded. The rest may be off by REPORTED_ERROR, relatively."""
     problem = objectives.problem
     true: dict[str, Any] = {
         name: value if value is None else Numbers.of(value).floats
-        for name, value in _derived(objectives, model, point).items()
+        for name, value in derived.items()
     }
     for name in ("w", "b"):
         _require(getattr(best, name) == true[name], f"{name} is not that of its certified point")
@@ -222,12 +225,15 @@ def _near(claimed: Any, true: Any, floor: Any) -> Any:
 
 
 def _check_fractions(
-    objectives: Objectives, model: Model, dual: Value, point: Point, best: Optimum
+    objectives: Objectives, model: Model, point: Point, derived: dict[str, Any], best: Optimum
 ) -> None:
     _require(objectives.arithmetic is RATIONALS, "it has fractions, but no rational optimum")
-    _require(objectives.primal(model) == dual, "the duality gap of its fractions is not zero")
+    _require(
+        objectives.primal(model) == derived["objective"],
+        "the duality gap of its fractions is not zero",
+    )
     _require(not objectives.problem.is_hard or model.margins >= 1, "an exact margin is below 1")
-    for name, true in {**_derived(objectives, model, point), "objective": dual}.items():
+    for name, true in derived.items():
         if true is not None:
             claimed = each(rational, getattr(best.exact, name))
             _require(claimed == true, f"the exact {name} is not that of its certified point")

@@ -8,6 +8,8 @@ from qpsvm.arithmetic.base import Value
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.problem import Problem
 
+_VAST = 10**18
+
 
 def bias_may_vary(problem: Problem) -> bool:
     """Whether b can be an interval. Only a free one under the plain hinge can."""
@@ -22,7 +24,9 @@ def best_bias_shifts(problem: Problem, margins: Value) -> tuple[Value, Value]:
     interval where the slope is zero, which is decided in whole numbers.
     """
     kinks = ((1 - margins) * problem.layout.signs)[:, 0]
-    order, costs = np.argsort(kinks), problem.weights.integers()
+    # Long fractions are slow to compare, so their floats sort them first, all but the ties.
+    order = np.argsort(np.clip(kinks, -_VAST, _VAST).astype(float))
+    order, costs = order[np.argsort(kinks[order], kind="stable")], problem.weights.integers()
     passed, balance = np.cumsum(costs[order]), costs[problem.layout.labels == 1].sum()
     first = np.searchsorted(passed, balance, side="left")
     last = np.searchsorted(passed, balance, side="right")
