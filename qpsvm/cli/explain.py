@@ -67,7 +67,7 @@ def explain(
         except ModuleNotFoundError as error:
             print(f"{html} has no plots. {error}", file=sys.stderr)
     if as_json:
-        print(to_json(report.record(explanation)))
+        print(to_json({**report.record(explanation), "data": dict(table.facts())}))
     elif latex:
         print(explanation.latex())
     else:

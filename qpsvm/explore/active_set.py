@@ -23,8 +23,8 @@ from qpsvm.solving.limits import Clock
 from qpsvm.solving.pivoting import slots
 from qpsvm.solving.signs import merged, positive, solved
 
-_MOST_FREE_SLOTS, _MOST_COSTLY_FREE_SLOTS = 3_000, 400
-"""The largest systems that are solved, in floats and in long intervals: some seconds each."""
+_MOST_FREE_SLOTS = 3_000
+"""The largest system that is solved, which takes some seconds in floats."""
 _BLOCK_ROWS = 2048
 
 
@@ -41,6 +41,8 @@ def proved_structure(
     with search.active():
         caps = None if fewer.is_hard or fewer.is_squared else fewer.costs.read(search)
         used = slots(search.read(vertex.alpha), caps, search.epsilon)[0] > 0
+    if used.sum() - len(used) > _MOST_FREE_SLOTS:
+        return None
 
     with proof.active():
         try:
@@ -82,8 +84,6 @@ class _System:
         self.first = used.argmax(axis=1)
         self.groups, free = np.nonzero(used & (np.arange(used.shape[1]) != self.first[:, None]))
         k = len(free)
-        if k > (_MOST_COSTLY_FREE_SLOTS if proof.costly else _MOST_FREE_SLOTS):
-            raise ZeroDivisionError
         self.caps = (problem.costs.read(proof) / proof.scalar(2 * problem.a))[:, None]
         self.penalized = proof.scalar(problem.constant**2)
 

@@ -26,7 +26,7 @@ PATIENCE = 30
 SMALL, LARGE = 5_000, 1_000_000
 """Counts of long numbers. Up to the first, fractions are quick. Beyond the second, only floats."""
 MOST_EQUATIONS = 300
-"""One solve in rationals cannot be interrupted, and takes some seconds at this size."""
+"""One solve in long numbers cannot be interrupted, and takes some seconds at this size."""
 
 
 def decide(best: Optimum, clock: Clock) -> Structure:
@@ -41,7 +41,7 @@ def decide(best: Optimum, clock: Clock) -> Structure:
         for attempt in _attempts(problem, point, clock):
             clock.report("proving roles and ranges")
             found = attempt() or found
-            if found and (found.squared_norm is not None or _is_complete(found)):
+            if found and _is_complete(found):
                 break
             clock()
     return found or bounded_structure(problem, point, best)
@@ -61,19 +61,16 @@ def _attempts(
     if problem.is_linear:
         equations = min(equations, (d + 1) * problem.layout.outputs)
 
+    affordable = entries <= LARGE and equations <= MOST_EQUATIONS
+    rational = in_rationals(problem) if affordable else None
     in_intervals = functools.partial(proved_structure, problem, point, clock=clock)
-    if entries > SMALL:
+    if entries > SMALL or not rational:
         yield functools.partial(in_intervals, FLOATS, BALLS)
-    if entries > LARGE:
-        return
-    if equations <= MOST_EQUATIONS and (rational := in_rationals(problem)):
+    if rational:
         yield functools.partial(_in_fractions, rational, point, clock)
-        return
-    if entries <= SMALL:
-        yield functools.partial(in_intervals, FLOATS, BALLS)
-    # No precision sharpens a rounded Gram matrix.
-    for bits in () if problem.delta else (FIRST_BITS, MOST_BITS // 4):
-        yield functools.partial(in_intervals, BigFloats(bits), Intervals(2 * bits))
+    elif affordable and not problem.delta:  # no precision sharpens a rounded Gram matrix
+        for bits in (FIRST_BITS, MOST_BITS // 4):
+            yield functools.partial(in_intervals, BigFloats(bits), Intervals(2 * bits))
 
 
 def _in_fractions(problem: Problem, point: Point, clock: Clock) -> Structure:

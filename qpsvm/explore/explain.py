@@ -174,7 +174,7 @@ def _of_optimum(best: Optimum, clock: Clock) -> Explanation:
         best,
         kkt=frames.kkt_frame(best),
         pairs=frames.pair_frame([structure], [best]) if best.alpha.ndim > 1 else None,
-        b_interval=best.b_interval,
+        b_interval=best.b_interval if "margin_range" in rows else (best.b, best.b),
         dual_is_unique=structure.is_unique,
         vc_bound=bound,
         _structure=structure,
@@ -228,6 +228,6 @@ def _counts(rows: Any, is_unique: bool | None) -> list[tuple[str, str]]:
         ("Dual optimum", _UNIQUENESS[is_unique] + how),
     ]
     if roles[UNDECIDED] or support[UNDECIDED] or is_unique is None:
-        why = "a tie that only fractions could settle, or more than the size or time limit allows"
+        why = "a tie that no interval proves, or beyond the limit on size or time (30 s unless set)"
         facts.append(("Undecided", why))
     return facts

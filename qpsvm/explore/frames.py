@@ -41,7 +41,8 @@ def row_frame(structure: Structure, best: Optimum) -> Any:
         "role": (roles.astype(object), UNUSED),
         "support": (structure.support().astype(object), "never"),
     }
-    if np.any(best.b_interval[0] != best.b_interval[1]):
+    # A row on the margin pins b, whatever rounding has done to the ends of its interval.
+    if np.any(best.b_interval[0] != best.b_interval[1]) and "on" not in roles:
         ends = margin[:, None] + problem.layout.signs * (np.array(best.b_interval) - best.b)
         columns["margin_range"] = _pairs(*np.sort(ends).T), (np.nan, np.nan)
     if problem.layout.outputs > 1:

@@ -15,7 +15,6 @@ from qpsvm.arithmetic.base import Proving, Value
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.precise import RATIONALS, Flint
 from qpsvm.formulations.gram import is_semidefinite
-from qpsvm.formulations.kernels import RBF
 from qpsvm.formulations.problem import Problem
 from qpsvm.formulations.weighting import Weights
 
@@ -58,7 +57,7 @@ def in_rationals(problem: Problem) -> Problem | None:
     """Return the problem as rationals can solve it. RBF and a rounded Gram matrix give None."""
     gram = problem.gram
     if gram is None:
-        return None if isinstance(problem.form.kernel, RBF) else problem
+        return problem if problem.is_rational else None
     is_exact = gram.shape[0] <= _MOST_EXACT_GRAM_ROWS and is_semidefinite(gram)
     return replace(problem, delta=0.0) if is_exact else None
 
@@ -76,13 +75,8 @@ def merged(problem: Problem) -> tuple[Problem, Array]:
         return problem, places
     totals = RATIONALS.zeros(len(place_of))
     np.add.at(totals, places, problem.weights.distinct[problem.weights.index])
-    fewer, each_once = (
-        problem.subset(np.unique(places, return_index=True)[1]),
-        np.arange(len(totals)),
-    )
-    # A mean over rows now divides by fewer of them.
-    factor = problem.unit_cost / replace(fewer, weights=Weights(totals, each_once)).unit_cost
-    return replace(fewer, weights=Weights(totals * factor, each_once)), places
+    fewer = problem.subset(np.unique(places, return_index=True)[1])
+    return replace(fewer, weights=Weights(totals, np.arange(len(totals)))), places
 
 
 def _identities(rows: Numbers) -> list[object]:

@@ -15,7 +15,7 @@ import numpy as np
 from qpsvm.arithmetic.base import Proving, Value
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.formulations.problem import Problem
-from qpsvm.formulations.spaces import Tick
+from qpsvm.formulations.spaces import FeatureSpace, Tick
 from qpsvm.solving.signs import solved
 
 INSIDE, ON, OUTSIDE = -1, 0, 1
@@ -41,7 +41,10 @@ class Conditions:
         self.caps = (problem.costs.read(arithmetic) / arithmetic.scalar(2 * problem.a))[:, None]
         self.penalized = arithmetic.scalar(problem.constant**2)
         self._inside = np.zeros(len(self.y), dtype=int)
-        self._pull, self._imbalance = arithmetic.zeros(len(self.y), 1), arithmetic.zeros(1, 1)
+        self._imbalance = arithmetic.zeros(1, 1)
+        """Σ β over the rows INSIDE at t = 1."""
+        self._sum = arithmetic.zeros(problem.X.shape[1] if problem.is_linear else len(self.y), 1)
+        """Their Σ βx; or with a kernel, their Σ βK for every row."""
 
     def of(self, basis: Array, moves: Array) -> tuple[Value, Value]:
         """Return the conditions that bar `moves`, which hold while ≥ 0, and λ of the rows ON.
@@ -60,8 +63,7 @@ class Conditions:
     def _solve(self, basis: Array, on: Array, off: Array) -> tuple[Value, Value]:
         """Return λ of the rows `on`, and f(x) of the rows `off`."""
         arithmetic, k, rows = self.arithmetic, len(on), np.concatenate([on, off])
-        self._follow(basis)
-        pull = (self._pull[rows] + self._imbalance * self.penalized) * _Q
+        pull = self._pull(basis, rows) * _Q
         if k == 0:
             return arithmetic.zeros(0, 2), pull
 
@@ -77,17 +79,23 @@ class Conditions:
         found = solved(arithmetic, M, sides, arithmetic.stack([betas, scores[k:]]))
         return found[:k] * self.y[on], found[k:] + pull[k:]
 
-    def _follow(self, basis: Array) -> None:
-        """Bring up to date what the rows INSIDE add to every score, and to Σ β, for t = 1."""
-        inside = (basis == INSIDE).astype(int)
+    def _pull(self, basis: Array, rows: Array) -> Value:
+        """Return what the rows INSIDE add to f(x) of `rows` at t = 1, by keeping a running sum."""
+        space, inside = self.space, (basis == INSIDE).astype(int)
         changed = np.flatnonzero(inside != self._inside)
-        if not inside.any():
-            self._pull, self._imbalance = self._pull * 0, self._imbalance * 0
+        if not inside.any():  # an interval would not cancel to exactly 0
+            self._sum, self._imbalance = self._sum * 0, self._imbalance * 0
         elif len(changed):
             beta = self.caps * ((inside - self._inside)[:, None] * self.y)
-            self._pull = self._pull + self.space.scores(self.space.weights(beta, changed), changed)
+            change = space.weights(beta, changed)
+            self._sum += change if self.problem.is_linear else space.scores(change, changed)
             self._imbalance = self._imbalance + self.arithmetic.total(beta[changed])
         self._inside = inside
+        if isinstance(space, FeatureSpace):
+            scores = self.arithmetic.matmul(space.X[rows], self._sum)
+        else:
+            scores = self._sum[rows]
+        return scores + self._imbalance * self.penalized
 
 
 _P, _Q = np.array([1, 0]), np.array([0, 1])

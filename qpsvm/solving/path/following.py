@@ -1,0 +1,140 @@
+"""`path`: check the request, and sweep from one solved point to both ends of the range."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from flint import fmpq
+from threadpoolctl import threadpool_limits
+
+from qpsvm.arithmetic.numbers import nearest_float, rational
+from qpsvm.data.dataset import dataset
+from qpsvm.errors import InputError, NotCertifiedError
+from qpsvm.formulations.catalogue import Loss
+from qpsvm.formulations.formulation import Formulation, as_formulation
+from qpsvm.formulations.parameters import Number, parameter
+from qpsvm.formulations.problem import problems
+from qpsvm.results.text import number
+from qpsvm.solving.limits import Clock, OutOfTimeError, TooLargeError
+from qpsvm.solving.path.curve import Curve, Track, as_float, curve_of, own_option, posed_at, t_of
+from qpsvm.solving.path.sweep import Piece, Sweep, UndecidedError
+from qpsvm.solving.signs import merged
+from qpsvm.solving.solve import deadline
+
+_MOST_ENTRIES = 10**9
+"""A curve keeps one byte for each row and piece."""
+_DENSE_ENTRIES = 2**22
+"""Sparse rows are made dense up to this size: the path takes many small products."""
+
+
+def path(
+    X: Any,
+    y: Any,
+    form: Formulation | str = "soft",
+    *,
+    C_min: Number | None = None,
+    C_max: Number | None = None,
+    lam_min: Number | None = None,
+    lam_max: Number | None = None,
+    sample_weight: Any = None,
+    exact: bool = False,
+    time_limit: float | None = None,
+) -> Curve:
+    """Follow the optimum of a binary hinge formulation through every C, or lam.
+
+    Parameters
+    ----------
+    X, y, form, sample_weight
+        As for `solve`. The formulation's own C or lam plays no part.
+    C_min, C_max, lam_min, lam_max
+        The range of whichever parameter the formulation has. By default, from 0 to infinity.
+    exact
+        Also give the breakpoints as fractions, in `.exact`.
+    time_limit
+        Seconds, after which `NotCertifiedError` says how far the path was followed.
+
+    >>> curve = path([0, 1, 3], [-1, 1, 1], exact=True)
+    >>> curve.exact, curve.hard_margin_at
+    ((Fraction(2, 1),), 2.0)
+    >>> curve.at(C=0.5).w
+    array([0.5])
+    """
+    form, clock = as_formulation(form), Clock(deadline(time_limit))
+    _refuse_other_forms(form)
+    name = str(form.convention.parameter)
+    least = _end(f"{name}_min", own_option(form, C_min=C_min, lam_min=lam_min), 0)
+    greatest = _end(f"{name}_max", own_option(form, C_max=C_max, lam_max=lam_max), math.inf)
+    if least and greatest and least >= greatest:
+        raise InputError(
+            f"{name}_min ({number(nearest_float(least))}) must be less than {name}_max "
+            f"({number(nearest_float(greatest))})."
+        )
+
+    data = dataset(X, y, sample_weight)
+    if math.prod(data.X.shape) <= _DENSE_ENTRIES:
+        data = replace(data, X=data.X.dense())
+    (problem,) = problems(data, form)
+    fewer, places = merged(posed_at(problem, 1))
+    sweep = Sweep(fewer, clock, exact=exact)
+    if exact and sweep.tie:
+        raise InputError(
+            "Exact breakpoints need a linear or polynomial kernel, or a small Gram matrix that is "
+            "exactly semidefinite. Leave out exact."
+        )
+    low, high = (least, greatest) if name == "C" else (greatest, least)
+    with threadpool_limits(limits=1, user_api="blas"):  # as in `solve`
+        pieces, joints = _follow(sweep, low and t_of(form, low), high and t_of(form, high))
+    track = Track(problem, fewer, places, pieces, [*map(as_float, joints)], sweep.tie)
+    span = nearest_float(least or fmpq(0)), nearest_float(greatest) if greatest else math.inf
+    return curve_of(track, joints, span, exact)
+
+
+def _refuse_other_forms(form: Formulation) -> None:
+    loss = form.convention.loss
+    if form.multiclass is not None or loss.joint:
+        raise InputError(
+            "The path is for two classes. Take the rows of two classes, or relabel one class "
+            "against the rest, and choose a binary formulation such as soft."
+        )
+    if loss is not Loss.HINGE:
+        reason = "has no C to vary" if loss is Loss.HARD else "has no piecewise linear path"
+        raise InputError(f"{form.name} {reason}. Choose a hinge, such as soft or li-soft.")
+
+
+def _end(name: str, value: Number | None, endless: float) -> fmpq | None:
+    return None if value is None or value == endless else rational(parameter(name, value))
+
+
+def _follow(sweep: Sweep, low: fmpq | None, high: fmpq | None) -> tuple[list[Piece], list[Any]]:
+    """Return the pieces in the order of t, and the t between each and the next."""
+    form, start = sweep.problem.form, low or min(fmpq(1), high or fmpq(1))
+    down: list[Piece] = []
+    up: list[Piece] = []
+    try:
+        basis = sweep.first_basis(posed_at(sweep.problem, t_of(form, start)), start)
+        for pieces, stop in ((down, low or fmpq(0)), (up, high)):
+            for piece in sweep.pieces(basis, start, stop) if stop != start else ():
+                pieces.append(piece)
+                if (len(down) + len(up)) * len(basis) > _MOST_ENTRIES:
+                    raise TooLargeError("The path has too many pieces to keep.")
+    except OutOfTimeError:
+        reason = "The time limit was reached."
+    except TooLargeError as error:
+        reason = str(error)
+    except UndecidedError:
+        reason = "The kernel's values are too rough to tell which row moves next."
+        reason += " Name the kernel instead of rounding its values." * bool(sweep.problem.delta)
+    else:
+        middle = [start] * bool(down and up)
+        joints = [*(p.end for p in down[-2::-1]), *middle, *(p.end for p in up[:-1])]
+        return down[::-1] + up, joints
+    ends = [start, *(piece.end for piece in down + up if piece.end is not None)]
+    reached = [as_float(t_of(form, t)) for t in ends]
+    if len(reached) > 1:
+        reason += (
+            f" The path was followed for {form.convention.parameter} from "
+            f"{number(min(reached))} to {number(max(reached))}. Ask for a narrower range."
+        )
+    raise NotCertifiedError(reason)
