@@ -148,7 +148,7 @@ def _png(draw: Any, answer: Any) -> str:
 
     figure, image = Figure(figsize=(7, 4.4), layout="constrained"), io.BytesIO()
     draw(answer, ax=figure.subplots())
-    figure.savefig(image, format="png", dpi=150, metadata={"Software": None})
+    figure.savefig(image, format="png", dpi=150, bbox_inches="tight", metadata={"Software": None})
     return base64.b64encode(image.getvalue()).decode()
 
 

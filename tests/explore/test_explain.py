@@ -1,7 +1,9 @@
 """Roles, ranges and the other findings, against published answers and SciPy's linear programs."""
 
 import math
+import os
 from fractions import Fraction as F
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -257,3 +259,11 @@ def test_weaker_proofs_decide_ordinary_data(monkeypatch, name):
     by_intervals, by_bounds = weaker_proofs_agree_with_fractions(monkeypatch, X, y, form, None)
     assert by_intervals == 30
     assert by_bounds >= 24
+
+
+@pytest.mark.skipif("QPSVM_DATA" not in os.environ, reason="needs the public data sets")
+def test_the_mixture_has_an_empty_margin_and_an_interval_of_b():
+    X, y = qpsvm.read(Path(os.environ["QPSVM_DATA"]) / "mixture.txt")
+    found = qpsvm.explain(X, y, qpsvm.formulation(C=0.01))
+    assert found.b_interval == pytest.approx((-0.27502, -0.27419), abs=1e-5)
+    assert set(found.rows.role) == {"outside", "inside", "misclassified"}
