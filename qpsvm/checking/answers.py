@@ -71,7 +71,9 @@ def answer_of(fields: Mapping[str, Any], problem: Problem, notes: list[str]) -> 
     m, answer = problem.layout.outputs, {}
     if "w" in given and problem.is_linear:
         answer["w"] = _weights(given["w"], problem, notes)
-    for name in sorted(given.keys() & {"alpha", "beta"}):
+    elif problem.is_l1:
+        raise MalformedError("The answer has no w, and with an l1 penalty α does not give one.")
+    for name in sorted(given.keys() & {"alpha", "beta"}) if not problem.is_l1 else ():
         answer[name] = _over_examples(name, given[name], fields.get("support"), problem)
     if not answer:
         raise MalformedError(

@@ -13,10 +13,12 @@ import numpy as np
 from qpsvm.checking.answers import Answer, MalformedError, answer_of, finite, fitted, transposed
 from qpsvm.checking.estimators import fields_of_estimator, is_estimator
 from qpsvm.checking.model_files import fields_of_file
+from qpsvm.checking.peers import Vectors
 from qpsvm.data.labels import listed
 from qpsvm.errors import NotSeparableError
 from qpsvm.formulations.problem import Problem
 from qpsvm.keys.key import Key
+from qpsvm.results.optimum import Optimum
 from qpsvm.results.witness import Witness
 
 _NAMES = {
@@ -61,7 +63,8 @@ def readings(candidate: Any, parts: list[Problem]) -> list[Reading]:
 
     fields = _fields(candidate)
     vectors, d = max(len(parts), parts[0].layout.outputs), parts[0].data.X.shape[1]
-    if "w" in fields and vectors > 1 and (w := finite(fields["w"], "w")).shape == (d, d):
+    is_open = "w" in fields and vectors > 1 and not isinstance(candidate, Vectors | Optimum)
+    if is_open and (w := finite(fields["w"], "w")).shape == (d, d):
         note = "w is square, so both layouts were tried. It fits better with one {} for each class."
         return [
             _read(_split({**fields, "w": layout}, parts), parts, [note.format(side)])
@@ -72,7 +75,7 @@ def readings(candidate: Any, parts: list[Problem]) -> list[Reading]:
 
 def _read(fields: list[dict[str, Any]], parts: list[Problem], notes: list[str]) -> Reading:
     answers = [answer_of(each, part, notes) for each, part in zip(fields, parts, strict=True)]
-    return Reading(answers, list(dict.fromkeys(notes)))
+    return Reading(answers, notes)
 
 
 def _field(candidate: Any, names: tuple[str, ...]) -> Any:

@@ -13,7 +13,7 @@ from qpsvm.checking.estimators import mismatch
 from qpsvm.checking.judging import Judgement, judged
 from qpsvm.checking.reference import Reference, keyed
 from qpsvm.checking.report import verdict_of
-from qpsvm.checking.standing import stand
+from qpsvm.checking.standing import is_consistent, stand
 from qpsvm.checking.verdict import Finding, Verdict
 from qpsvm.data.dataset import dataset
 from qpsvm.errors import NotCertifiedError, unknown_name
@@ -112,7 +112,7 @@ def assess(
 
     verdicts = []
     for reading, judgements in tried:
-        findings, notes = [], list(reading.notes)
+        findings, notes = [], list(dict.fromkeys(reading.notes))
         if explain and not all(each.passed for each in judgements):
             findings = diagnose(reference, judgements, tol, clock, notes)
             notes += mismatch(candidate, reference.form)
@@ -144,6 +144,9 @@ def _judgements(
             dual = replace(answer, alpha=answer.multipliers(target.problem))
             if judge == "dual" or stand(target, dual).dual_violation <= tol:
                 answer = dual
+        elif judge == "dual" and not is_consistent(target, answer):
+            answer = replace(answer, w=None, beta=None)  # b must go with α
+            reading.notes.append("The answer's w or beta is not that of its α, and was left out.")
         judgements.append(judged(target, answer, tol, judge, clock))
     return judgements
 

@@ -15,23 +15,28 @@ import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.checking.answers import Answer
-from qpsvm.checking.fitting import ALIKE, EXACT, CostSearch, Theory, best_scale, best_width
+from qpsvm.checking.cost_search import CostSearch
+from qpsvm.checking.fitting import ALIKE, EXACT, Theory, best_scale, best_width
 from qpsvm.checking.judging import Judgement
-from qpsvm.checking.mistakes import PLAIN_EVIDENCE, WRONG_BIAS, Mistake, known_mistakes
+from qpsvm.checking.mistakes import (
+    PLAIN_EVIDENCE,
+    WRONG_BIAS,
+    Mistake,
+    known_mistakes,
+    usual_factors,
+)
 from qpsvm.checking.reference import Reference
-from qpsvm.checking.standing import has_box, stand
+from qpsvm.checking.standing import has_box, is_consistent
 from qpsvm.checking.verdict import Finding, share
 from qpsvm.solving.limits import Clock, OutOfTimeError
 
-_CLOSE = 0.02
-"""The largest misfit at which an answer is said to solve a problem."""
+_SNUG, _CLOSE = 2e-3, 2e-2
+"""Beyond the first misfit a theory needs ever more evidence, and beyond the second none will do."""
 _UNDER_WAY = 0.1
 """Up to this misfit, an answer that fits no theory is taken to be on its way to the optimum."""
 _ROUGHEST_FLOATS = 1e-4
 """Theories are tried in floats, so none is tried where floats get the margins further wrong."""
-_CONSISTENT = 1e-2
-"""How far, relatively, a w may be from the one that its α gives."""
-_PATIENCE = 20
+_PATIENCE = 10
 """The seconds that a diagnosis may take when there is no time limit."""
 
 
@@ -42,15 +47,15 @@ def diagnose(
     if clock.deadline == np.inf:
         clock = Clock(time.time() + _PATIENCE)
     with FLOATS.active():
-        agree = all(map(_is_consistent, judgements))
+        agree = all(is_consistent(each.target, each.answer) for each in judgements)
         answers = [
             each.answer if agree else replace(each.answer, alpha=None) for each in judgements
         ]
         plain, chosen = Theory(reference, answers, clock), []
         findings = [*_infeasible(judgements, tol), *([] if agree else [_INCONSISTENT])]
         try:
-            for chosen in _improvements(plain):  # noqa: B007  (the last one reached is the best)
-                pass
+            for latest in _improvements(plain):
+                chosen = latest
         except OutOfTimeError:
             notes.append(
                 "The search for causes ran out of time. A larger time limit may find more."
@@ -58,8 +63,7 @@ def diagnose(
         else:
             if not chosen and not findings and plain.misfit <= _UNDER_WAY:
                 return [_NOT_CONVERGED]
-    is_small_cost = any(each.code == "wrong-C" for theory in chosen for each in theory.mistakes)
-    if is_small_cost and _has_barely_started(plain):
+    if any(map(_may_be_a_start, chosen)) and _has_barely_started(plain):
         findings.append(_BARELY_STARTED)
     if len(chosen) > 1 or _BARELY_STARTED in findings:
         notes.append("Each of these causes would explain the answer; this data cannot tell which.")
@@ -104,8 +108,17 @@ def _improvements(plain: Theory) -> Iterator[list[Theory]]:
     ]
     if all(pair.misfit > EXACT for pair in pairs):
         pairs += filter(None, (CostSearch(theory, bar).best() for theory in singles))
-    if chosen := _best([pair for pair in pairs if pair.misfit <= bar], plain):
+    gains = (p for p in pairs if p.misfit * max(each.evidence for each in p.mistakes) <= rival)
+    if chosen := _best(list(gains), plain):
         yield chosen[:1]
+
+
+def _may_be_a_start(theory: Theory) -> bool:
+    """Whether it names a C that steps could meet by chance. None meet a usual one exactly."""
+    mistake, usual = theory.mistakes[0], map(float, usual_factors(theory.asked.parts[0]))
+    return mistake.code == "wrong-C" and (
+        theory.misfit > EXACT or mistake.values["factor"] not in usual
+    )
 
 
 def _has_barely_started(plain: Theory) -> bool:
@@ -130,12 +143,17 @@ def _best(theories: list[Theory], plain: Theory) -> list[Theory]:
 
     def is_believable(theory: Theory) -> bool:
         evidence = math.prod(mistake.evidence for mistake in theory.mistakes)
+        evidence *= max(1, theory.misfit / _SNUG)
         return theory.misfit <= min(_CLOSE, plain.misfit / evidence)
 
     ranked = sorted(filter(is_believable, theories), key=lambda theory: theory.misfit)
-    alike = [theory for theory in ranked if theory.misfit <= ALIKE * ranked[0].misfit]
-    # A b of the wrong sign is also a wrong b, which adds nothing.
-    return [theory for theory in alike if WRONG_BIAS not in theory.mistakes] or alike
+    # The best b always fits at least as well as the one that a cause names, but says less.
+    named = [theory for theory in ranked if WRONG_BIAS not in theory.mistakes]
+    if named and (
+        named[0].misfit <= ALIKE * ranked[0].misfit or named[0].mistakes[0].code == "flipped-bias"
+    ):
+        ranked = named
+    return [theory for theory in ranked if theory.misfit <= ALIKE * ranked[0].misfit]
 
 
 _NOT_CONVERGED = Finding(
@@ -156,15 +174,6 @@ _INCONSISTENT = Finding(
     "w = Σ αᵢyᵢxᵢ/(2a).",
     {},
 )
-
-
-def _is_consistent(judgement: Judgement) -> bool:
-    answer, target = judgement.answer, judgement.target
-    if answer.alpha is None or (answer.w is None and answer.beta is None):
-        return True
-    own, implied = judgement.standing.weights, stand(target, Answer(alpha=answer.alpha)).weights
-    rows, norm = np.arange(len(own)), target.floats.space.squared_norm
-    return bool(norm(own - implied, rows) <= _CONSISTENT**2 * abs(norm(own, rows)))
 
 
 def _infeasible(judgements: list[Judgement], tol: float) -> list[Finding]:

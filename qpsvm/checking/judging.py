@@ -99,7 +99,7 @@ def _unrounded(target: Target, answer: Answer, standing: Standing, clock: Clock)
     allowance comes from the optimum's β, so an answer cannot earn a larger one by being huge.
     """
     problem, point = target.problem, target.point
-    total = float(abs(target.point.alpha.floats).sum() / target.floats.a)
+    total = target.beta_size
     # The optimum's own w and b can be off by REPORTED_ERROR, in ways that cancel in w·x + b. So
     # if one of the two is the optimum's, the other gets that much room to follow it.
     loose = answer.w is None or (answer.bias is None and problem.form.bias != "none")
@@ -113,13 +113,13 @@ def _unrounded(target: Target, answer: Answer, standing: Standing, clock: Clock)
         longest = Numbers(abs(problem.X.floats).max(axis=0)).dense().floats.reshape(-1, 1)
         allowance = ROUNDING * total * longest + share * abs(point.weights.floats)
         changes["w"] = _moved(Numbers(standing.weights), point.weights, allowance)
-    elif _is_rounded_beta(target, answer, total, clock):
+    elif _is_rounded_beta(target, answer, clock):
         changes["beta"] = point.weights
     if not any(changes.values()):
         return answer
     if answer.bias is not None:
         # A constant can pass between b and w·x, as far as the rounding of β moves the scores.
-        noise = min(ROUNDING * total * _squared_length(target), REPORTED_ERROR**0.5)
+        noise = min(ROUNDING * total * target.squared_length, REPORTED_ERROR**0.5)
         allowance = share * abs(point.bias.floats) + noise * (answer.w is None)
         changes["bias"] = _moved(answer.bias, point.bias, allowance)
     elif point.weights in changes.values():
@@ -140,23 +140,16 @@ def _moved(own: Numbers, best: Numbers, allowance: Array) -> Numbers | None:
     return Numbers(np.where(near, best.floats, own.floats), exact)
 
 
-def _squared_length(target: Target) -> float:
-    """Return K(x, x) of the example that counts most in the optimum."""
-    alpha = target.point.alpha.floats.reshape(len(target.problem.rows), -1)
-    heaviest = alpha.sum(axis=1).argmax(keepdims=True)
-    return float(target.floats.space.gram(heaviest, heaviest).item())
-
-
 def _has_same_beta(target: Target, answer: Answer) -> bool:
     own = expansion(target.floats, answer)[0]
     best = expansion(target.floats, Answer(alpha=target.point.alpha))[0]
     return bool((abs(own - best) <= _SAME_DIGITS * abs(best)).all())
 
 
-def _is_rounded_beta(target: Target, answer: Answer, total: float, clock: Clock) -> bool:
-    """Whether ‖w − w*‖ is no more than rounding a β of this total size can make it."""
+def _is_rounded_beta(target: Target, answer: Answer, clock: Clock) -> bool:
+    """Whether ‖w − w*‖ is no more than rounding the optimum's β can make it."""
     problem, support = replace(target.problem, delta=0.0), nonzero_rows(target.point.weights)
-    allowed = np.square(ROUNDING * total) * _squared_length(target)
+    allowed = np.square(ROUNDING * target.beta_size) * target.squared_length
     for arithmetic in _ARITHMETICS[:-1]:
         with arithmetic.active():
             objectives = Objectives(problem, arithmetic, clock if arithmetic.costly else no_tick)

@@ -20,6 +20,9 @@ from qpsvm.checking.verdict import Finding, Verdict
 from qpsvm.errors import InputError
 from qpsvm.formulations.formulation import Formulation, as_formulation
 
+_PARAMETERS = ("lam", "reg", "C", "lambda_", "prior_variance")
+"""A function that has one of these after some other option gets the parameter by name."""
+
 
 def check_loss(
     function: Callable[..., Any],
@@ -146,6 +149,9 @@ def _calls(function: Callable[..., Any], form: Formulation) -> Iterator[_Call]:
     is_apart, is_joint = positional[1:2] in (["b"], ["bias"]), form.convention.loss.joint
     room = math.inf if any(p.kind is p.VAR_POSITIONAL for p in parameters) else len(positional)
     biases = ["apart"] if is_apart else ["none"] if form.bias == "none" else ["last", "first"]
-    passes = [True, False] if room == math.inf else [room > 3 + is_apart]
+    keyword = next(
+        iter(required + [name for name in positional[4 + is_apart :] if name in _PARAMETERS]), None
+    )
+    passes = [False] if keyword else [True, False] if room == math.inf else [room > 3 + is_apart]
     for bias, by_column, extra in itertools.product(biases, [True, False][not is_joint :], passes):
-        yield _Call(function, bias, by_column, is_joint, extra, required[0] if required else None)
+        yield _Call(function, bias, by_column, is_joint, extra, keyword)

@@ -16,7 +16,7 @@ from scipy import sparse
 
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.answers import MalformedError
-from qpsvm.checking.peers import Fields, from_pairs, from_vectors, places
+from qpsvm.checking.peers import Fields, Vectors, from_pairs, from_vectors, places
 from qpsvm.errors import InputError
 from qpsvm.formulations.problem import Problem
 
@@ -77,7 +77,9 @@ def _labels(header: dict[str, list[str]]) -> list[int]:
     return [int(label) for label in header["label"]]
 
 
-def _liblinear(header: dict[str, list[str]], body: list[list[str]], parts: list[Problem]) -> Fields:
+def _liblinear(
+    header: dict[str, list[str]], body: list[list[str]], parts: list[Problem]
+) -> Vectors:
     labels, constant = _labels(header), _numbers(header["bias"], 1).item()
     d = int("".join(header["nr_feature"]))
     is_joint = header["solver_type"] == ["MCSVM_CS"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from qpsvm.errors import InputError
 from qpsvm.formulations.problem import Problem
 
 Fields: TypeAlias = dict[str, Any]
+
+
+class Vectors(NamedTuple):
+    """A linear model whose layout is known: a row of `w` for each class."""
+
+    w: Array
+    b: Array
 
 
 def places(labels: list[Any], problem: Problem) -> Array:
@@ -27,17 +34,17 @@ def places(labels: list[Any], problem: Problem) -> Array:
         ) from None
 
 
-def from_vectors(labels: list[Any], w: Array, b: Array, parts: list[Problem]) -> Fields:
+def from_vectors(labels: list[Any], w: Array, b: Array, parts: list[Problem]) -> Vectors:
     """Read a row of `w` for each label, or one row in all that is positive for the second."""
     own = places(labels, parts[0])
     if len(w) == 1:
         sign = 1 if own[1] > own[0] else -1
         signs = np.array([-sign, sign] if parts[0].form.multiclass == "ovr" else [sign])
-        return {"w": signs[:, None] * w, "b": signs * b}
+        return Vectors(signs[:, None] * w, signs * b)
     if parts[0].form.multiclass == "ovo":
         raise MalformedError("The model has one w for each class, and not one for each pair.")
     order = np.argsort(own)
-    return {"w": w[order], "b": b[order]}
+    return Vectors(w[order], b[order])
 
 
 def from_pairs(

@@ -73,6 +73,18 @@ class Target:
         return float((abs(rough - self.margins) / (1 + abs(self.margins))).max())
 
     @cached_property
+    def beta_size(self) -> float:
+        """At least Σ|βᵢ|, which is the same for every optimal α."""
+        return float(self.point.alpha.floats.sum() / self.floats.a)
+
+    @cached_property
+    def squared_length(self) -> float:
+        """K(x, x) of the example that counts most."""
+        alpha = self.point.alpha.floats.reshape(len(self.problem.rows), -1)
+        heaviest = alpha.sum(axis=1).argmax(keepdims=True)
+        return float(self.floats.space.gram(heaviest, heaviest).item())
+
+    @cached_property
     def terms(self) -> Array:
         """The two terms of the optimal objective."""
         return terms(self.floats, self.floats.model(self.point.weights, self.point.bias))

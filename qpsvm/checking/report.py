@@ -10,6 +10,7 @@ import numpy as np
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.judging import Judgement
+from qpsvm.checking.reference import Target
 from qpsvm.checking.standing import ROUNDING, Standing, has_box
 from qpsvm.checking.verdict import Finding, Verdict, rounded_up, share
 from qpsvm.data.labels import listed
@@ -148,20 +149,14 @@ def _kkt(judgement: Judgement) -> list[dict[str, Any]]:
     Every optimal α goes with every optimal w, so the optimum's stands in for a missing one.
     """
     target, margins = judgement.target, judgement.standing.model.margins
-    problem, costs = target.problem, target.floats.costs
     alpha = (judgement.answer.alpha or target.point.alpha).floats
-    unit = target.point.alpha.floats.max()
-    gains = 1 - margins - (alpha / (2 * costs[:, None]) if problem.is_squared else 0)
-    residuals = abs(
-        alpha / unit - project(alpha / unit + gains, costs / unit if has_box(problem) else None)
-    )
-    residuals, alpha, margins = (
-        v.reshape(len(problem.rows), -1) for v in (residuals, alpha, margins)
-    )
+    residuals = _residuals(target, alpha, margins)
+    n = len(target.problem.rows)
+    residuals, alpha, margins = (each.reshape(n, -1) for each in (residuals, alpha, margins))
     worst = np.argsort(-residuals.max(axis=1), kind="stable")[:_WORST_ROWS]
     return [
         {
-            "row": int(problem.rows[example]),
+            "row": int(target.problem.rows[example]),
             "margin": float(margins[example, place]),
             "alpha": float(alpha[example, place]),
             "residual": float(residuals[example, place]),
@@ -169,6 +164,16 @@ def _kkt(judgement: Judgement) -> list[dict[str, Any]]:
         for example, place in zip(worst, residuals[worst].argmax(axis=1), strict=True)
         if residuals[example, place] > _SLIGHT
     ]
+
+
+def _residuals(target: Target, alpha: Array, margins: Array) -> Array:
+    """Return how far one projected step on the dual would move α: 0 where the conditions hold."""
+    problem, costs, unit = target.problem, target.floats.costs, target.point.alpha.floats.max()
+    if problem.is_logistic:
+        return np.asarray(abs(alpha / costs[:, None] - 1 / (1 + np.exp(margins))))
+    gains = 1 - margins - (alpha / (2 * costs[:, None]) if problem.is_squared else 0)
+    caps = costs / unit if has_box(problem) else None
+    return np.asarray(abs(alpha / unit - project(alpha / unit + gains, caps)))
 
 
 def _lines(worst: Judgement, details: dict[str, Any]) -> list[tuple[str, str]]:

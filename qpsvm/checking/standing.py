@@ -28,6 +28,8 @@ from qpsvm.proof.point import nonzero_rows
 ROUNDING = 64 * UNIT
 """The relative error of a number that is right but for a few roundings."""
 _SHARP = 1e-3
+_CONSISTENT = 1e-2
+"""How far, relatively, a w may be from the one that its α gives."""
 _FLAT_LOSS = 40
 """Beyond a margin of this size, every loss is flat or straight to the last digit."""
 
@@ -151,6 +153,18 @@ def expansion(objectives: Objectives, answer: Answer) -> tuple[Value, Array]:
     assert answer.alpha is not None
     beta = layout.beta(arithmetic.read(answer.alpha)) / (objectives.a * 2)
     return beta, layout.examples_with(answer.alpha.nonzero())
+
+
+def is_consistent(target: Target, answer: Answer) -> bool:
+    """Whether an answer's w or β is roughly that of its α, if it has both."""
+    if answer.alpha is None or (answer.w is None and answer.beta is None):
+        return True
+    with FLOATS.active():
+        own = stand(target, replace(answer, alpha=None)).weights
+        change = own - stand(target, Answer(alpha=answer.alpha)).weights
+        rows, norm = np.arange(len(own)), target.floats.space.squared_norm
+        noise = np.square(ROUNDING * target.beta_size) * target.squared_length
+        return bool(norm(change, rows) <= _CONSISTENT**2 * abs(norm(own, rows)) + noise)
 
 
 def _classifier(

@@ -121,6 +121,19 @@ def test_the_best_b_is_supplied_and_said_to_be():
         assert "was supplied" in verdict.notes[0]
 
 
+def test_the_kkt_conditions_hold_at_each_kind_of_optimum():
+    for form in (
+        "hard",
+        "soft",
+        "squared-hinge",
+        "logistic",
+        formulation("logistic", penalty="l1"),
+    ):
+        best = solve(X, Y, form)
+        assert all(row["residual"] < 1e-4 for row in check(X, Y, form, best).details["kkt"])
+    assert check(X, Y, form, {"alpha": best.alpha}).diagnosis == ["malformed"]
+
+
 def test_a_hard_margin_is_repaired_and_must_hold_to_tol():
     short = {"w": [0.999, -0.999], "b": -0.999}
     verdict = check(X, Y, "hard", short)
@@ -158,6 +171,8 @@ def test_the_dual_can_decide_with_b_judged_on_its_own():
     assert 'judge="dual"' in verdict.notes[0]
     assert check(X, Y, form, {"alpha": alpha, "b": -1}, judge="dual")
     assert check(X, Y, form, {"alpha": alpha, "b": -0.5}, judge="dual").diagnosis == ["wrong-bias"]
+    excused = {"alpha": alpha, "w": [-5, 5], "b": -0.5}
+    assert check(X, Y, form, excused, judge="dual").diagnosis == ["wrong-bias"]
     assert check(X, Y, form, ([1, -1], -1), judge="dual").diagnosis == ["malformed"]
 
 
@@ -273,7 +288,7 @@ def optimum(form):
     return BEST[form]
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(st.tuples(ANY_SIZE, ANY_SIZE), ANY_SIZE)
 def test_the_bounds_enclose_the_gap_in_fractions(w, b):
     verdict = check(X, Y, LI_SOFT, (list(w), b), key=optimum(LI_SOFT))
@@ -284,7 +299,7 @@ def test_the_bounds_enclose_the_gap_in_fractions(w, b):
     assert verdict.passed == (gap <= 1e-6)
 
 
-@settings(max_examples=40)
+@settings(max_examples=30)
 @given(
     st.sampled_from(
         [

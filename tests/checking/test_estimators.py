@@ -102,6 +102,10 @@ def test_our_own_estimator_and_a_grid_search():
     assert check(X, TWO, formulation_of(search), search, tol=1e-5)
 
 
+def test_the_layout_of_a_square_coef_is_not_in_doubt():
+    assert judged(LinearSVC(**TIGHT), THREE, X[:, :3]).notes == ()
+
+
 def test_linear_svc_taken_for_svc_has_two_causes():
     verdict = check(X, TWO, "soft", LinearSVC(**TIGHT).fit(X, TWO))
     assert sorted(verdict.diagnosis) == ["penalized-bias", "squared-hinge"]

@@ -77,6 +77,13 @@ def test_a_batch_that_lacks_a_class():
     assert "without class" in check_loss(counting, X, MANY, CS231N).findings[0].message
 
 
+def test_the_parameter_is_found_by_its_name():
+    def with_delta(W, X, y, delta=1, reg=0):
+        return summed(W * delta, X, y, reg)
+
+    check_loss(with_delta, X, MANY, CS231N).require()
+
+
 def test_lam_may_be_zero():
     check_loss(functools.partial(summed, slope=0), X, MANY, formulation("cs231n", lam=0)).require()
 
