@@ -85,6 +85,10 @@ def test_a_penalized_bias_reaches_its_published_optimum():
     assert (*run.best["w"], run.best["b"]) == pytest.approx((14 / 145, -23 / 145), abs=2e-3)
 
 
+def test_with_lam_zero_the_hinge_alone_falls_to_zero_on_separable_data():
+    assert descend(X, y, formulation("li-soft", lam=0)).history.min() == 0
+
+
 def test_pegasos_depends_on_its_seed_alone():
     form = formulation("pegasos", lam=0.5)
     first, again, other = (pegasos(X, y, form, epochs=5, seed=seed) for seed in (1, 1, 2))
@@ -113,6 +117,7 @@ def test_the_perceptron_needs_a_kernel_for_xor():
         (lambda: descend(X, y, step=lambda k: -1), "must be at least 0"),
         (lambda: descend(X, y, iterations=0), "iterations must be a whole number"),
         (lambda: pegasos(X, y, "soft", batch_size=0.5), "batch_size must be a whole number"),
+        (lambda: pegasos(X, y, formulation("pegasos", lam=0)), "needs a positive lam"),
         (lambda: subgradient.geometric(1, 1), "between 0 and 1"),
         (lambda: subgradient.inverse(-1), "c must be a positive number"),
         (lambda: descend(X, y, step=constant(100)), "diverged"),
