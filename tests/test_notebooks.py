@@ -32,7 +32,7 @@ def test_it_runs_quietly_and_shows_what_is_stored(path, tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, record_timing=False).execute(cwd=tmp_path)
+    NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute(cwd=tmp_path)
     if os.environ.get("QPSVM_STORE_NOTEBOOKS"):
         notebook.metadata.language_info = {"name": "python"}
         nbformat.write(notebook, path)

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from matplotlib import pyplot, rc_context
 from matplotlib.figure import Figure
+from scipy.spatial import ConvexHull
 from sklearn.datasets import load_iris, make_blobs
 
 import qpsvm
@@ -138,7 +139,9 @@ def test_a_projection_keeps_the_witness_in_both_hulls(ax, kernel):
     plot.hulls(witness(X, y, formulation("hard", kernel=kernel, multiclass="ovo")), ax=ax)
     point, again = drawn(ax, "witness")[0].get_xydata()
     assert point == pytest.approx(again)
-    assert [hull.get_path().contains_point(point) for hull in drawn(ax, "hull")] == [True, True]
+    # The point may be a row on a hull's very edge, so measure how far outside each side it is.
+    sides = [ConvexHull(hull.get_xy()).equations for hull in drawn(ax, "hull")]
+    assert [(each @ [*point, 1]).max() < 1e-12 for each in sides] == [True, True]
     assert "projection" in ax.get_title()
 
 
