@@ -34,7 +34,8 @@ class NotCertifiedError(QpsvmError):
     """No answer was proved within the limits. `lower <= optimum <= upper` still holds."""
 
     def __init__(self, reason: str, lower: float = 0.0, upper: float = math.inf) -> None:
-        super().__init__(f"{reason} The optimum lies in [{lower!r}, {upper!r}].")
+        known = lower > 0 or upper < math.inf
+        super().__init__(reason + f" The optimum lies in [{lower!r}, {upper!r}]." * known)
         self.reason, self.lower, self.upper = reason, lower, upper
 
     def __reduce__(self) -> tuple[Any, ...]:

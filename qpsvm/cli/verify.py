@@ -27,12 +27,18 @@ def verify(
     from qpsvm.data.files import Selection, read_table
     from qpsvm.keys.checker import verified
     from qpsvm.keys.reading import load
-    from qpsvm.results.text import table
+    from qpsvm.results.text import number, table
 
     key = load(key_file)
     selection = Selection.from_record({**key.selection, **data_options.selection().record()})
     rows = read_table(file, selection)
     answer = verified(key, rows.dataset())
-    verdict = "Verdict", "The key is valid: every claim in it was verified from the data."
-    print(table([*rows.facts(), *answer.facts(), verdict]))
+    facts, valid = [*rows.facts(), *answer.facts()], "valid"
+    if key.sample_weight is not None:
+        left_out = int((~key.sample_weight.nonzero()).sum())
+        weights = f"{number(key.sample_weight.floats)}; {left_out:,} rows of weight 0 are left out"
+        facts.append(("Row weights", weights))
+        valid = "valid for its own row weights, which the data file does not confirm"
+    verdict = f"The key is {valid}: every claim in it was verified from the data."
+    print(table([*facts, ("Verdict", verdict)]))
     return Status.YES

@@ -43,7 +43,10 @@ def _one_kind(labels: list[Any]) -> Array:
             raise _missing(row)
     if len({isinstance(label, str) for label in labels}) > 1:
         raise InputError("y mixes numbers and text. Make the labels all of one kind.")
-    return np.array(labels)
+    array = np.array(labels)
+    if len(set(array.tolist())) < len(set(labels)):
+        raise InputError("y has labels too long to tell apart as numbers. Give them as text.")
+    return array
 
 
 def _missing(row: int) -> InputError:

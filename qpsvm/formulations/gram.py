@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import lapack
 
-from qpsvm.arithmetic.balls import BALLS, UNIT
+from qpsvm.arithmetic.balls import BALLS, TINY, UNIT
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, Intervals
 from qpsvm.errors import InputError
@@ -31,7 +31,7 @@ def distance_to_semidefinite(gram: Numbers) -> float:
             f"({j}, {i}) is {G[j, i]:g}. Give K(xᵢ, xⱼ) for the training rows, in one order."
         )
     delta = _distance(gram, factor(G))
-    if delta > _ROUNDING * size > 0:
+    if delta > _ROUNDING * size + TINY**0.9:  # underflow's share of δ says nothing of G
         raise InputError(
             "The Gram matrix is indefinite, not positive semidefinite: its least eigenvalue is "
             f"{np.linalg.eigvalsh(G)[0]:.3g}, so the problem is not convex. Use a valid kernel."

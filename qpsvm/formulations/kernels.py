@@ -17,6 +17,8 @@ from qpsvm.errors import InputError, unknown_name
 from qpsvm.formulations.parameters import Number, Parameter, parameter, shown
 
 _HIGHEST_DEGREE = 100
+_MOST_BITS = 10_000
+"""Of gamma or coef0 raised to the degree. Exact work on longer ones would never end."""
 
 
 class Formula:
@@ -61,6 +63,8 @@ class Polynomial(Formula):
         object.__setattr__(self, "degree", int(degree))
         object.__setattr__(self, "coef0", parameter("coef0", coef0, may_be_zero=True))
         object.__setattr__(self, "gamma", parameter("gamma", gamma))
+        if max(rational(x).height_bits() for x in (self.coef0, self.gamma)) * degree > _MOST_BITS:
+            raise InputError("gamma or coef0 has too many digits for this degree. Round them.")
 
     def matrix(self, arithmetic: Arithmetic, left: Value, right: Value) -> Value:
         products = arithmetic.matmul(left, right.T)

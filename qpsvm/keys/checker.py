@@ -37,16 +37,23 @@ from qpsvm.results.reduction import Reduction
 from qpsvm.results.witness import Witness
 
 
-def verify(key: Any, X: Any, y: Any) -> Any:
+def verify(key: Any, X: Any, y: Any, *, sample_weight: Any = None) -> Any:
     """Check a key, or the key in a file, against its data, and return its answer.
 
     Raises `InvalidKeyError`, naming the condition, unless every claim holds.
     """
-    return verified(key if isinstance(key, Key) else load(key), dataset(X, y))
+    key, data = key if isinstance(key, Key) else load(key), dataset(X, y, sample_weight)
+    answer = verified(key, data)
+    own, given = (1 if w is None else w.rationals() for w in (key.sample_weight, data.weights))
+    _require(own == given, "it was made for other row weights; give them as sample_weight")
+    return answer
 
 
 def verified(key: Key, data: Dataset) -> Optimum | Reduction | Witness:
-    """Return the key's answer, tied to its data as if it had just been solved."""
+    """Return the key's answer, tied to its data as if it had just been solved.
+
+    The row weights are the key's own, so the caller must compare them or show them.
+    """
     parts = _problems(key, data)
     if isinstance(key.answer, Witness):
         return _check_witness(key.answer, parts)
@@ -119,6 +126,8 @@ def _check_optimum(problem: Problem, best: Optimum, certified: CertifiedPoint) -
     if classifier.vectors is not None:
         rows = problem.data.X[classifier.support].rationals()
         _require(classifier.vectors.rationals() == rows, "its vectors are not the data's rows")
+    names, own = problem.data.columns or (), classifier.columns or ()
+    _require(names == own or sorted(names) != sorted(own), "its column names are in another order")
     return replace(best, evidence=Evidence(classifier, problem, point, nearest_float(scale)))
 
 
@@ -155,6 +164,8 @@ def _check_bounds(
     if problem.delta or not problem.is_rational:
         arithmetics = [Intervals(bits) for bits in (2 * FIRST_BITS, 8 * FIRST_BITS, 2 * MOST_BITS)]
     lower, upper = rational(best.lower), rational(best.upper)
+    has_radius = best.w_radius < np.inf
+    _require(best.w_radius >= 0 and not (has_radius and problem.is_l1), "w_radius cannot hold")
     for arithmetic in arithmetics:
         with arithmetic.active():
             objectives = Objectives(problem, arithmetic)
@@ -168,6 +179,9 @@ def _check_bounds(
                 "lower is above the dual objective at its α": (lower, dual),
                 "upper is below the objective at its w and b": (objectives.primal(scaled), upper),
             }
+            if has_radius:  # by strong convexity, a‖w − w*‖² is at most the gap
+                gap, radius = objectives.primal(scaled) - dual, rational(best.w_radius)
+                conditions["w_radius is less than the gap proves"] = gap, problem.a * radius**2
             for failure, (small, large) in conditions.items():
                 _require(np.logical_not(small > large), failure)
             open_ = [
@@ -209,13 +223,14 @@ def _check_floats(
         beta = best.beta[problem.rows].reshape(point.weights.shape)
         _require(_near(beta, point.weights.floats, 1e-300), "beta is not its certified point's")
     least, greatest = best.b_interval
-    _require((least <= best.b) & (best.b <= greatest), "b is outside b_interval")
-    support = np.flatnonzero((best.alpha != 0).reshape(len(best.alpha), -1).any(axis=1))
+    is_middle = _near(least / 2 + greatest / 2, best.b, 1 + greatest - least)
+    _require(is_middle & (least <= best.b) & (best.b <= greatest), "b is not b_interval's middle")
+    support = np.flatnonzero((true["alpha"] != 0).reshape(len(best.alpha), -1).any(axis=1))
     _require(np.array_equal(best.support, support), "support is not the rows with α > 0")
 
-    # The bounds pin ‖w‖² down to (upper − lower)/a.
+    # With a kernel, floats know ‖w‖² only as well as they know the gap.
     norm = objectives.arithmetic.floats(model.squared_norm)
-    floor = (best.upper - best.lower) / nearest_float(problem.a) / REPORTED_ERROR
+    floor = 1e-300 if problem.is_linear else np.square(best.w_radius) / REPORTED_ERROR
     claimed = np.float64(best.margin) ** -2
     _require(best.margin > 0 and _near(claimed, norm, floor), "margin is not 1/‖w‖")
 
@@ -233,6 +248,8 @@ def _check_fractions(
         "the duality gap of its fractions is not zero",
     )
     _require(not objectives.problem.is_hard or model.margins >= 1, "an exact margin is below 1")
+    _require(best.w_radius == 0, "it has fractions, but w_radius is not 0")
+    _require(sum(derived["b_interval"]) == 2 * derived["b"], "the exact b is not the middle")
     for name, true in derived.items():
         if true is not None:
             claimed = each(rational, getattr(best.exact, name))
@@ -249,6 +266,7 @@ def _check_witness(witness: Witness, parts: list[Problem]) -> Witness:
     problem = matching[0]
     _require(problem.is_hard, "only a hard margin can be infeasible")
     _require(set(witness.rows) <= set(problem.rows.tolist()), "a witness row is not in the problem")
+    _require(len(set(witness.rows)) == len(witness.rows), "a witness row is repeated")
     u = each(rational, witness.weights)
     _require(np.all(u >= 0) and np.any(u > 0), "the witness's weights are negative or all zero")
 

@@ -55,7 +55,7 @@ def _key(record: Fields) -> Key:
         )
     form, data = _formulation(record.fields("formulation")), record.fields("data")
     shape = data.integers("shape")
-    if len(shape) != 2 or min(shape) < 1:
+    if len(shape) != 2 or not 1 <= min(shape) <= max(shape) < 2**40:
         raise InputError("'shape' must be the numbers of rows and columns.")
     n, d = shape
     columns = None if data.is_null("columns") else tuple(map(str, data.labels("columns")))
@@ -98,8 +98,8 @@ def _formulation(record: Fields) -> Formulation:
         if "kernel" in options:
             refuse_long_text(list(options["kernel"].values()))
             options["kernel"] = named_kernel(**options["kernel"])
-        if isinstance(options.get("class_weight"), list):
-            options["class_weight"] = dict(refuse_long_text(options["class_weight"]))
+        if options.get("class_weight", "balanced") != "balanced":
+            options["class_weight"] = dict(refuse_long_text(record.take("class_weight", list)))
         return formulation(record.take("name", str), **options)
     except InputError:
         raise
@@ -171,6 +171,7 @@ def _optimum(record: Fields, context: _Context) -> tuple[Optimum, CertifiedPoint
         lower=record.floats("lower"),
         upper=record.floats("upper"),
         support=np.array(record.integers("support")),
+        w_radius=math.inf if record.is_null("w_radius") else record.floats("w_radius"),
         margin=math.inf if record.is_null("margin") else record.floats("margin"),
         delta=record.floats("delta"),
         exact=exact,

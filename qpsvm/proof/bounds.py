@@ -7,16 +7,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qpsvm.arithmetic.balls import UNIT
+from qpsvm.arithmetic.balls import INFLATION, UNIT
 from qpsvm.arithmetic.base import Arithmetic, Proving, Value
-from qpsvm.arithmetic.numbers import Array, Numbers, rational
+from qpsvm.arithmetic.numbers import Array, Numbers, float_above, rational
 from qpsvm.formulations.problem import Problem
 from qpsvm.formulations.spaces import Tick, no_tick
+from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
 from qpsvm.proof.objectives import Model, Objectives, largest_pull
 from qpsvm.proof.point import Point
 
 WIDEST_GAP, WIDEST_LOGISTIC_GAP = 1e-9, 1e-6
 """The promise: upper − lower is at most this share of lower."""
+W_ERROR = 1e-3
+"""A proof is taken further, where that is affordable, until it pins w down to this share. The
+bound goes with the root of the gap, so w itself is then right to about the square of this."""
 REPORTED_ERROR = 1e-8
 """How far, relatively, a reported α, slack or end of b's interval may be from its exact value."""
 
@@ -33,12 +37,15 @@ class Certificate:
     scale: float
     lower: float
     upper: float
-    objective: float
-    margins: Array
+    w_radius: float
+    """`scale` times the point's w is proved to lie within this distance of the optimal w."""
     is_tight: bool
-    """Whether the bounds keep the promise, and the point and `margins` are fit to report."""
-    slacks: Array
+    """Whether the bounds keep the promise, and the estimates below are fit to report."""
+    objective: float
     squared_norm: float
+    slacks: Array
+    bias_shifts: tuple[float, float]
+    """From the point's b to the ends of the interval of best b."""
 
 
 def widest_gap(problem: Problem) -> float:
@@ -61,40 +68,57 @@ def certify(
         objectives = Objectives(problem, arithmetic, tick)
         model = objectives.model(point.weights, point.bias)
         below, above = arithmetic.enclose(model.margins)
-        upper, scale = min(
-            (_upper(objectives, arithmetic, model, scale), scale)
+        alpha = feasible_alpha(problem, arithmetic, point.alpha)
+        dual = objectives.dual(alpha, problem.layout.examples_with(point.alpha.nonzero()))
+        lower = max(float(arithmetic.enclose(dual)[0]), 0.0)  # no objective is negative
+        gap, scale, upper = min(
+            _from_above(objectives, arithmetic, model, scale, dual)
             for scale in {1.0, _lifting_scale(below, above, problem.is_hard)}
         )
 
-        support = problem.layout.examples_with(point.alpha.nonzero())
-        alpha = feasible_alpha(problem, arithmetic, point.alpha)
-        dual = objectives.dual(alpha, support)
-        lower = max(float(arithmetic.enclose(dual)[0]), 0.0)  # no objective is negative
-
-        margins, given, allowed = (
-            arithmetic.floats(model.margins),
-            point.alpha.floats,
-            REPORTED_ERROR / 4,
+        margins, given = arithmetic.floats(model.margins), point.alpha.floats
+        shifts = best_bias_shifts(problem, margins) if bias_may_vary(problem) else (0.0, 0.0)
+        allowed = REPORTED_ERROR / 4
+        return Certificate(
+            point,
+            scale,
+            lower,
+            upper,
+            w_radius=_radius(problem, gap),
+            is_tight=bool(
+                is_narrow(problem, lower, upper)
+                and scale - 1 <= allowed
+                and (above - below < allowed * (1 + abs(margins))).all()
+                and (abs(arithmetic.floats(alpha) - given) <= allowed * given).all()
+                and abs(sum(shifts)) <= allowed * (1 + abs(point.bias.floats).max())
+            ),
+            # The dual is flat at the optimum, so its value is the better estimate.
+            objective=min(upper, max(lower, float(arithmetic.floats(dual)))),
+            squared_norm=float(arithmetic.floats(model.squared_norm)),
+            slacks=arithmetic.floats(objectives.slacks(model.margins)) * (not problem.is_hard),
+            bias_shifts=(float(shifts[0]), float(shifts[1])),
         )
-        is_tight = (
-            is_narrow(problem, lower, upper)
-            and (above - below < allowed * (1 + abs(margins))).all()
-            and (abs(arithmetic.floats(alpha) - given) <= allowed * given).all()
-            and scale - 1 <= allowed
-        )
-        # The dual is flat at the optimum, so its value is the better estimate.
-        objective = min(upper, max(lower, float(arithmetic.floats(dual))))
-        slacks = arithmetic.floats(objectives.slacks(model.margins)) * (not problem.is_hard)
-        norm = float(arithmetic.floats(model.squared_norm))
-    return Certificate(point, scale, lower, upper, objective, margins, bool(is_tight), slacks, norm)
 
 
-def _upper(objectives: Objectives, arithmetic: Proving, model: Model, scale: float) -> float:
+def _from_above(
+    objectives: Objectives, arithmetic: Proving, model: Model, scale: float, dual: Value
+) -> tuple[float, float, float]:
+    """Return a bound on the duality gap at this scale, the scale, and a bound on the objective."""
     if scale != 1:
         model = model.times(arithmetic.scalar(scale))
     if objectives.problem.is_hard and not (arithmetic.enclose(model.margins)[0] >= 1).all():
+        return math.inf, scale, math.inf
+    primal = objectives.primal(model)
+    # Taken in the arithmetic, the gap can be far below the spacing of floats near the objective.
+    return float(arithmetic.enclose(primal - dual)[1]), scale, float(arithmetic.enclose(primal)[1])
+
+
+def _radius(problem: Problem, gap: float) -> float:
+    """By strong convexity, a‖w − w*‖² is at most the gap. An l1 penalty has none."""
+    if problem.is_l1 or gap == math.inf:
         return math.inf
-    return float(arithmetic.enclose(objectives.primal(model))[1])
+    square = float_above(rational(max(gap, 0.0)) / problem.a)
+    return math.sqrt(square) * INFLATION
 
 
 def _lifting_scale(below: Array, above: Array, is_hard: bool) -> float:

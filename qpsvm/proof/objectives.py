@@ -47,7 +47,8 @@ class Objectives:
         w, support = self.arithmetic.read(weights), nonzero_rows(weights)
         scores = self.space.scores(w, support)
         norm = self.space.squared_norm(w, support, scores)
-        return self.assembled(w, self.arithmetic.read(bias), scores, norm)
+        b = self.arithmetic.read(bias) * int(self.problem.form.bias != "none")
+        return self.assembled(w, b, scores, norm)
 
     def assembled(self, w: Value, b: Value, scores: Value, norm: Value) -> Model:
         """Return the model of weights whose scores and squared norm are known."""

@@ -17,7 +17,7 @@ class Point:
     weights: Numbers
     """w, (d, outputs), for the linear kernel; else β, (n, outputs)."""
     bias: Numbers
-    """(outputs,), and zero if the problem has no bias."""
+    """(outputs,), and of no account if the problem has no bias."""
     alpha: Numbers
     """One multiplier a constraint, in the shape of the problem's layout."""
 

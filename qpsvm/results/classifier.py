@@ -76,43 +76,43 @@ class Classifier:
         return rows
 
     def scores(self, rows: Numbers) -> Array:
-        """Return f(x), (n, outputs), with the true sign, or the true best class.
+        """Return f(x), (n, outputs), accurate and, for a single output, of the true sign.
 
         Rows for which rounding leaves that open are evaluated again in a longer arithmetic.
         """
-        if rows.shape[1] > self.width:
-            return self._scores_of_wider(rows)
         scores = np.zeros((rows.shape[0], self.bias.shape[0]))
         pending = np.arange(rows.shape[0])
-        for arithmetic in self._arithmetics():
+        for arithmetic in _arithmetics(self.kernel):
             if len(pending) == 0:
                 break
             with arithmetic.active():
-                values = self._evaluate(arithmetic, rows[pending])
+                values = self.evaluate(arithmetic, rows[pending])
                 (below, above), middles = arithmetic.enclose(values), arithmetic.floats(values)
-                if arithmetic.costly:
-                    middles = _with_signs(middles, values)
-                scores[pending] = middles
-                pending = pending[~_settled(below, middles, above)]
+                signs = _signs(arithmetic, values)
+                settled = above - below < _SCORE_ERROR * (1 + abs(middles))
+            if scores.shape[1] == 1:
+                # Keep the sign of a value too small for a float, and none if it may be zero.
+                middles, settled = (
+                    signs * np.maximum(abs(middles), math.ulp(0)),
+                    settled & (signs != 0),
+                )
+            scores[pending] = middles
+            pending = pending[~settled.all(axis=1)]
         return scores + 0.0
 
-    def _scores_of_wider(self, rows: Numbers) -> Array:
-        """Further columns have weight 0, but they do count in a distance."""
+    def _padded(self, rows: Numbers) -> tuple[Classifier, Numbers]:
+        """Make room for further columns. They have weight 0, but they do count in a distance."""
         if not isinstance(self.kernel, RBF) or self.vectors is None:
-            return self.scores(rows[:, : self.width])
+            return self, rows[:, : self.width]
         used = np.union1d(np.arange(self.width), rows.floats.indices)
         vectors = sparse.csr_array(self.vectors.floats, copy=True)
         vectors.resize(vectors.shape[0], len(used))
-        return replace(self, vectors=Numbers(vectors), width=len(used)).scores(rows[:, used])
+        return replace(self, vectors=Numbers(vectors), width=len(used)), rows[:, used]
 
-    def _arithmetics(self) -> list[Proving]:
-        floats = [BALLS, LONG_BALLS] if LONG_BALLS.available else [BALLS]
-        if not isinstance(self.kernel, RBF):
-            return [*floats, RATIONALS]
-        # What the last precision cannot tell from a tie is taken as one.
-        return [*floats, *map(Intervals, (2 * FIRST_BITS, 8 * FIRST_BITS, MOST_BITS + FIRST_BITS))]
-
-    def _evaluate(self, arithmetic: Proving, rows: Numbers) -> Value:
+    def evaluate(self, arithmetic: Proving, rows: Numbers) -> Value:
+        if rows.shape[1] > self.width:
+            classifier, rows = self._padded(rows)
+            return classifier.evaluate(arithmetic, rows)
         kernel, weights = self.kernel, arithmetic.read(self.weights)
         used = np.arange(self.weights.shape[0])
         if isinstance(kernel, Formula) and self.vectors is not None:
@@ -131,16 +131,37 @@ class Classifier:
         return features.scores(weights, used) + arithmetic.read(self.bias)
 
 
-def _with_signs(middles: Array, values: Array) -> Array:
-    """Keep the sign of a value too small for a float, and none for one that may be zero."""
-    signs = (values > 0).astype(int) - (values < 0).astype(int)
-    return np.asarray(signs * np.maximum(abs(middles), math.ulp(0)))
+def highest(classifiers: list[Classifier], rows: Numbers) -> Array:
+    """Return, for each row, which of the classifiers' outputs is highest: the first, if tied.
+
+    Floats will not do. Far from the data an RBF kernel's scores underflow, or all round to b.
+    """
+    best, pending = np.zeros(rows.shape[0], dtype=int), np.arange(rows.shape[0])
+    for arithmetic in _arithmetics(classifiers[0].kernel):
+        if len(pending) == 0:
+            break
+        with arithmetic.active():
+            outputs = arithmetic.stack(
+                [c.evaluate(arithmetic, rows[pending]).T for c in classifiers]
+            )
+            leader, each = np.zeros(len(pending), dtype=int), np.arange(len(pending))
+            for output in range(1, outputs.shape[0]):
+                leader[_signs(arithmetic, outputs[output] - outputs[leader, each]) > 0] = output
+            beaten = (_signs(arithmetic, outputs[leader, each] - outputs) > 0).sum(axis=0)
+        best[pending] = leader
+        pending = pending[beaten < outputs.shape[0] - 1]
+    return best
 
 
-def _settled(below: Array, middles: Array, above: Array) -> Array:
-    sharp = (above - below < _SCORE_ERROR * (1 + abs(middles))).all(axis=1)
-    if middles.shape[1] == 1:
-        signed = ((below >= 0) & (middles > 0)) | ((above <= 0) & (middles < 0))
-        return np.asarray(sharp & signed[:, 0])
-    contenders = (above >= below.max(axis=1, keepdims=True)).sum(axis=1)
-    return np.asarray(sharp & (contenders == 1))
+def _arithmetics(kernel: Kernel) -> list[Proving]:
+    floats = [BALLS, LONG_BALLS] if LONG_BALLS.available else [BALLS]
+    if not isinstance(kernel, RBF):
+        return [*floats, RATIONALS]
+    # What the last precision cannot tell from a tie is taken as one.
+    return [*floats, *map(Intervals, (2 * FIRST_BITS, 8 * FIRST_BITS, MOST_BITS + FIRST_BITS))]
+
+
+def _signs(arithmetic: Proving, values: Value) -> Array:
+    """Return +1 or −1 where the sign is proved, and else 0."""
+    below, above = (values, values) if arithmetic.costly else arithmetic.enclose(values)
+    return np.asarray((below > 0).astype(int) - (above < 0).astype(int))

@@ -12,10 +12,9 @@ from qpsvm.arithmetic.numbers import Array, nearest_float
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.problem import Problem
-from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
-from qpsvm.proof.bounds import Certificate
+from qpsvm.proof.bounds import W_ERROR, Certificate
 from qpsvm.proof.point import Point
-from qpsvm.results.classifier import Classifier
+from qpsvm.results.classifier import Classifier, highest
 from qpsvm.results.exact import Exact
 from qpsvm.results.quantities import quantities
 from qpsvm.results.text import html_table, number, table
@@ -58,6 +57,7 @@ class Optimum:
     slack : (n,), or (n, m) where each rival class has its own. For a logistic form, the loss.
     beta : (n,) or (n, m), with w = Σ βᵢxᵢ. None under an l1 penalty, where that fails.
     support : the rows with α > 0 in this optimum. Another optimum may have others.
+    w_radius : the proved distance from w to the optimal w, apart from a relative 1e-8.
     margin : 1/‖w‖, Stratos's margin. Li's is `margin_width`.
     delta : for a user's Gram matrix, the bounds hold for every semidefinite matrix whose
         entries are within `delta` of it. Otherwise 0.
@@ -76,6 +76,7 @@ class Optimum:
     slack: Array
     beta: Any
     support: Array
+    w_radius: float
     margin: float
     delta: float
     exact: Exact | None
@@ -91,17 +92,15 @@ class Optimum:
     def of(
         cls, problem: Problem, certificate: Certificate, exact: Exact | None, search: Search
     ) -> Optimum:
-        point, margins = certificate.point, certificate.margins
+        point = certificate.point
         floats = point.weights.floats, point.bias.floats, point.alpha.floats
         values = quantities(problem, *floats, certificate.slacks, nearest_float(2 * problem.a))
         b = values["b"] = values["b"] if np.ndim(values["b"]) else float(values["b"])
-        ends = b, b
-        if bias_may_vary(problem):
-            least, greatest = (
-                b + float(shift) * (abs(shift) > _SAME_BIAS * (1 + abs(b)))
-                for shift in best_bias_shifts(problem, margins)
-            )
-            ends = float(min(least, b)), float(max(greatest, b))
+        least, greatest = (
+            b + shift * (abs(shift) > _SAME_BIAS * (1 + abs(b)))
+            for shift in certificate.bias_shifts
+        )
+        ends = (b, b) if np.ndim(b) else (min(least, b), max(greatest, b))
         norm = certificate.squared_norm
         return cls(
             formulation=problem.form,
@@ -112,6 +111,7 @@ class Optimum:
             b_interval=ends,
             support=problem.rows[problem.layout.examples_with(point.alpha.floats > 0)],
             margin=1 / math.sqrt(norm) if norm > 0 else math.inf,
+            w_radius=certificate.w_radius,
             delta=problem.delta,
             exact=exact,
             search=search,
@@ -155,9 +155,11 @@ class Optimum:
 
     def predict(self, X: Any) -> Array:
         """Return each row's class, in the labels of the data. A tie goes to the first class."""
-        scores = self.decision_function(X)
-        chosen = (scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)
-        return np.asarray(self.classes[chosen])
+        classifier = self.evidence.classifier
+        rows = classifier.rows(X)
+        if np.ndim(self.b):
+            return np.asarray(self.classes[highest([classifier], rows)])
+        return np.asarray(self.classes[(classifier.scores(rows)[:, 0] > 0).astype(int)])
 
     def facts(self) -> list[tuple[str, str]]:
         """Return the lines of the report, as (name, text)."""
@@ -170,6 +172,8 @@ class Optimum:
         if shown.w is not None:
             vectors = [number(vector) for vector in np.atleast_2d(shown.w)[:10]]
             facts.append(("w", "\n".join(vectors + ["…"] * (np.size(shown.b) > 10))))
+        if W_ERROR / self.margin < self.w_radius < math.inf:
+            facts.append(("Accuracy", f"w is proved to within {self.w_radius:.1e} only"))
         if self.formulation.bias != "none":
             least, greatest = shown.b_interval
             interval = f", the middle of the optimal interval [{number(least)}, {number(greatest)}]"
@@ -195,9 +199,8 @@ class Optimum:
         return f"relative gap {self.gap:.1e}{within}"
 
     def _margin(self) -> str:
-        a = float(self.formulation.a)
-        if a / self.margin / self.margin <= (0 if self.exact else self.upper - self.lower):
-            return "none: w = 0" + ("" if self.exact else " as far as the bounds can tell")
+        if 1 / self.margin <= self.w_radius:
+            return "none: w = 0" + (" as far as the bounds can tell" if self.w_radius else "")
         return f"1/‖w‖ = {number(self.margin)} (Stratos), 2/‖w‖ = {number(self.margin_width)} (Li)"
 
     def __repr__(self) -> str:

@@ -48,7 +48,8 @@ def optimum_record(best: Optimum) -> dict[str, Any]:
     """Return what an optimum claims, which leaves out how it was found."""
     names = "objective lower upper w b b_interval alpha slack beta support classes delta"
     record = {name: np.asarray(getattr(best, name)).tolist() for name in names.split()}
-    record["margin"] = best.margin if best.margin < math.inf else None
+    for name in ("w_radius", "margin"):
+        record[name] = getattr(best, name) if getattr(best, name) < math.inf else None
     record["exact"] = best.exact and {
         field.name: fraction_text(getattr(best.exact, field.name)) for field in fields(best.exact)
     }

@@ -10,6 +10,7 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.formulations.formulation import Formulation
+from qpsvm.results.classifier import highest
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.text import html_table, label, number, table
 
@@ -46,7 +47,10 @@ class Reduction:
 
     def predict(self, X: Any) -> Array:
         """Return the class of highest score, or of most votes. A tie goes to the first."""
-        return np.asarray(self.classes[self.by_class(self.decision_function(X)).argmax(axis=1)])
+        if self.formulation.multiclass == "ovo":
+            return np.asarray(self.classes[self.by_class(self.decision_function(X)).argmax(axis=1)])
+        classifiers = [part.evidence.classifier for part in self.parts.values()]
+        return np.asarray(self.classes[highest(classifiers, classifiers[0].rows(X))])
 
     def facts(self) -> list[tuple[str, str]]:
         """Return the lines of the report, as (name, text)."""

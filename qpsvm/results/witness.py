@@ -12,6 +12,7 @@ import numpy as np
 from qpsvm.arithmetic.numbers import Array, fraction
 from qpsvm.data.labels import listed
 from qpsvm.formulations.formulation import Formulation
+from qpsvm.formulations.kernels import Function, Precomputed
 from qpsvm.formulations.problem import Problem
 from qpsvm.results.text import html_table, number, table
 
@@ -56,6 +57,8 @@ class Witness:
         else:
             reason = f"by any margin: their convex hulls share a point, made from {rows}"
             advice = "a soft margin or another kernel"
+        if isinstance(self.formulation.kernel, Function | Precomputed):
+            reason += ", taking the kernel's values to be exactly those given"
         return f"Class {positive!r} is not separable from {other} {reason}. Try {advice}."
 
     def facts(self) -> list[tuple[str, str]]:

@@ -7,6 +7,8 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
 from qpsvm.arithmetic.base import Proving, Searching
 from qpsvm.arithmetic.floats import FLOATS
@@ -15,7 +17,7 @@ from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, BigFloats
 from qpsvm.errors import InputError, NotCertifiedError, NotSeparableError
 from qpsvm.formulations.gram import is_semidefinite
 from qpsvm.formulations.problem import Problem
-from qpsvm.proof.bounds import WIDEST_GAP, Certificate, certify
+from qpsvm.proof.bounds import W_ERROR, WIDEST_GAP, Certificate, certify
 from qpsvm.proof.point import Point
 from qpsvm.proof.separation import contradicting_pair, witness_among
 from qpsvm.results.exact import Exact
@@ -26,6 +28,8 @@ from qpsvm.solving.logistic import polish
 
 _GUARD_BITS = 64
 """A proof is this much more precise than the search whose point it judges."""
+_AFFORDABLE = 500_000
+"""So many long numbers take a few seconds, which sharpening an answer already proved may cost."""
 _GRACE_SECONDS = 0.25
 """After the time limit, the point reached gets this long to be turned into bounds."""
 
@@ -58,26 +62,49 @@ class Ladder:
             self._raise_witness(contradicting_pair(self.problem))
 
     def climb(self, point: Point) -> tuple[Certificate, Exact | None]:
+        tight = None
         try:
             for search, proof in self._rungs():
                 point, certificate = self._try(point, search, proof)
-                if certificate.is_tight:
-                    return self._conclude(certificate, proof)
+                if certificate.is_tight and self.exact:
+                    return self._in_fractions(certificate, proof)
+                tight = certificate if certificate.is_tight else tight
+                if tight and not self._should_sharpen_w(tight):
+                    break
                 self.clock()
+            if tight is None:
+                raise self._out_of_precision()
         except OutOfTimeError:
-            raise self.failure(
-                "The time limit was reached before the optimum was proved."
-            ) from None
-        except TooLargeError as error:
-            raise self.failure(str(error)) from None
+            if tight is None:
+                reason = "The time limit was reached before the optimum was proved."
+                raise self.failure(reason) from None
+        except (TooLargeError, NotCertifiedError) as error:
+            if tight is None:
+                raise self.failure(getattr(error, "reason", str(error))) from None
+        return tight, None
+
+    def _should_sharpen_w(self, certificate: Certificate) -> bool:
+        """Where a‖w‖² is a tiny share of the objective, tight bounds can hide a poor w."""
+        problem, radius = self.problem, certificate.w_radius / W_ERROR
+        if problem.is_l1 or radius * radius <= certificate.squared_norm:
+            return False
+        if _long_numbers(problem, certificate.point, with_kernel=True) > _AFFORDABLE:
+            return False
+        # If w is zero or nearly, it is enough that its error moves no score by much.
+        sample = np.arange(0, len(problem.rows), 1 + len(problem.rows) // 128)
+        with FLOATS.active():
+            longest = problem.subset(sample).space(FLOATS).gram(*[np.arange(len(sample))] * 2).max()
+            return bool(radius * radius * longest > 1)
+
+    def _out_of_precision(self) -> NotCertifiedError:
         if self.problem.is_logistic:
-            raise self.failure("Floats did not reach the optimum. Centre and scale the columns.")
+            return self.failure("Floats did not reach the optimum. Centre and scale the columns.")
         if not self.problem.is_rational:
-            raise self.failure(
+            return self.failure(
                 f"Even {MOST_BITS} bits, the cap on precision, did not prove the optimum. "
                 "A larger gamma or a smaller C makes the problem better conditioned."
             )
-        raise self.failure("The answer lies beyond the range of floats. Rescale the data or C.")
+        return self.failure("The answer lies beyond the range of floats. Rescale the data or C.")
 
     def failure(self, reason: str) -> NotCertifiedError:
         return NotCertifiedError(reason, self.lower, self.upper)
@@ -121,11 +148,7 @@ class Ladder:
         self.upper = min(self.upper, certificate.upper)
         return finished.point, certificate
 
-    def _conclude(
-        self, certificate: Certificate, proof: Proving
-    ) -> tuple[Certificate, Exact | None]:
-        if not self.exact:
-            return certificate, None
+    def _in_fractions(self, certificate: Certificate, proof: Proving) -> tuple[Certificate, Exact]:
         point = certificate.point
         if proof is not RATIONALS:
             point, certificate = self._try(point, RATIONALS, RATIONALS)
@@ -156,13 +179,18 @@ class Ladder:
             )
 
     def _refuse_large(self, point: Point, proof: Proving) -> None:
-        X = self.problem.X
-        entries = X.floats.size + point.weights.floats.size
-        if proof.costly and not self.problem.is_linear:
-            entries += X.shape[0] * int(point.alpha.nonzero().any(axis=1).sum())
+        entries = _long_numbers(self.problem, point, with_kernel=proof.costly)
         if entries > MOST_PRECISE_ENTRIES:
             cause = "Exact fractions need" if self.exact else "Floats are too coarse; more needs"
             raise TooLargeError(
                 f"{cause} {entries:,} long numbers, and the limit is {MOST_PRECISE_ENTRIES:,}. "
                 "Use fewer rows, or centre and scale the columns so that floats suffice."
             )
+
+
+def _long_numbers(problem: Problem, point: Point, *, with_kernel: bool) -> int:
+    """Count the numbers that a longer arithmetic would have to hold."""
+    count = problem.X.floats.size + point.weights.floats.size
+    if with_kernel and not problem.is_linear:
+        count += len(problem.rows) * int(point.alpha.nonzero().any(axis=1).sum())
+    return int(count)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import qpsvm
 from qpsvm.formulations.catalogue import CATALOGUE
 from qpsvm.solving import solve
 
@@ -146,3 +147,10 @@ def test_formulations(cli):
     for text in ("lam ‖w‖² + (1/n) Σ ξᵢ", "0 ≤ αᵢ ≤ 1/n, Σ αᵢ yᵢ = 0", "Σ αᵢ yᵢ xᵢ / (2 lam)"):
         assert text in one
     assert "Did you mean 'pegasos'" in cli("formulations", "pegasus").err
+
+
+def test_verify_shows_row_weights_that_only_the_key_has(cli, tmp_path):
+    qpsvm.save(qpsvm.solve(*qpsvm.read(TEXTBOOK), sample_weight=[1, 1, 1, 0]), tmp_path / "key")
+    out = cli("verify", tmp_path / "key", TEXTBOOK).out
+    assert "1 rows of weight 0 are left out" in out
+    assert "valid for its own row weights" in out

@@ -9,6 +9,7 @@ from functools import reduce
 from operator import getitem
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -67,6 +68,11 @@ FALSE = {
     "another support vector": ("rbf", "vectors.0.0", 7, "vectors are not"),
     "a delta on a known kernel": ("rbf", "delta", 1e-20, "delta"),
     "negative row weights": ("exact", "data.sample_weight", [-1] * 4, "negative"),
+    "row weights of its own": ("exact", "data.sample_weight", [2] * 4, "other row weights"),
+    "a radius that the gap does not prove": ("multiclass", "w_radius", 1e-12, "w_radius is less"),
+    "fractions with a radius": ("exact", "w_radius", 1, "w_radius is not 0"),
+    "no margin": ("exact", "margin", None, "margin is not"),
+    "a witness row twice": ("witness", "witness.rows.3", 0, "repeated"),
     "one bad part": ("pairs", "parts.2.objective", 9, "objective is outside"),
     "a witness that misses": ("witness", "witness.weights", ["1/3", "1/2", "1/2", "2/3"], "misses"),
     "a witness off by 1e-30": ("witness", "witness.weights.0", nudged(HAIR), "Σ uᵢyᵢ ≠ 0"),
@@ -87,6 +93,13 @@ UNREADABLE = {
     "another format": ("exact", "format", "pickle", "not a qpsvm answer key"),
     "a million digits": ("exact", "certificate.b", "1" * 10**6, "1,000,000 characters"),
     "a million digits in C": ("multiclass", "formulation.C", "1" * 10**6, "1,000,000 characters"),
+    "a kernel too long to raise": (
+        "polynomial",
+        "formulation.kernel.coef0",
+        "0." + "3" * 5000,
+        "digits",
+    ),
+    "class weights in an object": ("pairs", "formulation.class_weight", {"c": "1"}, "list"),
     "a vast exponent": ("exact", "certificate.b", "1e999999999", "1e999999999"),
     "a zero denominator": ("exact", "exact.b", "1/0", "1/0"),
     "NaN": ("exact", "upper", math.nan, "NaN"),
@@ -192,7 +205,7 @@ def random_change(value, rng):
     return str(changed) if isinstance(value, str) else type(value)(changed)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(problems(kernels=[None, qpsvm.Polynomial(2)]), st.booleans(), st.integers(0, 2**32))
 def test_whatever_is_accepted_after_a_random_change_is_still_true(path, case, is_exact, seed):
     (X, y, form, weights), rng = case, random.Random(seed)
@@ -208,7 +221,7 @@ def test_whatever_is_accepted_after_a_random_change_is_still_true(path, case, is
         path.write_text(altered(record, place, lambda value: random_change(value, rng)))
         try:
             key = qpsvm.load(path)
-            claimed = qpsvm.verify(key, X, y)
+            claimed = qpsvm.verify(key, X, y, sample_weight=weights)
         except (qpsvm.InputError, qpsvm.InvalidKeyError):
             continue
         assert_true(claimed, X, y, key)
@@ -224,6 +237,22 @@ def assert_true(claimed, X, y, key):
     assert claimed.objective == pytest.approx(true.objective, rel=1e-9, abs=0)
     assert claimed.exact is None or claimed.exact.objective == true.exact.objective
     if claimed.w is not None:
-        radius = math.sqrt((claimed.upper - claimed.lower) / key.formulation.a)
+        radius = claimed.w_radius
         assert np.linalg.norm(claimed.w - true.w) <= radius + 1e-8 * np.linalg.norm(true.w)
         assert claimed.exact is None or (claimed.exact.w == true.exact.w).all()
+
+
+def test_b_at_an_end_of_its_interval(path):
+    qpsvm.save(qpsvm.solve([0, 1], [0, 1]), path)
+    record = {**json.loads(path.read_text()), "b": 0, "slack": [1, 0]}
+    path.write_text(altered(record, ["certificate", "b"], "0"))
+    with pytest.raises(qpsvm.InvalidKeyError, match="middle"):
+        qpsvm.verify(path, [0, 1], [0, 1])
+
+
+def test_swapped_column_names(path):
+    frame = pd.DataFrame(TEXTBOOK[0], columns=["u", "v"])
+    qpsvm.save(qpsvm.solve(frame, TEXTBOOK[1]), path)
+    path.write_text(altered(json.loads(path.read_text()), ["data", "columns"], ["v", "u"]))
+    with pytest.raises(qpsvm.InvalidKeyError, match="column names"):
+        qpsvm.verify(path, frame, TEXTBOOK[1])

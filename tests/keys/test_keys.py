@@ -28,18 +28,19 @@ def path(tmp_path_factory):
 
 
 def assert_round_trip(path, X, y, form, **options):
+    weights = options.get("sample_weight")
     try:
         answer = qpsvm.solve(X, y, form, solver="newton", **options)
     except qpsvm.NotSeparableError as error:
         answer = error.witness
     qpsvm.save(answer, path)
     if isinstance(answer, qpsvm.Witness):
-        assert qpsvm.load(path).answer == qpsvm.verify(path, X, y) == answer
+        assert qpsvm.load(path).answer == qpsvm.verify(path, X, y, sample_weight=weights) == answer
         return
     key = qpsvm.load(path)
     assert key.formulation == answer.formulation
     assert (key.decision_function(X) == answer.decision_function(X)).all()
-    assert (qpsvm.verify(key, X, y).predict(X) == answer.predict(X)).all()
+    assert (qpsvm.verify(key, X, y, sample_weight=weights).predict(X) == answer.predict(X)).all()
     solved = list(answer.parts.values()) if hasattr(answer, "parts") else [answer]
     for loaded, best in zip(key.optima, solved, strict=True):
         for name in CLAIMS:

@@ -97,3 +97,11 @@ def test_reports_show_short_fractions_and_keep_labels_as_text():
     assert "\x1b" not in repr(marked)
     with pytest.raises(ValueError, match="read-only"):
         best.w[0] = 1
+
+
+@pytest.mark.parametrize(
+    "options", [{"name": "stratos-soft", "multiclass": "ovr"}, {"name": "crammer-singer"}]
+)
+def test_the_best_class_is_found_among_scores_that_underflow(options):
+    form = qpsvm.formulation(**options, kernel=qpsvm.RBF(gamma=1))
+    assert qpsvm.solve([0, 3, 6], [0, 1, 2], form).predict([-60, 60]).tolist() == [0, 2]

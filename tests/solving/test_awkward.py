@@ -53,8 +53,11 @@ def test_the_floats_are_the_exact_optimums(case):
     best, true = outcome(*case), outcome(*case, exact=True)
     assert_same(best, true)
     if best is not None:
-        distance = ((exact(best.w) - true.exact.w) ** 2).sum()
-        assert distance <= 2 * (best.upper - best.lower) / case[2].a
+        distance, length = np.linalg.norm(best.w - true.w), np.linalg.norm(true.w)
+        assert distance <= best.w_radius + 1e-8 * length
+        assert best.decision_function(case[0]) == pytest.approx(
+            true.decision_function(case[0]), rel=1e-5, abs=1e-5
+        )
         ends = np.array(true.exact.b_interval, dtype=float)
         assert np.array(best.b_interval) == pytest.approx(ends, rel=1e-6, abs=1e-6)
 
@@ -156,3 +159,13 @@ def test_problems_at_the_edge_of_the_method(name, kind, seed):
     assert_optimal(X, y, form, weights, outcome(X, y, form, weights, exact=True).exact)
     beta = outcome(X, y, form, weights).beta
     assert abs(beta.sum()) <= 1e-8 * abs(beta).sum()
+
+
+@pytest.mark.parametrize("name", ["soft", "weston-watkins"])
+@pytest.mark.parametrize("seed", range(6))
+def test_w_is_right_even_where_it_is_a_tiny_share_of_the_objective(name, seed):
+    X = np.random.default_rng(seed).integers(3, size=(8, 2)) * 1e4
+    y, form = np.arange(8) % (2 if name == "soft" else 3), qpsvm.formulation(name, C=1e6)
+    best, true = outcome(X, y, form, solver=None), outcome(X, y, form, exact=True)
+    assert_optimal(X, y, form, None, true.exact)
+    assert best.w * 1e4 == pytest.approx(true.w * 1e4, abs=1e-6)
