@@ -94,3 +94,8 @@ class Proving(Arithmetic):
     @abstractmethod
     def enclose(self, value: Value) -> tuple[Array, Array]:
         """Return floats below and above each entry; infinities where nothing is known."""
+
+    def positive(self, value: Value) -> Array:
+        """Mark the entries that are proved to be above zero."""
+        least = value if self.costly else self.enclose(value)[0]
+        return np.asarray(least > 0, dtype=bool)

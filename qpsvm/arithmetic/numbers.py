@@ -143,6 +143,16 @@ class Numbers:
         """Return which entries of a dense array are not zero, however small."""
         return np.asarray((self.floats if self.exact is None else self.exact) != 0)
 
+    def row_identities(self) -> list[object]:
+        """Return something hashable for each row, which is equal just where the rows are."""
+        if self.exact is not None:
+            return [tuple(row) for row in self.exact]
+        if not self.is_sparse:
+            return [row.tobytes() for row in self.floats + 0.0]
+        X = self.floats.sorted_indices()
+        spans = map(slice, X.indptr[:-1], X.indptr[1:])
+        return [(X.indices[span].tobytes(), X.data[span].tobytes()) for span in spans]
+
     def rationals(self) -> Array:
         """Return the numbers themselves, as a dense array of `fmpq`."""
         return self._decimals if self.exact is None else self.exact

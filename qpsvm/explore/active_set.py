@@ -21,7 +21,7 @@ from qpsvm.proof.point import Point
 from qpsvm.solving.finish import finish
 from qpsvm.solving.limits import Clock
 from qpsvm.solving.pivoting import slots
-from qpsvm.solving.signs import merged, positive, solved
+from qpsvm.solving.signs import merged, solved
 
 _MOST_FREE_SLOTS = 3_000
 """The largest system that is solved, which takes some seconds in floats."""
@@ -124,7 +124,7 @@ class _System:
         problem, proof = self.problem, self.proof
         capped = not (problem.is_hard or problem.is_squared)
         left = self.caps[self.groups] - self.given
-        if not positive(proof, self.shares).all() or (capped and not positive(proof, left).all()):
+        if not proof.positive(self.shares).all() or (capped and not proof.positive(left).all()):
             return None
         below, above = proof.enclose(problem.layout.margins(self.scores))
         if problem.free_bias and len(self.groups) == 0:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.arithmetic.numbers import Array
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.formulations.kernels import RBF
 from qpsvm.formulations.problem import Problem
@@ -40,14 +40,8 @@ def contradicting_pair(problem: Problem) -> tuple[Array, Array] | None:
     """
     assert isinstance(problem.form.kernel, RBF)
     first_with: dict[object, int] = {}
-    for example, label in enumerate(problem.layout.labels):
-        other = first_with.setdefault(_identity(problem.X[[example]]), example)
-        if problem.layout.labels[other] != label:
+    for example, identity in enumerate(problem.X.row_identities()):
+        other = first_with.setdefault(identity, example)
+        if problem.layout.labels[other] != problem.layout.labels[example]:
             return np.array([other, example]), RATIONALS.zeros(2) + 1
     return None
-
-
-def _identity(row: Numbers) -> object:
-    if row.is_sparse:
-        return row.floats.indices.tobytes(), row.floats.data.tobytes()
-    return (row.floats + 0.0).tobytes() if row.exact is None else tuple(row.exact[0])

@@ -88,7 +88,7 @@ class Classifier:
             with arithmetic.active():
                 values = self.evaluate(arithmetic, rows[pending])
                 (below, above), middles = arithmetic.enclose(values), arithmetic.floats(values)
-                signs = _signs(arithmetic, values)
+                signs = arithmetic.positive(values).astype(int) - arithmetic.positive(-values)
                 settled = above - below < _SCORE_ERROR * (1 + abs(middles))
             if scores.shape[1] == 1:
                 # Keep the sign of a value too small for a float, and none if it may be zero.
@@ -146,8 +146,8 @@ def highest(classifiers: list[Classifier], rows: Numbers) -> Array:
             )
             leader, each = np.zeros(len(pending), dtype=int), np.arange(len(pending))
             for output in range(1, outputs.shape[0]):
-                leader[_signs(arithmetic, outputs[output] - outputs[leader, each]) > 0] = output
-            beaten = (_signs(arithmetic, outputs[leader, each] - outputs) > 0).sum(axis=0)
+                leader[arithmetic.positive(outputs[output] - outputs[leader, each])] = output
+            beaten = arithmetic.positive(outputs[leader, each] - outputs).sum(axis=0)
         best[pending] = leader
         pending = pending[beaten < outputs.shape[0] - 1]
     return best
@@ -159,9 +159,3 @@ def _arithmetics(kernel: Kernel) -> list[Proving]:
         return [*floats, RATIONALS]
     # What the last precision cannot tell from a tie is taken as one.
     return [*floats, *map(Intervals, (2 * FIRST_BITS, 8 * FIRST_BITS, MOST_BITS + FIRST_BITS))]
-
-
-def _signs(arithmetic: Proving, values: Value) -> Array:
-    """Return +1 or −1 where the sign is proved, and else 0."""
-    below, above = (values, values) if arithmetic.costly else arithmetic.enclose(values)
-    return np.asarray((below > 0).astype(int) - (above < 0).astype(int))

@@ -22,12 +22,6 @@ _MOST_EXACT_GRAM_ROWS = 300
 """Proving a user's Gram matrix exactly semidefinite takes some seconds at this size."""
 
 
-def positive(arithmetic: Proving, value: Value) -> Array:
-    """Mark the entries that are proved to be above zero."""
-    least = value if arithmetic.costly else arithmetic.enclose(value)[0]
-    return np.asarray(least > 0, dtype=bool)
-
-
 def solved(arithmetic: Proving, M: Value, sides: Value, S: Value) -> Value:
     """Enclose S M⁻¹ sides. Raises `ZeroDivisionError` unless M is proved to be regular."""
     if isinstance(arithmetic, Flint):
@@ -69,7 +63,7 @@ def merged(problem: Problem) -> tuple[Problem, Array]:
     """
     rows = problem.X if problem.gram is None else problem.gram
     place_of: dict[object, int] = {}
-    keys = zip(problem.layout.labels.tolist(), _identities(rows), strict=True)
+    keys = zip(problem.layout.labels.tolist(), rows.row_identities(), strict=True)
     places = np.array([place_of.setdefault(key, len(place_of)) for key in keys])
     if len(place_of) == len(places):
         return problem, places
@@ -77,13 +71,3 @@ def merged(problem: Problem) -> tuple[Problem, Array]:
     np.add.at(totals, places, problem.weights.distinct[problem.weights.index])
     fewer = problem.subset(np.unique(places, return_index=True)[1])
     return replace(fewer, weights=Weights(totals, np.arange(len(totals)))), places
-
-
-def _identities(rows: Numbers) -> list[object]:
-    if rows.exact is not None:
-        return [tuple(row) for row in rows.exact]
-    if not rows.is_sparse:
-        return [row.tobytes() for row in rows.floats + 0.0]
-    X = rows.floats
-    spans = map(slice, X.indptr[:-1], X.indptr[1:])
-    return [(X.indices[span].tobytes(), X.data[span].tobytes()) for span in spans]

@@ -30,7 +30,7 @@ from qpsvm.solving.guess import guess
 from qpsvm.solving.limits import Clock
 from qpsvm.solving.path.conditions import INSIDE, ON, OUTSIDE, Conditions, moves
 from qpsvm.solving.pivoting import interior, slots
-from qpsvm.solving.signs import in_rationals, positive
+from qpsvm.solving.signs import in_rationals
 
 RBF_TIE = 1e-40
 """RBF has no rationals. What is proved to be this close to zero, and has no sign, is taken as 0."""
@@ -161,9 +161,9 @@ class Sweep:
                 if (found := self._lines(arithmetic, basis, watched)) is None:
                     continue
                 values = found[0][:, 0] + found[0][:, 1] * arithmetic.scalar(t)
-                if positive(arithmetic, -values).any():
+                if arithmetic.positive(-values).any():
                     return False
-                doubtful = ~positive(arithmetic, values)
+                doubtful = ~arithmetic.positive(values)
                 if self._are_ties(arithmetic, values[doubtful]):
                     return True
                 watched = watched[doubtful]
@@ -183,7 +183,7 @@ class _Race:
 
     def __init__(self, arithmetic: Proving, lines: Value) -> None:
         self.arithmetic, heights, slopes = arithmetic, lines[:, 0], lines[:, 1]
-        self.falling, self.rising = positive(arithmetic, -slopes), positive(arithmetic, slopes)
+        self.falling, self.rising = arithmetic.positive(-slopes), arithmetic.positive(slopes)
         self.first, self._time = np.arange(0), None
         self.last = slopes
         """Each line's value when the first falls to zero; its slope if none ever does."""
@@ -192,9 +192,9 @@ class _Race:
             place = _least(arithmetic, times)
             self.first, self._time = np.flatnonzero(self.falling)[[place]], times[place]
             self.last = heights + slopes * self._time
-        self.doubtful = ~positive(arithmetic, self.last)
+        self.doubtful = ~arithmetic.positive(self.last)
         """The lines that may reach zero no later than the first."""
-        self.level = ~(self.falling | self.rising | positive(arithmetic, heights))
+        self.level = ~(self.falling | self.rising | arithmetic.positive(heights))
         # The line that stands for no end at all is exact, whatever its arithmetic can tell.
         self.doubtful[0] &= self.falling[0]
 
