@@ -9,11 +9,26 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from qpsvm import grading as grading
+    from qpsvm import plot as plot
+    from qpsvm import subgradient as subgradient
+    from qpsvm.checking.cases import cases as cases
+    from qpsvm.checking.check import check as check
+    from qpsvm.checking.estimators import formulation_of as formulation_of
+    from qpsvm.checking.losses import check_loss as check_loss
+    from qpsvm.checking.verdict import Verdict as Verdict
+    from qpsvm.data.files import read as read
     from qpsvm.errors import InputError as InputError
     from qpsvm.errors import InvalidKeyError as InvalidKeyError
     from qpsvm.errors import NotCertifiedError as NotCertifiedError
     from qpsvm.errors import NotSeparableError as NotSeparableError
     from qpsvm.errors import QpsvmError as QpsvmError
+    from qpsvm.estimator import CertifiedSVC as CertifiedSVC
+    from qpsvm.explore.explain import Explanation as Explanation
+    from qpsvm.explore.explain import explain as explain
+    from qpsvm.explore.features import fourier_features as fourier_features
+    from qpsvm.explore.features import polynomial_features as polynomial_features
+    from qpsvm.explore.metrics import metrics as metrics
     from qpsvm.formulations.formulation import Formulation as Formulation
     from qpsvm.formulations.formulation import formulation as formulation
     from qpsvm.formulations.kernels import RBF as RBF
@@ -26,15 +41,21 @@ if TYPE_CHECKING:
     from qpsvm.results.optimum import Optimum as Optimum
     from qpsvm.results.reduction import Reduction as Reduction
     from qpsvm.results.witness import Witness as Witness
+    from qpsvm.solving.path import Curve as Curve
+    from qpsvm.solving.path import path as path
     from qpsvm.solving.solve import solve as solve
     from qpsvm.solving.solve import solve_each as solve_each
+    from qpsvm.statements.dual import state_dual as state_dual
     from qpsvm.statements.primal import state as state
     from qpsvm.statements.statement import Statement as Statement
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "CertifiedSVC": "estimator",
+    "Curve": "solving.path",
     "Exact": "results.exact",
+    "Explanation": "explore.explain",
     "Formulation": "formulations.formulation",
     "InputError": "errors",
     "InvalidKeyError": "errors",
@@ -47,18 +68,30 @@ _HOMES = {
     "RBF": "formulations.kernels",
     "Reduction": "results.reduction",
     "Statement": "statements.statement",
+    "Verdict": "checking.verdict",
     "Witness": "results.witness",
+    "cases": "checking.cases",
+    "check": "checking.check",
+    "check_loss": "checking.losses",
+    "explain": "explore.explain",
     "formulation": "formulations.formulation",
+    "formulation_of": "checking.estimators",
+    "fourier_features": "explore.features",
     "load": "keys.reading",
+    "metrics": "explore.metrics",
+    "path": "solving.path",
+    "polynomial_features": "explore.features",
+    "read": "data.files",
     "save": "keys.writing",
     "solve": "solving.solve",
     "solve_each": "solving.solve",
     "state": "statements.primal",
+    "state_dual": "statements.dual",
     "verify": "keys.checker",
 }
-_SUBPACKAGES: tuple[str, ...] = ()
+_SUBPACKAGES = ("grading", "plot", "subgradient")
 
-__all__ = [*_HOMES, *_SUBPACKAGES]
+__all__ = list(_HOMES)  # not the subpackages, since `plot` needs an extra
 
 
 def __getattr__(name: str) -> Any:

@@ -9,8 +9,11 @@ from typing import Annotated
 import typer
 
 from qpsvm import __version__
+from qpsvm.cli.check import check
 from qpsvm.cli.command import command
+from qpsvm.cli.explain import explain
 from qpsvm.cli.formulations import formulations
+from qpsvm.cli.grade import bundle, grade
 from qpsvm.cli.solve import solve
 from qpsvm.cli.verify import verify
 
@@ -20,7 +23,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for function in (solve, verify, formulations):
+for function in (solve, verify, check, grade, bundle, explain, formulations):
     app.command()(command(function))
 
 
