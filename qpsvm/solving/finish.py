@@ -130,9 +130,21 @@ class _Search:
             carried = examples if stalled else np.arange(0)
             idle_rounds = idle_rounds + 1 if stalled and not promising else 0
 
+        if self._w_is_rounding():
+            self.weights, self.scores = self.weights * 0, self.scores * 0
+            if bias_may_vary(self.problem):
+                self.bias = self.bias * 0  # so that it is found afresh, with no trace of w
+            margins = layout.margins(self.scores + self.bias)
         if bias_may_vary(self.problem):
             least, greatest = best_bias_shifts(self.problem, margins)
             self.bias = self.bias + (least + greatest) / 2
+
+    def _w_is_rounding(self) -> bool:
+        """Whether w is what Σ λz leaves in cancelling. Kept, it would break ties at random."""
+        if not self.problem.is_linear or not abs(self.scores).max() * 10**9 < 1:
+            return False
+        size = self.arithmetic.scalar(float(abs(self.problem.X.floats[:256]).max()))
+        return bool(abs(self.weights).max() < self.lam.sum() * size * self.epsilon * NOISE)
 
     def _round(self, work: Workset, gains: Value, noise: Value, to_vertex: bool) -> Value:
         groups = work.groups

@@ -105,3 +105,11 @@ def test_reports_show_short_fractions_and_keep_labels_as_text():
 def test_the_best_class_is_found_among_scores_that_underflow(options):
     form = qpsvm.formulation(**options, kernel=qpsvm.RBF(gamma=1))
     assert qpsvm.solve([0, 3, 6], [0, 1, 2], form).predict([-60, 60]).tolist() == [0, 2]
+
+
+def test_where_w_is_zero_it_is_reported_as_zero_and_breaks_no_tie():
+    # Classes 0 and 1 lie amid the rest, so both their classifiers are the constant −1.
+    X, y = [0.1, 0.3, -1.7, -0.9, 1.3, 2.9], [0, 1, 2, 2, 3, 3]
+    rest = qpsvm.solve(X, y, qpsvm.formulation(C=100, multiclass="ovr"))
+    assert [(rest.parts[k].w[0], rest.parts[k].b) for k in (0, 1)] == [(0, -1), (0, -1)]
+    assert rest.predict([0.15, 0.2, 0.25]).tolist() == [0, 0, 0]
