@@ -34,6 +34,8 @@ _SNUG, _CLOSE = 2e-3, 2e-2
 """Beyond the first misfit a theory needs ever more evidence, and beyond the second none will do."""
 _UNDER_WAY = 0.1
 """Up to this misfit, an answer that fits no theory is taken to be on its way to the optimum."""
+_SLIGHT = 0.01
+"""A scale this near to 1 need be no mistake."""
 _ROUGHEST_FLOATS = 1e-4
 """Theories are tried in floats, so none is tried where floats get the margins further wrong."""
 _PATIENCE = 10
@@ -63,9 +65,9 @@ def diagnose(
         else:
             if not chosen and not findings and plain.misfit <= _UNDER_WAY:
                 return [_NOT_CONVERGED]
-    if any(map(_may_be_a_start, chosen)) and _has_barely_started(plain):
-        findings.append(_BARELY_STARTED)
-    if len(chosen) > 1 or _BARELY_STARTED in findings:
+    if any(_may_be_an_early_stop(theory, plain) for theory in chosen):
+        findings.append(_EARLY_STOP)
+    if len(chosen) > 1 or _EARLY_STOP in findings:
         notes.append("Each of these causes would explain the answer; this data cannot tell which.")
     elif chosen and len(chosen[0].mistakes) > 1:
         notes.append("It takes both causes together to explain the answer.")
@@ -109,16 +111,21 @@ def _improvements(plain: Theory) -> Iterator[list[Theory]]:
     if all(pair.misfit > EXACT for pair in pairs):
         pairs += filter(None, (CostSearch(theory, bar).best() for theory in singles))
     gains = (p for p in pairs if p.misfit * max(each.evidence for each in p.mistakes) <= rival)
-    if chosen := _best(list(gains), plain):
+    if chosen := _best([p for p in gains if not _may_be_an_early_stop(p, plain)], plain):
         yield chosen[:1]
 
 
-def _may_be_a_start(theory: Theory) -> bool:
-    """Whether it names a C that steps could meet by chance. None meet a usual one exactly."""
-    mistake, usual = theory.mistakes[0], map(float, usual_factors(theory.asked.parts[0]))
-    return mistake.code == "wrong-C" and (
-        theory.misfit > EXACT or mistake.values["factor"] not in usual
-    )
+def _may_be_an_early_stop(theory: Theory, plain: Theory) -> bool:
+    """Stopping early acts like a smaller C or a slight change of scale, though seldom exactly."""
+    usual = [float(factor) for factor in usual_factors(theory.asked.parts[0])]
+    for mistake in theory.mistakes:
+        factor = mistake.values.get("factor", 1)
+        if mistake.code == "wrong-scale" and abs(factor - 1) < _SLIGHT:
+            return True
+        if mistake.code == "wrong-C" and factor < 1:
+            signs = factor not in usual, theory.misfit > ALIKE * EXACT, _has_barely_started(plain)
+            return sum(signs) > 1
+    return False
 
 
 def _has_barely_started(plain: Theory) -> bool:
@@ -162,10 +169,10 @@ _NOT_CONVERGED = Finding(
     "solver stopped early: give it more iterations, a smaller tolerance or a decaying step.",
     {},
 )
-_BARELY_STARTED = Finding(
+_EARLY_STOP = Finding(
     "not-converged",
-    "No row has reached its margin yet, as after the first few steps from w = 0. If the solver "
-    "stopped there, give it more or larger steps.",
+    "A sound solver that stops early can give such an answer too. See first whether more "
+    "iterations or larger steps change it.",
     {},
 )
 _INCONSISTENT = Finding(

@@ -260,7 +260,7 @@ def wrong_scale(problem: Problem, factor: float) -> Mistake:
     return Mistake(
         "wrong-scale",
         "scale",
-        f"This is the right plane, but w and b are {factor:.4g} times the optimum's. Their scale "
+        f"This is the right plane, but w and b are {factor:.6g} times the optimum's. Their scale "
         "matters: it puts the margin at yᵢf(xᵢ) = 1. Do not normalise or rescale them.",
         undo=lambda answer: answer.times(**dict.fromkeys(vars(answer), 1 / factor)),
         values={"factor": factor},
