@@ -32,6 +32,9 @@ class FormOptions:
     ] = None
     penalty: Annotated[str | None, text("--penalty", "KIND", "For logistic: l2 or l1.")] = None
     bias: Annotated[str | None, text("--bias", "KIND", "free, none or penalized.")] = None
+    bias_scale: Annotated[
+        str | None, text("--bias-scale", "X", "A penalized bias's column: LIBLINEAR's -B.")
+    ] = None
     multiclass: Annotated[
         str | None, text("--multiclass", "KIND", "ovr or ovo: one binary problem a class or pair.")
     ] = None
@@ -61,6 +64,7 @@ class FormOptions:
             prior_variance=self.prior_variance,
             penalty=self.penalty,
             bias=self.bias,
+            bias_scale=self.bias_scale,
             multiclass=self.multiclass,
             class_weight=self._class_weight(),
             kernel=named_kernel(self.kernel or "linear", **shape),
