@@ -117,6 +117,8 @@ def _formulations(table: Mapping[str, Any]) -> tuple[Formulation, ...]:
     if not variants:
         raise InputError(f"{parameter} is an empty list. Give a value, or leave it out.")
     forms = tuple(formulation(name, kernel=kernel, **variant) for variant in variants)
+    if any(form.lam == 0 for form in forms):
+        raise InputError("lam must be positive here, or the problems have no one optimum.")
     if forms[0].convention.loss is Loss.LOGISTIC:
         raise InputError(f"{name} is no quadratic program. Assignments take the SVMs only.")
     return forms

@@ -13,7 +13,7 @@ from qpsvm.grading.exercises import Exercise
 from qpsvm.grading.folder import Folder
 from qpsvm.grading.marking import UNEXPLAINED
 from qpsvm.grading.paper import Paper
-from qpsvm.grading.results import Result, graded_apart
+from qpsvm.grading.results import MARKING, Result, graded_apart
 from qpsvm.grading.submissions import Submission
 
 _ROUNDS = 4
@@ -66,7 +66,8 @@ def grade_class(
     pool = joblib.Parallel(jobs, backend="threading", batch_size=1, return_as="generator_unordered")
     try:
         for submission, result in pool(map(joblib.delayed(grade), submissions)):
-            folder.add(submission, result)
+            with MARKING:  # a page may solve its example in fractions
+                folder.add(submission, result)
             yield result
     finally:
         stop.set()

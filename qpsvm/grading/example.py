@@ -38,10 +38,14 @@ def example(result: Result) -> Example | None:
         return None
     signature = result.paper.assignment.signature
     about = "It is not graded." if result.tiny_failure else f"It is {failed.exercise.name}."
-    if signature.bias_sign < 0 or signature.bias_place or signature.transposed:
-        about += " The answers are shown for scores w·x + b, with one row of w for each class."
-    right = failed.expected or _optimum(failed, signature)
-    rows = [(name, _shown(v), _shown(failed.answer.get(name, ""))) for name, v in right.items()]
+    if signature.bias_sign < 0 or signature.bias_place:
+        about += " Both answers are shown for the score w·x + b, with b apart from w."
+    rows = []
+    for name, right in (failed.expected or _optimum(failed, signature)).items():
+        pair = [right, failed.answer.get(name, "")]
+        if signature.transposed and name in ("w", "gradient"):
+            pair = [np.transpose(value) if np.ndim(value) else value for value in pair]
+        rows.append((name, _shown(pair[0]), _shown(pair[1])))
     return Example(f"{about} {failed.summary}", _code(failed, signature), rows)
 
 

@@ -6,7 +6,6 @@ import itertools
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -151,6 +150,27 @@ class Recipe:
     """The size of the smallest class over that of the largest."""
     decimals: int = 1
 
+    def varied(self, random: np.random.Generator) -> Recipe:
+        """Return one nearby, on which a mistake tends to cost more."""
+        factors = random.uniform(0.5, 1, size=4)
+        return replace(
+            self,
+            noise=self.noise * factors[0],
+            balance=self.balance * factors[1],
+            shift=self.shift / factors[2],
+            ridge=self.ridge / factors[3],
+        )
+
+    def freer(self, *, linear: bool) -> Recipe:
+        """Return one with more rows on the margin. A linear problem has at most d + 1."""
+        if linear:
+            return replace(self, features=self.features + 10)
+        return replace(self, features=self.features + 2, ridge=max(self.ridge, 0.3))
+
+    def roomier(self) -> Recipe:
+        """Return one in more dimensions, in enough of which any rows are separable."""
+        return replace(self, features=max(self.features, self.classes) + 1)
+
 
 RECIPES = (
     Recipe(rows=19, features=3, classes=5, noise=0.45, shift=0.6, ridge=0.2),
@@ -164,7 +184,9 @@ TINY_RECIPES = (
 )
 
 
-def drawn(name: str, recipe: Recipe, form: Formulation, fixed: bool, random: Any) -> Exercise:
+def drawn(
+    name: str, recipe: Recipe, form: Formulation, fixed: bool, random: np.random.Generator
+) -> Exercise:
     """Draw a problem. Its C or lam is fitted to the data, or if `fixed`, the data to that."""
     m, n, d = recipe.classes if has_many_classes(form) else 2, recipe.rows, recipe.features
     shares = np.linspace(1, recipe.balance, m)
@@ -173,8 +195,10 @@ def drawn(name: str, recipe: Recipe, form: Formulation, fixed: bool, random: Any
     centres -= centres.mean(axis=0)
     centres *= math.sqrt(2 - 2 / m) / np.linalg.norm(centres, axis=1, keepdims=True)
     # With the largest class nearest the origin, the shift and the imbalance push b the same way.
-    centres -= recipe.shift * centres[0]
-    noise = recipe.noise * (1 if form.convention.parameter else 0.6)
+    # A hard margin needs room between the classes, and without a bias around the origin too.
+    is_hard = form.convention.parameter is None
+    centres -= recipe.shift * (0.5 if is_hard and form.bias == "none" else 1) * centres[0]
+    noise = recipe.noise * (0.6 if is_hard else 1)
     order = random.permutation(n)
     X = (centres[sizes] + noise * random.normal(size=(n, d)))[order]
     codes = random.permutation(m)[sizes][order]
@@ -185,8 +209,9 @@ def drawn(name: str, recipe: Recipe, form: Formulation, fixed: bool, random: Any
     ridge = recipe.ridge ** (1 if linear else 0.55) / float(form.convention.factor)
     if fixed and parameter and linear:
         lam = float(form.lam or 1 / (n * (form.C or 1)))
-        scale = math.sqrt(lam / ridge) ** random.uniform()
-    X = np.round(X * scale, recipe.decimals - math.floor(math.log10(scale) + 0.3)) + 0.0
+        scale = math.sqrt(lam / ridge) ** random.uniform(-0.25, 1)
+    decimals = recipe.decimals if linear else 1  # whole numbers are too coarse for a kernel
+    X = np.round(X * scale, decimals - math.floor(math.log10(scale) + 0.3)) + 0.0
     if parameter and not fixed:
         lam = ridge * max(_squared_spread(X, codes, form) / 4, 0.01)
         form = form.replace(**{parameter: f"{lam if parameter == 'lam' else 1 / (n * lam):.0e}"})

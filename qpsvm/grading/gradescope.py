@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -70,12 +69,10 @@ def _read_paper(file: Path) -> Paper:
     return Paper(asked, tuple(exercises))
 
 
-def main(root: Path) -> None:
+def main(folder: str) -> None:
+    """Grade FOLDER/submission by FOLDER/source, into FOLDER/results."""
+    root = Path(folder)
     paper = _read_paper(root / "source" / PAPER_FILE)
     result = graded_apart(paper, Submission("submission", root / "submission"))
     (root / "results").mkdir(exist_ok=True)
     write_atomically(root / "results" / "results.json", json.dumps(record(result), indent=1))
-
-
-if __name__ == "__main__":
-    main(Path(sys.argv[1]))

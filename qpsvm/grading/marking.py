@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -60,16 +61,17 @@ def task(assignment: Assignment, exercise: Exercise) -> Task:
     ]
 
 
-def mark(assignment: Assignment, exercise: Exercise, reply: Reply) -> Mark:
+def mark(assignment: Assignment, exercise: Exercise, reply: Reply, explain: bool = True) -> Mark:
+    """Judge a reply. Without `explain`, no time goes into seeking the cause of a wrong answer."""
     call = {} if reply.get("unloaded") else task(assignment, exercise)[reply.get("answered", 0)]
     declined = assignment.signature.inseparable in reply.get("raised", ())
     try:
         if "values" in reply and assignment.signature.is_loss:
             return _of_loss(assignment, exercise, reply["values"])
         if "values" in reply:
-            return replace(_of_solver(assignment, exercise, *reply["values"]), call=call)
+            return replace(_of_solver(assignment, exercise, reply["values"][0], explain), call=call)
         if declined and not exercise.separable:
-            return _of_solver(assignment, exercise, {})
+            return _of_solver(assignment, exercise, {}, explain)
         finding = reply["failure"], reply["message"]
     except Unreadable as error:
         finding = "wrong-return", str(error)
@@ -79,14 +81,16 @@ def mark(assignment: Assignment, exercise: Exercise, reply: Reply) -> Mark:
     return Mark(exercise, summary, findings=(finding,), traceback=traceback, call=call)
 
 
-def _of_solver(assignment: Assignment, exercise: Exercise, values: Mapping[str, Any]) -> Mark:
+def _of_solver(
+    assignment: Assignment, exercise: Exercise, values: Mapping[str, Any], explain: bool
+) -> Mark:
     signature, judge = assignment.signature, assignment.judge
     declined = signature.inseparable and all(value is None for value in values.values())
     answer = {} if declined else signature.answer(values, exercise.w_shape)
 
     def verdict(tol: float) -> Verdict:
-        explain = tol == assignment.tolerance
-        return assess(exercise.reference, answer or _NOT_SEPARABLE, tol, judge, Clock(), explain)
+        causes = explain and tol == assignment.tolerance
+        return assess(exercise.reference, answer or _NOT_SEPARABLE, tol, judge, Clock(), causes)
 
     return replace(_credited(assignment, exercise, verdict), answer=answer)
 
@@ -133,9 +137,11 @@ def _credited(assignment: Assignment, exercise: Exercise, at: Callable[[float], 
     if verdict.passed:
         gap = verdict.dual_gap if assignment.judge == "dual" else verdict.gap
         return Mark(exercise, "Passed.", 1.0, float(f"{gap or 0:.2g}"))
+    # A student's solver has a tol of its own, so the sentences about that of `check` would mislead.
+    sentences = [text for text in re.split(r"(?<=\.) ", verdict.summary) if "tol = " not in text]
     return Mark(
         exercise,
-        verdict.summary,
+        " ".join(sentences) or "Failed.",
         credit=next((credit for gap, credit in assignment.tiers if at(gap).passed), 0.0),
         gap=verdict.tol_needed if math.isfinite(verdict.tol_needed) else None,
         findings=tuple(finding[:2] for finding in verdict.findings) or (NO_KNOWN_CAUSE,),

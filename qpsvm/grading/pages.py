@@ -32,7 +32,8 @@ def feedback(name: str, result: Result) -> str:
     for each in result.marks:
         for code, message in each.findings:
             findings[code][message].append(each.exercise.name)
-    tracebacks = dict.fromkeys(each.traceback for each in result.marks if each.traceback)
+    # One traceback for each kind of failure: the others mostly differ in a size or a line.
+    tracebacks = {m.findings[0][0]: m.traceback for m in result.marks[::-1] if m.traceback}
     return (
         _environment()
         .get_template("feedback.html")
@@ -41,7 +42,7 @@ def feedback(name: str, result: Result) -> str:
             result=result,
             assignment=result.paper.assignment,
             findings={code: findings[code] for code in result.diagnosis},
-            tracebacks=list(tracebacks),
+            tracebacks=list(tracebacks.values()),
             example=example(result),
             handout=handout(result.paper.assignment),
         )

@@ -5,17 +5,18 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from qpsvm.formulations.catalogue import Loss
+from qpsvm.formulations.kernels import Linear
 from qpsvm.grading.assignment import Assignment
 from qpsvm.grading.exercises import (
     RECIPES,
     TINY_RECIPES,
     Exercise,
-    Recipe,
     contradicted,
     drawn,
     own_exercises,
@@ -118,13 +119,20 @@ class _Search:
     prefix: str
     unfair: tuple[Exercise, ...] = ()
 
+    @property
+    def _for_smo(self) -> bool:
+        """Whether the problems should have many free rows, for a solver that moves pairs of α."""
+        form, signature = self.assignment.form, self.assignment.signature
+        paired = form.bias == "free" and form.convention.loss is Loss.HINGE
+        return paired and signature.gives("alpha") and self.stream != _TINY
+
     def choose(self, count: int) -> list[Exercise]:
         """Take a fair draw of each recipe, then swap in others while they expose more."""
         if not count:
             return []
         count = max(count, len(self.assignment.strengths) * (self.stream != _TINY))
-        draws = [self._draws(place) for place in range(count)]
-        chosen = [self._first_fair(each) for each in draws]
+        chosen = [self._first_fair(self._draws(place)) for place in range(count)]
+        others = [self._draws(place, varied=True) for place in range(count)]
         wanted = SAFETY * self.assignment.tolerance
 
         def shortfall(exercises: Sequence[Exercise]) -> float:
@@ -135,32 +143,33 @@ class _Search:
         for _, place in itertools.product(range(_TRIES // 2), range(count)):
             if self.stream == _TINY or not shortfall(chosen):
                 break
-            other = next(draws[place])
-            trial = [*chosen[:place], other, *chosen[place + 1 :]]
-            if shortfall(trial) < shortfall(chosen) and self._unfairness(other) <= max(
-                self._unfairness(chosen[place]), 1
-            ):
-                chosen = trial
+            trial = [*chosen[:place], next(others[place]), *chosen[place + 1 :]]
+            if shortfall(trial) < shortfall(chosen):
+                # Under a weak regulariser that the teacher has fixed, no draw may be fair.
+                old, new = (self._unfairness(each[place]) for each in (chosen, trial))
+                if new <= 1 or (old > 1 and new < math.inf):
+                    chosen = trial
         if self.assignment.signature.inseparable and self.stream != _TINY:
             chosen.append(contradicted(next(self._draws(count))))
         return chosen
 
-    def _draws(self, place: int) -> Iterator[Exercise]:
+    def _draws(self, place: int, *, varied: bool = False) -> Iterator[Exercise]:
         assignment = self.assignment
-        random = np.random.default_rng([assignment.seed, self.stream, place])
+        random = np.random.default_rng([assignment.seed, self.stream, place, varied])
         forms = assignment.strengths or (assignment.form,)
         form, name = forms[place % len(forms)], f"{self.prefix}-{place + 1}"
-        recipe = self._recipe(place)
-        for attempt in itertools.count():
-            # Where the recipe keeps giving overlapping classes, a hard margin needs tighter ones.
-            tighter = replace(recipe, noise=recipe.noise / (1 + attempt // (4 * _TRIES)))
-            exercise = drawn(name, tighter, form, bool(assignment.strengths), random)
-            if exercise.separable and not any(np.array_equal(exercise.X, e.X) for e in self.unfair):
-                yield exercise
-
-    def _recipe(self, place: int) -> Recipe:
         recipes = TINY_RECIPES if self.stream == _TINY else RECIPES
-        return recipes[place % len(recipes)]
+        recipe, failures = recipes[place % len(recipes)], 0
+        if self._for_smo:
+            recipe = recipe.freer(linear=form.kernel == Linear())
+        while True:
+            used = recipe.varied(random) if varied else recipe
+            exercise = drawn(name, used, form, bool(assignment.strengths), random)
+            if not exercise.separable:
+                failures += 1
+                recipe = recipe.roomier() if failures % _TRIES == 0 else recipe
+            elif not any(np.array_equal(exercise.X, other.X) for other in self.unfair):
+                yield exercise
 
     def _first_fair(self, draws: Iterator[Exercise]) -> Exercise:
         tried = []
@@ -174,10 +183,10 @@ class _Search:
         """Return at most 1 for a fair problem."""
         if self.assignment.signature.is_loss:
             return 0.0
-        roomy = self.assignment.signature.gives("alpha") and self.stream != _TINY
         if not has_free_rows(exercise, 1):
             return math.inf
-        if roomy and not has_free_rows(exercise, _FREE_ROWS):
+        repeats = len(np.unique(exercise.X, axis=0)) < len(exercise.X)
+        if repeats or (self._for_smo and not has_free_rows(exercise, _FREE_ROWS)):
             return 2.0
         return lectures_gap(exercise) / FAIR_GAP
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -13,9 +14,11 @@ from qpsvm.grading.marking import NO_KNOWN_CAUSE, UNEXPLAINED, Mark, mark, task
 from qpsvm.grading.paper import Paper
 from qpsvm.grading.submissions import Submission
 
+Runner = Callable[[list[Task]], Run]
+
 _MEASURED = ("dual-infeasible", "inconsistent-alpha", "malformed", "not-separable", "separable")
 """Findings that are facts about an answer, and not theories of it."""
-_MARKING = threading.Lock()
+MARKING = threading.Lock()
 """Submissions run side by side, but FLINT's precision is one setting for all threads."""
 
 
@@ -61,9 +64,9 @@ class Result:
         return "\n".join(lines)
 
 
-def graded(paper: Paper, runner: Callable[[list[Task]], Run]) -> Result:
+def graded(paper: Paper, runner: Runner) -> Result:
     """Mark what `runner` gives on each of the paper's problems."""
-    marks, made = _marked(paper, paper.exercises, runner)
+    marks, made = _marked(paper, paper.exercises, runner, explain=True)
     credits = [each.credit for each in marks if each.exercise.separable]
     if credits and not any(credits):
         # Or a function with no body would earn the points for "not separable".
@@ -81,13 +84,12 @@ def graded_apart(
         return run(submission, paper.assignment, tasks, stop or threading.Event())
 
     result = graded(paper, runner)
-    if failed := _worth_showing(result.marks):
-        with _MARKING:
+    if _worth_showing(result.marks):
+        with MARKING:
             tiny = paper.tiny
-        codes = {code for each in failed for code, _ in each.findings}
-        alike = _worth_showing(_marked(paper, tiny, runner)[0])
-        alike.sort(key=lambda each: codes.isdisjoint(dict(each.findings)))
-        result = replace(result, tiny_failure=next(iter(alike), None))
+        failed = _worth_showing(_marked(paper, tiny, runner, explain=False)[0])
+        worst = max(failed, key=lambda each: each.gap or math.inf, default=None)
+        result = replace(result, tiny_failure=worst)
     used = submission.imports(paper.assignment.forbid_imports)
     return replace(result, flags=tuple(f"imports {module}" for module in used))
 
@@ -108,11 +110,11 @@ def _worth_showing(marks: Sequence[Mark]) -> list[Mark]:
 
 
 def _marked(
-    paper: Paper, exercises: Sequence[Exercise], runner: Callable[[list[Task]], Run]
+    paper: Paper, exercises: Sequence[Exercise], runner: Runner, *, explain: bool
 ) -> tuple[list[Mark], Run]:
-    with _MARKING:
+    with MARKING:
         tasks = [task(paper.assignment, exercise) for exercise in exercises]
     made = runner(tasks)
-    with _MARKING:
+    with MARKING:
         pairs = zip(exercises, made.replies, strict=True)
-        return [mark(paper.assignment, exercise, reply) for exercise, reply in pairs], made
+        return [mark(paper.assignment, *pair, explain) for pair in pairs], made

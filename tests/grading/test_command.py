@@ -48,7 +48,7 @@ DIAGNOSES = {
 @pytest.mark.parametrize("name", DIAGNOSES)
 def test_the_examples_are_graded_as_their_names_say(cli, tmp_path, name):
     example, out = shutil.copytree(EXAMPLES / name, tmp_path / name), tmp_path / "out"
-    if name == "subgradient":  # the loop is as endless under a shorter limit
+    if name == "subgradient":  # one wait for the endless loop is enough
         loop = example / "submissions/endless_loop.py"
         write(loop, loop.read_text("utf-8").replace("    while", "    assert n == 19\n    while"))
     files = sorted(example.glob("submissions/*"))

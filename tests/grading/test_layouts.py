@@ -28,11 +28,11 @@ def result(function, /, **keys):
 
 
 def svc(X, y, C, **options):
-    return SVC(C=C, tol=1e-4, **{"kernel": "linear", **options}).fit(X, y)
+    return SVC(C=C, **{"tol": 1e-8, "kernel": "linear", **options}).fit(X, y)
 
 
-def w_b(X, y, C):
-    model = svc(X, y, C)
+def w_b(X, y, C, **options):
+    model = svc(X, y, C, **options)
     return model.coef_[0], model.intercept_[0]
 
 
@@ -79,7 +79,7 @@ def by_kernel(X, y, C, kernel):
 
 
 def one_against_rest(X, y, C):
-    return np.transpose([np.hstack(w_b(X, y == k, C)) for k in range(4)])
+    return np.transpose([np.hstack(w_b(X, y == k, C, tol=1e-4)) for k in range(4)])
 
 
 def one_against_one(X, y, C):

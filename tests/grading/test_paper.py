@@ -79,6 +79,14 @@ def test_ordinary_correct_solvers_earn_full_marks(solver, keys):
     assert result.passed, str(result)
 
 
+@pytest.mark.parametrize(
+    "keys", [{"multiclass": "ovr"}, {"kernel": {"name": "poly", "degree": 2, "coef0": 0}}]
+)
+def test_separable_problems_are_found_where_few_draws_are(keys):
+    (exercise,) = paper(formulation="stratos-hard", returns=["beta"], problems=1, **keys).exercises
+    assert exercise.separable
+
+
 def test_the_seed_decides_the_problems_and_practice_has_others():
     def rows(exercises):
         return [exercise.csv() for exercise in exercises]

@@ -4,4 +4,5 @@ set -euo pipefail
 here=$(cd "$(dirname "$0")" && pwd)
 if [ -d "$here/source" ]; then root=$here; else root=$(dirname "$here"); fi
 
-PATH="$root/venv/bin:$PATH" OMP_NUM_THREADS=1 exec python3 -P -m qpsvm.grading.gradescope "$root"
+export PATH="$root/venv/bin:$PATH" OMP_NUM_THREADS=1
+exec python3 -P -c 'import sys; from qpsvm.grading.gradescope import main; main(sys.argv[1])' "$root"
