@@ -122,7 +122,7 @@ def _grade(paper: Paper, waiting: list[Submission], folder: Folder, jobs: int) -
     from rich.progress import track
 
     from qpsvm.grading.classroom import grade_class
-    from qpsvm.results.text import table
+    from qpsvm.results.text import label, table
 
     try:
         with contextlib.closing(grade_class(paper, waiting, folder, jobs)) as results:
@@ -140,6 +140,9 @@ def _grade(paper: Paper, waiting: list[Submission], folder: Folder, jobs: int) -
             "They are left out of the gradebook until they are graded again.",
             file=sys.stderr,
         )
+    for row in rows:  # often the teacher's to mend, as when a whole class was given as one folder
+        if reason := row["messages"].get("unreadable"):
+            print(f"Warning: {row['submission']}: {label(reason)}", file=sys.stderr)
     lines = [
         (row["submission"], f"{row['score']:>5.4g} / {points:g}  {', '.join(notes)}".rstrip())
         for row in rows

@@ -14,6 +14,7 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
+from qpsvm.grading.paper import Paper
 from tests.grading.course import EXAMPLES, RIGHT, gradebook, write, write_assignment
 
 DIAGNOSES = {
@@ -43,6 +44,22 @@ DIAGNOSES = {
         "worst_rival_only": "other-multiclass-loss",
     },
 }
+
+
+PAPERS = {}
+
+
+@pytest.fixture(autouse=True)
+def choose_each_paper_once(monkeypatch):
+    choose = Paper.of
+
+    def remembered(assignment, unfair=()):
+        if unfair or assignment.reference:
+            return choose(assignment, unfair)
+        key = json.dumps(assignment.table)
+        return PAPERS.get(key) or PAPERS.setdefault(key, choose(assignment))
+
+    monkeypatch.setattr(Paper, "of", remembered)
 
 
 @pytest.mark.parametrize("name", DIAGNOSES)
@@ -168,6 +185,11 @@ def test_a_wrong_reference_stops_the_run(cli, tmp_path):
     assert "The reference must earn full marks" in ran.err
     assert "wrong-C" in ran.err
     assert not out.exists()
+
+
+def test_a_whole_class_given_as_one_folder_is_pointed_out(cli, tmp_path):
+    everyone = EXAMPLES / "subgradient/submissions"
+    assert "FOLDER/*" in cli("grade", write_assignment(tmp_path), everyone, "--out", tmp_path).err
 
 
 def test_bad_arguments(cli, tmp_path):
