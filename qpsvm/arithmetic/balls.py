@@ -25,6 +25,8 @@ TINY = 2.0**-500
 LIBRARY_ERROR = 16
 """The relative error allowed to NumPy's exp, log and log1p, in u. A test holds them to 4."""
 _FAN = 16
+_LEAST_GAMMA = 1e-100
+"""Within this and its inverse, a distance that underflows or overflows cannot matter."""
 
 
 def _unit(values: Matrix) -> float:
@@ -190,14 +192,27 @@ class Balls(Proving):
         errors = radius * (2 * size + radius) + rows.shape[1] * _unit(size) * size * size
         return _rounded((size * size).sum(axis=1), errors.sum(axis=1))
 
-    def distances(self, left: Value, right: Value) -> Value:
+    def gaussian(self, left: Value, right: Value, gamma: Value) -> Value:
         if sparse.issparse(left.middle) or sparse.issparse(right.middle):
-            return super().distances(left, right)
-        middle = cdist(left.middle, right.middle, "sqeuclidean")
-        # The true distance is within `shift` of that between the midpoints.
-        shift = _lengths(left.radius)[:, None] + _lengths(right.radius)[None, :]
-        spread = shift * (2 * np.sqrt(middle + TINY) + shift)
-        return _rounded(middle, spread + (left.shape[1] + 3) * _unit(middle) * middle)
+            return super().gaussian(left, right, gamma)
+        # Differences come first, so nothing cancels, and the exponent t has a relative error.
+        t = cdist(left.middle, right.middle, "sqeuclidean")
+        t *= gamma.middle
+        middle, u = np.exp(-t), _unit(t)
+        # The true √t is within `shift` of that of the midpoints, and 2√t <= 1 + t.
+        shift = _lengths(left.radius)[:, None] + _lengths(right.radius).max(initial=0)
+        shift *= np.sqrt(gamma.middle + gamma.radius)
+        base = shift * (1 + shift)
+        rate = shift + (left.shape[1] + 5) * u + gamma.radius / gamma.middle
+        # So t errs by at most r = base + rate·t. Up to t = 700, r is so small that
+        # exp(r) − 1 <= 1.001 r; beyond it, the computed and the true value are both below TINY.
+        usable = (base + 700 * rate < 1e-3) & (_LEAST_GAMMA < gamma.middle < 1 / _LEAST_GAMMA)
+        radius = np.minimum(t, 700, out=t)
+        radius *= 1.002 * rate
+        radius += 1.002 * (base + LIBRARY_ERROR * u)
+        radius *= middle
+        radius += np.where(usable, TINY, np.inf)
+        return Ball(middle, radius)
 
 
 def _logarithm(middle: Array, argument: Array, radius: Array) -> Ball:

@@ -76,6 +76,10 @@ class Arithmetic(ABC):
         lengths = self.row_norms(left)[:, None] + self.row_norms(right)[None, :]
         return lengths - self.matmul(left, right.T) * 2
 
+    def gaussian(self, left: Value, right: Value, gamma: Value) -> Value:
+        """Return exp(−gamma · distances), which is most of the work of a large kernel problem."""
+        return self.exp(self.distances(left, right) * -gamma)
+
 
 class Searching(Arithmetic):
     """An arithmetic of single numbers, which can be compared, so that a method can pivot."""

@@ -9,6 +9,9 @@ from scipy.spatial.distance import cdist
 from qpsvm.arithmetic.base import Searching, Value
 from qpsvm.arithmetic.numbers import Array, Numbers
 
+_SHORT = 8
+"""Up to this γ‖x‖², the quick ‖x‖² + ‖z‖² − 2x·z loses only a digit to cancellation."""
+
 
 class Floats(Searching):
     name = "floats"
@@ -23,11 +26,22 @@ class Floats(Searching):
     def numbers(self, value: Value) -> Numbers:
         return Numbers(np.array(value, dtype=float))
 
-    def distances(self, left: Value, right: Value) -> Value:
+    def row_norms(self, rows: Value) -> Value:
+        if sparse.issparse(rows):
+            return super().row_norms(rows)
+        return np.einsum("ij,ij->i", rows, rows)
+
+    def gaussian(self, left: Value, right: Value, gamma: Value) -> Value:
         if sparse.issparse(left) or sparse.issparse(right):
-            return np.maximum(super().distances(left, right), 0)
-        # Differences first: ‖x‖² + ‖z‖² − 2x·z cancels for near rows, which matter most.
-        return cdist(left, right, "sqeuclidean")
+            return np.minimum(super().gaussian(left, right, gamma), 1)
+        ours, theirs = gamma * self.row_norms(left), gamma * self.row_norms(right)
+        if max(ours.max(initial=0), theirs.max(initial=0)) > _SHORT:
+            exponents = cdist(left, right, "sqeuclidean") * -gamma
+        else:
+            left = np.column_stack([2 * gamma * left, -ours, np.ones(len(left))])
+            exponents = left @ np.column_stack([right, np.ones(len(right)), -theirs]).T
+            np.minimum(exponents, 0, out=exponents)
+        return np.exp(exponents, out=exponents)
 
 
 FLOATS = Floats()

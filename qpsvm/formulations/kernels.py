@@ -102,7 +102,7 @@ class RBF(Formula):
         return parameter("sigma2", 1 / (2 * rational(self.gamma)))
 
     def matrix(self, arithmetic: Arithmetic, left: Value, right: Value) -> Value:
-        return arithmetic.exp(arithmetic.distances(left, right) * -arithmetic.scalar(self.gamma))
+        return arithmetic.gaussian(left, right, arithmetic.scalar(self.gamma))
 
     def __str__(self) -> str:
         return f"RBF kernel with gamma = {shown(self.gamma)}"

@@ -22,7 +22,8 @@ Tick = Callable[[], None]
 """Called between blocks of work. It stops the work by raising."""
 
 _FEATURE_ROWS = 2048
-_KERNEL_ROWS, _KERNEL_COLUMNS = 1024, 48
+_KERNEL_BLOCK, _PLAIN_BLOCK = (1024, 48), (256, 256)
+"""A proof pays in width for each column summed at once. Plain floats are quickest on a square."""
 
 
 def no_tick() -> None:
@@ -98,10 +99,11 @@ class KernelSpace:
     def scores(self, weights: Value, support: Array, rows: Array | None = None) -> Value:
         """Return Σⱼ K(xᵢ, xⱼ) βⱼ for each of `rows`, for a β that is zero outside `support`."""
         rows = np.arange(self.size) if rows is None else rows
+        height, width = _PLAIN_BLOCK if self.arithmetic is FLOATS else _KERNEL_BLOCK
         parts = [self.arithmetic.zeros(0, weights.shape[1])]
-        for block in blocks(len(rows), _KERNEL_ROWS):
+        for block in blocks(len(rows), height):
             total = self.arithmetic.zeros(len(rows[block]), weights.shape[1])
-            for span in blocks(len(support), _KERNEL_COLUMNS):
+            for span in blocks(len(support), width):
                 self.tick()
                 gram = self.gram(rows[block], support[span])
                 total = total + self.arithmetic.matmul(gram, weights[support[span]])

@@ -34,6 +34,8 @@ class Certificate:
     """
 
     point: Point
+    model: Model
+    """The point's margins and norm, in the arithmetic of the proof."""
     scale: float
     lower: float
     upper: float
@@ -81,6 +83,7 @@ def certify(
         allowed = REPORTED_ERROR / 4
         return Certificate(
             point,
+            model,
             scale,
             lower,
             upper,

@@ -12,9 +12,8 @@ from qpsvm.arithmetic.numbers import Array, each, fraction
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.formulations.problem import Problem
 from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
-from qpsvm.proof.bounds import feasible_alpha
+from qpsvm.proof.bounds import Certificate, feasible_alpha
 from qpsvm.proof.objectives import Objectives
-from qpsvm.proof.point import Point
 from qpsvm.results.quantities import quantities
 from qpsvm.results.text import number
 
@@ -32,10 +31,10 @@ class Exact:
     beta: Array
 
     @classmethod
-    def of(cls, problem: Problem, point: Point) -> Exact | None:
-        """Return the point's fractions if its duality gap is exactly zero, else None."""
+    def of(cls, problem: Problem, certificate: Certificate) -> Exact | None:
+        """Return the fractions of a certificate in rationals, or None unless its gap is zero."""
         objectives = Objectives(problem, RATIONALS)
-        model = objectives.model(point.weights, point.bias)
+        point, model = certificate.point, certificate.model
         alpha = feasible_alpha(problem, RATIONALS, point.alpha)
         slacks = objectives.slacks(model.margins)
         objective = objectives.dual(alpha, problem.layout.examples_with(alpha != 0))

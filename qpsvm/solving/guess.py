@@ -44,7 +44,9 @@ def guess(problem: Problem, clock: Clock) -> tuple[Point, str | None]:
         return Point.origin(problem), None  # at most d + 1 rows matter, and pivots find them fast
     with FLOATS.active():
         state = _Guess(problem, clock)
-        with contextlib.suppress(OutOfTimeError, TooLargeError, np.linalg.LinAlgError):
+        with contextlib.suppress(
+            OutOfTimeError, TooLargeError, ArithmeticError, np.linalg.LinAlgError
+        ):
             state.in_features(_TOLERANCE) if in_features else state.in_chunks()
         alpha = state.lam * state.scaled.twice_a
         state.scaled.space.tick = no_tick

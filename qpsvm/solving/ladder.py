@@ -149,10 +149,9 @@ class Ladder:
         return finished.point, certificate
 
     def _in_fractions(self, certificate: Certificate, proof: Proving) -> tuple[Certificate, Exact]:
-        point = certificate.point
         if proof is not RATIONALS:
-            point, certificate = self._try(point, RATIONALS, RATIONALS)
-        exact = Exact.of(self.problem, point)
+            _, certificate = self._try(certificate.point, RATIONALS, RATIONALS)
+        exact = Exact.of(self.problem, certificate)
         if exact is None:
             self.clock()
             raise self.failure("The finish in rationals did not close the duality gap.")

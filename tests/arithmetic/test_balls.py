@@ -34,6 +34,10 @@ def binary(values):
     return np.frompyfunc(lambda v: Fraction(*v.as_integer_ratio()), 1, 1)(np.array(values, object))
 
 
+def as_arb(number):
+    return arb(fmpq(*number.as_integer_ratio()))
+
+
 def assert_encloses(ball, true):
     true = np.frompyfunc(lambda q: Fraction(int(q.p), int(q.q)), 1, 1)(true)
     known = np.isfinite(ball.middle) & np.isfinite(ball.radius)
@@ -100,14 +104,11 @@ def test_a_long_sum_whose_errors_all_point_one_way():
     ],
 )
 def test_numpys_functions_are_as_accurate_as_the_proof_assumes(kind, name, arguments):
-    def ball(number):
-        return arb(fmpq(*number.as_integer_ratio()))
-
     arguments = arguments.astype(kind)
     with ctx.workprec(300):
         for argument, value in zip(arguments, getattr(np, name)(arguments), strict=True):
-            true = getattr(ball(argument), name)()
-            assert abs(ball(value) - true) < 4 * ball(np.finfo(kind).epsneg) * abs(true)
+            true = getattr(as_arb(argument), name)()
+            assert abs(as_arb(value) - true) < 4 * as_arb(np.finfo(kind).epsneg) * abs(true)
 
 
 @pytest.mark.parametrize("name", ["exp", "log", "log1p"])
@@ -121,6 +122,27 @@ def test_functions_of_uncertain_arguments(name):
     assert (below <= low).all()
     assert (high <= above).all()
     assert np.isfinite(above).all()
+
+
+@pytest.mark.parametrize("balls", PROVING, ids=lambda on: on.name)
+@settings(max_examples=150)
+@given(
+    pairs_of_matrices(), st.sampled_from([0, 1e-3, 1e5, 1e13]), st.integers(-4, 4), st.booleans()
+)
+def test_the_rbf_kernel_is_enclosed(balls, matrices, offset, power, fitted):
+    a, b = (matrix + offset for matrix in matrices)
+    with balls.active(), ctx.workprec(5000):
+        typical = np.clip(np.square(a - b).sum(axis=1).mean() if fitted else 1, 1e-290, 1e290)
+        gamma = Fraction(10) ** power / exact(float(typical)) / 3
+        ball, true = (
+            on.gaussian(on.read(Numbers(a)), on.read(Numbers(b)), on.scalar(gamma))
+            for on in (balls, Intervals(5000))
+        )
+        for middle, radius, value in zip(
+            ball.middle.flat, ball.radius.flat, true.flat, strict=True
+        ):
+            if np.isfinite(radius):
+                assert abs(as_arb(middle) - value) < as_arb(radius)
 
 
 def test_overflow_proves_nothing():

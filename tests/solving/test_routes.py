@@ -99,3 +99,8 @@ def test_answers_and_witnesses_come_back_from_other_processes():
     with pytest.raises(qpsvm.NotSeparableError) as raised:
         qpsvm.solve(X, y, formulation("hard", multiclass="ovr"), n_jobs=2, solver="newton")
     assert raised.value.witness.classes == (None, "b")
+
+
+def test_rows_that_are_all_zero_in_feature_space():
+    form = formulation("stratos-soft", kernel=qpsvm.Polynomial(2, coef0=0))
+    assert qpsvm.solve([0, 0, 0], [0, 1, 1], form, solver="newton").objective == 3

@@ -11,11 +11,11 @@ from verification.benchmark.measuring import Measurement, command_seconds, measu
 
 
 @functools.cache
-def measured(problem: str, contender: str = "qpsvm") -> Measurement:
+def measured(problem: str, contender: str) -> Measurement:
     """Measure once, and print the row. The error is against qpsvm's proved optimum."""
     result, error = measure(problem, contender), ""
     if result.objective is not None:
-        optimum = result.objective if contender == "qpsvm" else measured(problem).objective
+        optimum = result.objective if contender == "qpsvm" else measured(problem, "qpsvm").objective
         assert optimum is not None
         error = "proved" if "qpsvm" in contender else f"{result.objective / optimum - 1:.0e}"
     figures = f"{result.seconds:.3g} | {result.megabytes:,.0f} | {error}"
@@ -42,11 +42,14 @@ TARGETS: dict[str, tuple[Callable[[], float], float]] = {
     "a9a: over PIQP": (ratio("a9a", "PIQP"), 1),
     f"{RBF_SMALL}: over SVC": (ratio(RBF_SMALL, "SVC"), 3),
     f"{RBF_LARGE}: over SVC": (ratio(RBF_LARGE, "SVC"), 3),
-    f"{RBF_LARGE}: peak MB": (lambda: measured(RBF_LARGE).megabytes, 2000),
+    f"{RBF_LARGE}: peak MB": (lambda: measured(RBF_LARGE, "qpsvm").megabytes, 2000),
     f"{SHARED}: over Clarabel": (ratio(SHARED, "Clarabel"), 0.2),
     f"{SUMMED}: over Clarabel": (ratio(SUMMED, "Clarabel"), 0.2),
     f"{MILLION}: over 100,000 × 50": (lambda: seconds(MILLION) / seconds("blobs 100,000 × 50"), 13),
-    f"{MILLION}: peak memory over the data's": (lambda: measured(MILLION).megabytes / 400, 3),
+    f"{MILLION}: peak memory over the data's": (
+        lambda: measured(MILLION, "qpsvm").megabytes / 400,
+        3,
+    ),
     "blobs 200 × 5: over one CVXPY and OSQP solve": (ratio("blobs 200 × 5", "OSQP"), 2),
     "qpsvm --help: over import cvxpy": (
         lambda: command_seconds("-m", "qpsvm", "--help") / command_seconds("-c", "import cvxpy"),
