@@ -41,8 +41,8 @@ def test_a_pages_examples(page, cli):
         if language == "python":
             exec(compile(code, page.name, "exec"), names)
             continue
-        for session in re.split(r"^\$ ", code.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
-            command, *shown = session.splitlines()
+        for block in re.split(r"^\$ ", code.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+            command, *shown = block.splitlines()
             assert_runs(cli, command, shown)
 
 

@@ -60,9 +60,11 @@ def solve(
             if rows is not None:
                 extras[name.lower()], line = scored(answer, rows, in_full=rows is testing)
                 facts.append((name, line))
-    print(to_json({**answer_record(answer), **extras}) if as_json else table(facts))
-    if output is not None:
-        save(answer, output, selection=selection.record())
+    try:
+        if output is not None:
+            save(answer, output, selection=selection.record())
+    finally:  # neither a closed pipe nor a full disk may cost the other copy of the answer
+        print(to_json({**answer_record(answer), **extras}) if as_json else table(facts))
     return Status.NO if isinstance(answer, Witness) else Status.YES
 
 

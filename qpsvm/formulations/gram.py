@@ -16,8 +16,18 @@ from qpsvm.arithmetic.precise import FIRST_BITS, MOST_BITS, RATIONALS, Intervals
 from qpsvm.errors import InputError
 from qpsvm.formulations.spaces import blocks
 
+MOST_GRAM_ROWS = 10_000
+"""Whatever needs a whole Gram matrix holds several copies of it."""
 _ROUNDING = 1e-5
 """A defect above this share of the largest entry is no rounding error, even of float32."""
+
+
+def refuse_large_gram(n: int, alternative: str) -> None:
+    if n > MOST_GRAM_ROWS:
+        raise InputError(
+            f"This takes a Gram matrix of {n:,} × {n:,} ({8e-9 * n * n:.1f} GB a copy), and the "
+            f"limit is {MOST_GRAM_ROWS:,} rows. {alternative}"
+        )
 
 
 def distance_to_semidefinite(gram: Numbers) -> float:

@@ -24,7 +24,7 @@ from qpsvm.data.labels import listed
 from qpsvm.errors import InputError
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation
-from qpsvm.formulations.gram import distance_to_semidefinite
+from qpsvm.formulations.gram import distance_to_semidefinite, refuse_large_gram
 from qpsvm.formulations.kernels import RBF, Formula, Function, Linear, Precomputed
 from qpsvm.formulations.layout import Layout
 from qpsvm.formulations.spaces import FeatureSpace, KernelSpace, Space, Tick, no_tick
@@ -190,17 +190,18 @@ def _refuse_class_count(classes: Array, form: Formulation) -> None:
 
 def _with_gram(problem: Problem) -> Problem:
     kernel, X = problem.form.kernel, problem.data.X
+    if not isinstance(kernel, Function | Precomputed):
+        return problem
+    refuse_large_gram(len(problem.rows), "The built-in RBF and Polynomial kernels need none.")
     if isinstance(kernel, Function):
         gram = kernel.gram(problem.X, problem.X)
-    elif isinstance(kernel, Precomputed):
+    else:
         if X.shape[0] != X.shape[1]:
             raise InputError(
                 f"A precomputed Gram matrix must be square, but X has shape {X.shape}. "
                 "Give K(xᵢ, xⱼ) for each pair of training rows."
             )
         gram = X.dense()[np.ix_(problem.rows, problem.rows)]
-    else:
-        return problem
     return replace(problem, gram=gram, delta=distance_to_semidefinite(gram))
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import contextlib
 import io
 import math
+import threading
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +25,7 @@ from qpsvm.solving.projection import project
 from qpsvm.statements.primal import primal_statement
 from qpsvm.statements.statement import Statement
 
+_STDOUT = threading.Lock()
 _OSQP_INTERRUPTED = 10
 _TIME_OPTION = {
     "OSQP": "time_limit",
@@ -59,9 +62,7 @@ def attempt(problem: Problem, solver: str, clock: Clock) -> Attempt:
     if solver in _TIME_OPTION and clock.remaining() < math.inf:
         options[_TIME_OPTION[solver]] = max(clock.remaining() / 2, 1e-3)  # the rest is the finish's
 
-    # OSQP prints through sys.stdout whatever it is told.
-    with warnings.catch_warnings(), contextlib.redirect_stdout(io.StringIO()), FLOATS.active():
-        warnings.simplefilter("ignore")
+    with _silenced(), FLOATS.active():
         try:
             status = _run(statement.problem, solver, options)
         except (cp.SolverError, ValueError, ArithmeticError):
@@ -70,6 +71,17 @@ def attempt(problem: Problem, solver: str, clock: Clock) -> Attempt:
         if status not in cp.settings.SOLUTION_PRESENT or not np.isfinite(value):
             return Attempt(status, None, Point.origin(problem))
         return Attempt(status, float(value), _start(problem, statement))
+
+
+@contextlib.contextmanager
+def _silenced() -> Iterator[None]:
+    """OSQP prints whatever it is told. Two threads must not swap sys.stdout, or it stays lost."""
+    with (
+        _STDOUT,
+        warnings.catch_warnings(action="ignore"),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        yield
 
 
 def _run(problem: Any, solver: str, options: dict[str, Any]) -> str:

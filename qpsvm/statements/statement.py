@@ -11,11 +11,8 @@ import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, nearest_float
-from qpsvm.errors import InputError
+from qpsvm.formulations.gram import refuse_large_gram
 from qpsvm.formulations.problem import Problem
-
-MOST_GRAM_ROWS = 10_000
-"""A statement in β holds the whole Gram matrix, several times over."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,12 +82,7 @@ class Symbols:
         """The coefficient of each row's loss: C or 1/n, times the row's weight."""
 
     def gram(self) -> Array:
-        if self.n > MOST_GRAM_ROWS:
-            raise InputError(
-                f"Stating this problem takes a Gram matrix of {self.n:,} × {self.n:,} "
-                f"({8e-9 * self.n**2:.1f} GB a copy), and the limit is {MOST_GRAM_ROWS:,} rows. "
-                "solve() needs no such matrix if no solver is named."
-            )
+        refuse_large_gram(self.n, "solve() needs no such matrix if no solver is named.")
         rows = np.arange(self.n)
         with FLOATS.active():
             G = self._problem.space(FLOATS).gram(rows, rows)

@@ -95,6 +95,8 @@ def test_a_statement_too_large_names_the_alternative():
     form = qpsvm.formulation(kernel=qpsvm.RBF(gamma=1))
     with pytest.raises(qpsvm.InputError, match=r"50,000 × 50,000.*no solver is named"):
         qpsvm.solve(np.arange(50_000), np.arange(50_000) % 2, form, solver="OSQP")
+    with pytest.raises(qpsvm.InputError, match=r"20.0 GB.*built-in"):
+        qpsvm.solve(np.arange(50_000), np.arange(50_000) % 2, form.replace(kernel=np.dot))
 
 
 def test_too_many_rows_on_the_margin(monkeypatch):

@@ -1,5 +1,7 @@
 """The routes beyond classroom size, against the literal statement and against other solvers."""
 
+import sys
+
 import joblib
 import numpy as np
 import pytest
@@ -78,7 +80,7 @@ def test_wide_sparse_data_stays_sparse(monkeypatch):
 def test_independent_problems_go_to_the_users_joblib_back_end():
     X, y = blobs(np.random.default_rng(0), 40, 2, 3)
     forms = [formulation(multiclass="ovo"), formulation("crammer-singer", C=2)]
-    submitted = []
+    submitted, stdout = [], sys.stdout
 
     class Counting(joblib.parallel.ThreadingBackend):
         def submit(self, function, callback=None):
@@ -88,6 +90,7 @@ def test_independent_problems_go_to_the_users_joblib_back_end():
     with joblib.parallel_config(backend=Counting(), n_jobs=2):
         pairs, joint = qpsvm.solve_each(X, y, forms)
     assert sum(submitted) == 4
+    assert sys.stdout is stdout
     assert joint.objective == qpsvm.solve(X, y, forms[1]).objective
     assert pairs.parts[0, 2].objective == pytest.approx(qpsvm.solve(X[y != 1], y[y != 1]).objective)
 
