@@ -15,7 +15,8 @@ def test_far(tabulate):
 
 
 @pytest.mark.parametrize("workers", [0, 1])
-def test_the_worst_run_is_shown_above_pytest_s_last_line(workers, tmp_path, request):
+def test_the_worst_run_is_shown_above_pytest_s_last_line(workers, tmp_path, request, monkeypatch):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)
     (tmp_path / "conftest.py").write_bytes(request.path.with_name("conftest.py").read_bytes())
     (tmp_path / "test_two.py").write_text(TWO_RUNS, encoding="utf-8")
     command = [sys.executable, "-m", "pytest", f"--numprocesses={workers}"]

@@ -95,6 +95,8 @@ def finite(values: Any, name: str) -> Numbers:
     """Return a candidate's array as dense, finite numbers."""
     if isinstance(values, Numbers):
         return values
+    if type(values).__module__.startswith("cvxpy."):
+        raise MalformedError(f"{name} is a CVXPY expression. Give its .value, after solving.")
     try:
         return as_numbers(values, name).dense()
     except InputError as error:
@@ -133,7 +135,7 @@ def _over_examples(name: str, values: Numbers, support: Any, problem: Problem) -
     """Return values for all rows, or for the rows `support`, as (examples, outputs)."""
     n, m = len(problem.data), problem.layout.outputs
     count = values.floats.size // m
-    named = None if support is None else _row_numbers(support, n)
+    named = None if support is None else row_numbers(support, n)
     if named is not None and len(named) == count:
         rows = named
     elif count == len(problem.rows):
@@ -165,7 +167,7 @@ def _with_zero_row(values: Numbers) -> Numbers:
     return Numbers(np.vstack([values.floats, zeros.floats]), exact)
 
 
-def _row_numbers(support: Any, n: int) -> Array:
+def row_numbers(support: Any, n: int) -> Array:
     rows = finite(support, "support").floats.ravel()
     if len(rows) == n and as_array(support, "support").dtype == bool:
         return np.flatnonzero(rows)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.checking.answers import Answer, MalformedError, answer_of, finite, fitted, transposed
-from qpsvm.checking.estimators import fields_of_estimator, is_estimator
+from qpsvm.checking.estimators import fields_of_attributes, fields_of_estimator, is_estimator
 from qpsvm.checking.model_files import fields_of_file
 from qpsvm.checking.peers import Vectors
 from qpsvm.data.labels import listed
@@ -20,6 +20,7 @@ from qpsvm.formulations.problem import Problem
 from qpsvm.keys.key import Key
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.witness import Witness
+from qpsvm.subgradient.run import Run
 
 _NAMES = {
     "w": ("w", "W", "weights", "coef", "coef_"),
@@ -61,7 +62,7 @@ def readings(candidate: Any, parts: list[Problem]) -> list[Reading]:
     if parts[0].form.multiclass is not None and separate is not None:
         return [_read([_fields(each) for each in _in_order(separate, parts)], parts, [])]
 
-    fields = _fields(candidate)
+    fields = _fields(_with_svc_names(candidate, parts))
     vectors, d = max(len(parts), parts[0].layout.outputs), parts[0].data.X.shape[1]
     is_open = "w" in fields and vectors > 1 and not isinstance(candidate, Vectors | Optimum)
     if is_open and (w := finite(fields["w"], "w")).shape == (d, d):
@@ -71,6 +72,15 @@ def readings(candidate: Any, parts: list[Problem]) -> list[Reading]:
             for side, layout in (("row", w), ("column", transposed(w)))
         ]
     return [_read(_split(fields, parts), parts, [])]
+
+
+def _with_svc_names(candidate: Any, parts: list[Problem]) -> Any:
+    """Take a mapping's `dual_coef_` as its classifier, if it has no other."""
+    others = _NAMES["w"] + _NAMES["alpha"] + _NAMES["beta"]
+    is_svc = isinstance(candidate, Mapping) and _field(candidate, ("dual_coef_",)) is not None
+    if is_svc and _field(candidate, others) is None:
+        return fields_of_attributes(candidate, parts)
+    return candidate
 
 
 def _read(fields: list[dict[str, Any]], parts: list[Problem], notes: list[str]) -> Reading:
@@ -90,6 +100,8 @@ def _field(candidate: Any, names: tuple[str, ...]) -> Any:
 def _fields(candidate: Any) -> dict[str, Any]:
     if candidate is None:
         raise MalformedError("The answer is None.")
+    if isinstance(candidate, Run):
+        raise MalformedError("The answer is a whole run. Give run.best, run.last or run.average.")
     named = {name: _field(candidate, names) for name, names in _NAMES.items()}
     if fields := {name: value for name, value in named.items() if value is not None}:
         return fields
@@ -98,7 +110,9 @@ def _fields(candidate: Any) -> dict[str, Any]:
         small, large = sorted([candidate[1], candidate[0]], key=_extent)
         if _extent(small) < _extent(large) or (isinstance(candidate, tuple) and _extent(large)[0]):
             return {"w": large} if small is None else {"w": large, "b": small}
-    if isinstance(candidate, tuple | list | numbers.Real) or hasattr(candidate, "__array__"):
+    if isinstance(candidate, tuple | list | numbers.Real) or any(
+        hasattr(candidate, name) for name in ("__array__", "shape")
+    ):
         return {"w": candidate}
     if isinstance(candidate, Mapping):
         raise MalformedError(

@@ -9,7 +9,7 @@ from typing import Any
 from qpsvm.checking.answers import MalformedError, expected
 from qpsvm.checking.candidates import Reading, opened, readings, says_not_separable
 from qpsvm.checking.diagnosis import diagnose
-from qpsvm.checking.estimators import mismatch
+from qpsvm.checking.estimators import mismatch, refuse_other_order
 from qpsvm.checking.judging import Judgement, judged
 from qpsvm.checking.reference import Reference, keyed
 from qpsvm.checking.report import verdict_of
@@ -71,6 +71,7 @@ def check(
     """
     clock, tol, judge = Clock(deadline(time_limit)), tolerance(tol), decider(judge)
     data, form = dataset(X, y, sample_weight), as_formulation(form)
+    refuse_other_order(candidate, data)
     if key is not None:
         return assess(keyed(key, data, form), candidate, tol, judge, clock)
     parts = problems(data, form)

@@ -166,7 +166,8 @@ def _best(theories: list[Theory], plain: Theory) -> list[Theory]:
 _NOT_CONVERGED = Finding(
     "not-converged",
     "The answer is near the optimum, and no known mistake explains the rest. Most likely the "
-    "solver stopped early: give it more iterations, a smaller tolerance or a decaying step.",
+    "solver stopped early: give it more iterations, a smaller tolerance or a decaying step. "
+    "If that fails, centre and scale the columns: LIBSVM, for one, caches its kernel in float32.",
     {},
 )
 _EARLY_STOP = Finding(

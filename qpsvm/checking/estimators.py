@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from qpsvm.arithmetic.numbers import Array, Numbers, fraction
-from qpsvm.checking.answers import MalformedError
+from qpsvm.checking.answers import MalformedError, row_numbers
 from qpsvm.checking.peers import Fields, from_pairs, from_vectors
+from qpsvm.data.dataset import Dataset
+from qpsvm.data.labels import listed
 from qpsvm.errors import InputError
 from qpsvm.formulations.formulation import Formulation, formulation
 from qpsvm.formulations.kernels import RBF, Polynomial
@@ -50,6 +52,16 @@ def mismatch(candidate: Any, form: Formulation) -> list[str]:
     except InputError:
         return []
     return [f"This estimator minimises {own}. See qpsvm.formulation_of."] * (own != form)
+
+
+def refuse_other_order(candidate: Any, data: Dataset) -> None:
+    """Refuse an estimator that was fitted on these named columns in another order."""
+    names = tuple(getattr(candidate, "feature_names_in_", ()))
+    if data.columns and names != data.columns and sorted(names) == sorted(data.columns):
+        raise InputError(
+            f"X has its columns in another order than the estimator was fitted on: {listed(names)}."
+            " Give X[estimator.feature_names_in_]."
+        )
 
 
 def _fitted(estimator: Any) -> Any:
@@ -182,15 +194,28 @@ def _svc_fields(model: Any, parts: list[Problem]) -> Fields:
     )
 
 
+def fields_of_attributes(saved: Mapping[str, Any], parts: list[Problem]) -> Fields:
+    """Read a mapping of a binary `SVC`'s attributes. Its `dual_coef_` is β over the support."""
+    if len(parts) > 1 or parts[0].layout.outputs > 1:
+        raise MalformedError("dual_coef_ is read for two classes only. Give the estimator itself.")
+    fields = {**saved, "beta": saved["dual_coef_"]}
+    if saved.get("support_") is not None:
+        counted = _counted_rows(parts[0].data)
+        fields["support"] = counted[row_numbers(saved["support_"], len(counted))]
+    return fields
+
+
+def _counted_rows(data: Dataset) -> Array:
+    """Return the rows that `support_` counts, which are those of positive weight."""
+    return np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights.nonzero())
+
+
 def _support_rows(model: Any, problem: Problem) -> Array:
-    """Return the rows of the support vectors. `support_` does not count rows of weight 0."""
+    """Return the rows of the support vectors."""
     data, vectors = problem.data, model.support_vectors_
-    counted = (
-        np.arange(len(data)) if data.weights is None else np.flatnonzero(data.weights.nonzero())
-    )
     if sparse.issparse(vectors) and not data.X.is_sparse:
         vectors = vectors.toarray()
-    for numbering in (counted, np.arange(len(data))):
+    for numbering in (_counted_rows(data), np.arange(len(data))):
         if model.shape_fit_[0] == len(data) and model.support_.max(initial=0) < len(numbering):
             rows = numbering[model.support_]
             own = data.X.floats[rows]

@@ -6,7 +6,7 @@ import inspect
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from qpsvm.checking.check import tolerance
 from qpsvm.checking.probes import Probe, probes
 from qpsvm.checking.replies import Reply, judge_replies
 from qpsvm.checking.verdict import Finding, Verdict
+from qpsvm.data.labels import listed
 from qpsvm.errors import InputError
 from qpsvm.formulations.formulation import Formulation, as_formulation
 
@@ -72,9 +73,27 @@ def check_loss(
             if verdicts[-1].passed:
                 return verdicts[-1]
     if verdicts:
-        return min(verdicts, key=lambda each: (each.diagnosis == ["wrong-value"], each.gap))
-    finding = Finding("malformed", max(errors, key=lambda error: error[0])[1], {})
-    return Verdict(False, "Failed. The function cannot be judged.", tol, findings=(finding,))
+        verdict = min(verdicts, key=lambda each: (each.diagnosis == ["wrong-value"], each.gap))
+    else:
+        finding = Finding("malformed", max(errors, key=lambda error: error[0])[1], {})
+        verdict = Verdict(False, "Failed. The function cannot be judged.", tol, findings=(finding,))
+    return replace(verdict, notes=(*verdict.notes, *_hints(verdict, points[0], call)))
+
+
+def _hints(verdict: Verdict, probe: Probe, call: _Call) -> Iterator[str]:
+    """Yield what the function may not have expected, for a failure that has no known cause."""
+    classes, is_malformed = probe.data.classes.tolist(), verdict.diagnosis == ["malformed"]
+    is_unexplained = is_malformed or verdict.diagnosis == ["wrong-value"]
+    if is_unexplained and not call.is_joint and classes != [-1, 1]:
+        yield (
+            f"The function got the labels as they are in y: {listed(classes)}. If it is written "
+            "for ±1, give y as −1 and 1."
+        )
+    if is_malformed and call.bias in ("last", "first"):
+        yield (
+            "This formulation has a bias, so w was given with one more entry, b. If the function "
+            'has no bias, give the formulation bias="none".'
+        )
 
 
 @dataclass

@@ -12,6 +12,8 @@ from qpsvm.cli.command import Status
 from qpsvm.cli.data_options import DataFile, DataOptions
 from qpsvm.cli.options import AsJson, FormOptions, SolveOptions, text
 from qpsvm.cli.solve import answer_to
+from qpsvm.cli.verify import weight_facts
+from qpsvm.errors import InputError
 
 
 def check(
@@ -50,6 +52,10 @@ def check(
     from qpsvm.solving.limits import Clock
     from qpsvm.solving.solve import NEWTON, deadline
 
+    if file.suffix.lower() == ".json" or candidate.suffix.lower() == ".csv":
+        raise InputError(
+            "The order is DATA, then CANDIDATE. JSON is not read as data, nor CSV as a candidate."
+        )
     largest, judge = tolerance(tol), decider(judge)
     key = None if key_file is None else load(key_file)
     is_unsaid = not any(vars(form_options).values())
@@ -67,7 +73,7 @@ def check(
         options = dataclasses.replace(solve_options, solver=solve_options.solver or NEWTON)
         reference = Reference.of(answer_to(data, form, options))
     verdict = assess(reference, candidate, largest, judge, clock)
-    read = rows.facts()
+    read = rows.facts() + (weight_facts(key) if key else [])
     print(
         to_json({**verdict.record(), "data": dict(read)})
         if as_json

@@ -16,7 +16,7 @@ from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation, as_formulation
 from qpsvm.subgradient.objective import Objective
 from qpsvm.subgradient.run import Run, Walk
-from qpsvm.subgradient.steps import Schedule
+from qpsvm.subgradient.steps import Schedule, constant, geometric, inverse, inverse_sqrt
 
 Oracle = Callable[[Any], tuple[float, Any]]
 
@@ -177,11 +177,14 @@ def _classical(L: Objective) -> Schedule:
     return lambda k: 1 / (2 * L.a * k + steepness)
 
 
-def _schedule(step: Schedule) -> Schedule:
+def _schedule(step: Callable[..., Any]) -> Schedule:
     if not callable(step):
         raise InputError(
             f"step must be a function of k, such as subgradient.constant(0.1), not {step!r}."
         )
+    if step in (constant, inverse, inverse_sqrt, geometric):
+        call = f"{step.__name__}({'0.1, 0.99' if step is geometric else '0.1'})"
+        raise InputError(f"step lacks its size. Give, for example, step=subgradient.{call}.")
     return step
 
 

@@ -6,6 +6,7 @@ import pickle
 from fractions import Fraction
 from types import SimpleNamespace
 
+import cvxpy
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -364,3 +365,21 @@ def test_an_optimum_rounded_to_floats_passes_and_a_spoilt_one_does_not(rows, y, 
     check(rows, y, form, rounded(["alpha", "b"], 1), key=key, judge="dual").require()
     for factor in (-1, 0, 1.01, 1e20):
         assert not check(rows, y, form, rounded([weights, "b"], factor), key=key, time_limit=0.5)
+
+
+def test_what_holds_an_answer_is_told_how_to_give_it():
+    w, b = cvxpy.Variable(2), cvxpy.Variable()
+    run = qpsvm.subgradient.descend(X, Y, iterations=1)
+    for candidate, hint in [
+        ({"w": w, "b": b}, ".value"),
+        ((w, b), ".value"),
+        (w, ".value"),
+        (run, "run.best"),
+    ]:
+        (finding,) = check(X, Y, "soft", candidate).findings
+        assert (finding.code, hint in finding.message) == ("malformed", True)
+
+
+def test_a_near_miss_is_also_told_to_scale_the_columns():
+    (finding,) = check(X, Y, LI_SOFT, {"w": [0.38, -0.24]}).findings
+    assert (finding.code, "centre and scale" in finding.message) == ("not-converged", True)

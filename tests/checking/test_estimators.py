@@ -171,3 +171,32 @@ def test_heart_scale():
     verdict = check(rows, y, formulation(C=1e-4), {"w": np.zeros(13)}, tol=1e-2)
     assert verdict.gap == pytest.approx(0.007, abs=5e-4)
     assert "constant classifier" in verdict.notes[-1]
+
+
+def test_columns_in_another_order_are_refused():
+    frame = pytest.importorskip("pandas").DataFrame(X, columns=list("abcd"))
+    model = LinearSVC(**TIGHT).fit(frame, TWO)
+    check(frame, TWO, formulation_of(model), model).require()
+    with pytest.raises(InputError, match="another order"):
+        check(frame[list("dcba")], TWO, formulation_of(model), model)
+
+
+def attributes(model):
+    return {
+        name: getattr(model, name).tolist() for name in ("dual_coef_", "support_", "intercept_")
+    }
+
+
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+def test_a_mapping_of_a_binary_svc_s_attributes(weights):
+    model = SVC(tol=1e-9).fit(X, TWO, sample_weight=weights)
+    form = formulation_of(model)
+    verdict = check(X, TWO, form, attributes(model), sample_weight=weights, tol=1e-5)
+    verdict.require()
+    assert verdict.dual_gap < 1e-9
+
+
+def test_the_attributes_of_three_classes_are_not_guessed_at():
+    model = SVC().fit(X, THREE)
+    verdict = check(X, THREE, formulation_of(model), attributes(model))
+    assert "two classes only" in verdict.findings[0].message

@@ -176,3 +176,18 @@ def test_a_function_cannot_spoil_the_data():
 def test_bad_input(arguments, message):
     with pytest.raises(InputError, match=message):
         check_loss(*arguments)
+
+
+def test_labels_that_are_not_signs_get_a_hint():
+    verdict = check_loss(binary, X, (SIGNS + 1) // 2, LI_SOFT)
+    assert (verdict.diagnosis, "±1" in verdict.notes[-1]) == (["wrong-value"], True)
+    assert not check_loss(functools.partial(binary, power=3), X, SIGNS, LI_SOFT).notes
+
+
+def test_a_function_with_no_bias_gets_a_hint():
+    def unbiased(w, X, y, lam):
+        return binary(w, 0, X, y, lam)[:2]
+
+    (note,) = check_loss(unbiased, X, SIGNS, LI_SOFT).notes
+    assert 'bias="none"' in note
+    check_loss(unbiased, X, SIGNS, LI_SOFT.replace(bias="none")).require()

@@ -145,3 +145,14 @@ def test_command_with_a_key(cli, tmp_path):
         "sys.exit(verdict.passed or 'cvxpy' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_command_with_its_files_swapped(cli):
+    ran = cli("check", OPTIMAL, TEXTBOOK)
+    assert (ran.status, "DATA, then CANDIDATE" in ran.err) == (2, True)
+
+
+def test_command_shows_a_key_s_row_weights(cli, tmp_path):
+    key = tmp_path / "key.json"
+    qpsvm.save(qpsvm.solve(*FOUR, "soft", sample_weight=[1, 2, 1, 0], solver="newton"), key)
+    assert "1 rows of weight 0" in cli("check", TEXTBOOK, OPTIMAL, "--key", key).out

@@ -197,6 +197,11 @@ def test_bad_requests_are_named(form, options, message):
         qpsvm.path(*TEXTBOOK, form, **options)
 
 
+def test_a_bare_name_needs_no_lam():
+    # On these rows soft has one breakpoint, C = 2, and lam = 1/(2nC).
+    assert qpsvm.path([0, 1, 3], [-1, 1, 1], "li-soft", exact=True).exact == (F(1, 12),)
+
+
 def test_at_takes_the_curve_s_own_parameter():
     curve = qpsvm.path(*TEXTBOOK)
     with pytest.raises(qpsvm.InputError, match="Give C, not lam"):

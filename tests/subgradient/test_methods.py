@@ -114,6 +114,8 @@ def test_the_perceptron_needs_a_kernel_for_xor():
         (lambda: descend(X3, y3, formulation(multiclass="ovr")), "ovr has several"),
         (lambda: descend(X, y, sample_weight=[1, 1, 0, 0]), "Fewer than two classes"),
         (lambda: descend(X, y, step=0.1), r"such as subgradient.constant\(0.1\)"),
+        (lambda: descend(X, y, step=subgradient.inverse), r"subgradient.inverse\(0.1\)"),
+        (lambda: descend(X, y, step=subgradient.geometric), r"geometric\(0.1, 0.99\)"),
         (lambda: descend(X, y, step=lambda k: -1), "must be at least 0"),
         (lambda: descend(X, y, iterations=0), "iterations must be a whole number"),
         (lambda: pegasos(X, y, "soft", batch_size=0.5), "batch_size must be a whole number"),

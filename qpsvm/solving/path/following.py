@@ -12,8 +12,8 @@ from threadpoolctl import threadpool_limits
 from qpsvm.arithmetic.numbers import nearest_float, rational
 from qpsvm.data.dataset import dataset
 from qpsvm.errors import InputError, NotCertifiedError
-from qpsvm.formulations.catalogue import Loss
-from qpsvm.formulations.formulation import Formulation, as_formulation
+from qpsvm.formulations.catalogue import CATALOGUE, Loss
+from qpsvm.formulations.formulation import Formulation, as_formulation, formulation
 from qpsvm.formulations.parameters import Number, parameter
 from qpsvm.formulations.problem import problems
 from qpsvm.results.text import number
@@ -47,7 +47,7 @@ def path(
     Parameters
     ----------
     X, y, form, sample_weight
-        As for `solve`. The formulation's own C or lam plays no part.
+        As for `solve`. The formulation's own C or lam plays no part, so a name will do.
     C_min, C_max, lam_min, lam_max
         The range of whichever parameter the formulation has. By default, from 0 to infinity.
     exact
@@ -61,7 +61,7 @@ def path(
     >>> curve.at(C=0.5).w
     array([0.5])
     """
-    form, clock = as_formulation(form), Clock(deadline(time_limit))
+    form, clock = _with_any_parameter(form), Clock(deadline(time_limit))
     _refuse_other_forms(form)
     name = str(form.convention.parameter)
     least = _end(f"{name}_min", own_option(form, C_min=C_min, lam_min=lam_min), 0)
@@ -89,6 +89,14 @@ def path(
     track = Track(problem, fewer, places, pieces, [*map(as_float, joints)], sweep.tie)
     span = nearest_float(least or fmpq(0)), nearest_float(greatest) if greatest else math.inf
     return curve_of(track, joints, span, exact)
+
+
+def _with_any_parameter(form: Formulation | str) -> Formulation:
+    """Accept also a name whose parameter has no default, since the path varies it."""
+    if isinstance(form, str) and form in CATALOGUE and (name := CATALOGUE[form].parameter):
+        options: dict[str, Any] = {name: 1}
+        return formulation(form, **options)
+    return as_formulation(form)
 
 
 def _refuse_other_forms(form: Formulation) -> None:
