@@ -69,10 +69,11 @@ def grade(
 
     paper = _announced(assignment, in_full=dry_run)
     if folder is not None:
-        folder.write_problems(paper)
+        folder.write_practice(paper)
         if dry_run:
             print(f"\nThe signature and the practice problems are in {folder.path / 'practice'}.")
         else:
+            folder.write_keys(paper)
             waiting = [each for each in handed_in if not (resume and folder.holds(paper, each))]
             _grade(paper, waiting, folder, jobs)
     return Status.YES

@@ -152,6 +152,9 @@ def _load(job: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Run the submission's cells. As in a notebook, one that fails does not stop the next."""
     module = types.ModuleType("submission")
     module.__file__ = os.path.abspath(job["file"])
+    # For relative imports, the submission's folder is a package.
+    place = Path.cwd().relative_to(Path(job["root"]).resolve().parent)
+    module.__package__ = ".".join(place.parts)
     sys.modules[module.__name__] = module
     failures = []
     for title, source in job["cells"]:
@@ -196,7 +199,7 @@ def main(folder: Path) -> None:
     output = _Capped(folder / "output.txt", "a")
     sys.stdout = sys.stderr = io.TextIOWrapper(output, "utf-8", "replace", write_through=True)
     sys.argv = [job["file"]]
-    sys.path[:0] = [os.getcwd(), job["root"]]
+    sys.path[:0] = [os.getcwd(), job["root"], str(folder)]
     faulthandler.enable(stack)
     _limit(job["memory"])
     own = os.getpid()

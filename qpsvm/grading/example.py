@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.grading.marking import Mark
-from qpsvm.grading.results import Result
+from qpsvm.grading.results import Result, worth_showing
 from qpsvm.grading.signature import Signature
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.text import number, table
@@ -32,7 +32,7 @@ class Example:
 
 def example(result: Result) -> Example | None:
     """Return a tiny problem that the submission fails, or else the smallest graded one."""
-    failures = [m for m in result.marks if m.credit < 1 and m.call and m.exercise.is_drawn]
+    failures = [m for m in worth_showing(result.marks) if m.exercise.is_drawn]
     failed = result.tiny_failure or min(failures, key=lambda m: m.exercise.X.size, default=None)
     if failed is None:
         return None

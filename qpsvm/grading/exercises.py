@@ -27,6 +27,10 @@ from qpsvm.solving.solve import NEWTON, solve
 _OWN = "data"
 _MOST_ENTRIES = 2_000_000
 """A larger X or K would use up a submission's memory before its first step."""
+_SPELLING = (
+    " In an assignment, such options are keys of data: --ignore 0 --no-header --drop-missing is "
+    'data = { file = "…", ignore = 0, header = false, drop_missing = true }.'
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +115,10 @@ def own_exercises(assignment: Assignment) -> list[Exercise]:
     exercises: list[Exercise] = []
     forms, signature = assignment.strengths or [assignment.form], assignment.signature
     for (path, selection), form in itertools.product(assignment.data, forms):
-        data = read_table(path, selection).dataset()
+        try:
+            data = read_table(path, selection).dataset()
+        except InputError as error:
+            raise InputError(f"{error}{_SPELLING * (' --' in str(error))}") from None
         n, d = data.X.shape
         if n * max(d, n * signature.takes("K")) > _MOST_ENTRIES:
             raise InputError(

@@ -48,9 +48,12 @@ class Folder:
         row = self._rows.get(str(submission.path), {})
         return row.get("paper") == _paper_digest(paper) and row["files"] == submission.digest()
 
-    def write_problems(self, paper: Paper) -> None:
+    def write_keys(self, paper: Paper) -> None:
         for exercise in paper.exercises:
             self._write_problem("keys", exercise)
+
+    def write_practice(self, paper: Paper) -> None:
+        """Write what the students may see before they hand in."""
         for exercise in paper.practice:
             self._write_problem("practice", exercise)
         lines = [f"{exercise.name}.csv: {exercise}" for exercise in paper.practice]

@@ -98,7 +98,7 @@ def _run_once(
     submission: Submission, file: Path, job: dict[str, Any], stop: threading.Event
 ) -> Run:
     with tempfile.TemporaryDirectory(prefix="qpsvm-", ignore_cleanup_errors=True) as scratch:
-        folder, copy = Path(scratch), Path(scratch, "submission")
+        folder, copy = Path(scratch), Path(scratch, "handed_in")
         _copy(submission, copy)
         (folder / "job.json").write_text(json.dumps({**job, "root": str(copy)}), encoding="utf-8")
         seconds = _GRACE + job["loading_time"] + job["timeout"] * sum(map(len, job["tasks"]))

@@ -43,6 +43,7 @@ _TEXT = Kind("text in quotes", lambda value: isinstance(value, str) and value)
 _TEXT_OR_TABLE = Kind("text or a table", lambda value: isinstance(value, str | dict))
 _POSITIVE = Kind("a positive number", lambda value: _is_number(value) and value > 0)
 _WHOLE = Kind("a whole number, 0 or more", lambda value: type(value) is int and value >= 0)
+_FLAG = Kind("true or false", lambda value: isinstance(value, bool))
 _NAMES = _list_of(_TEXT, 'a list of names, such as ["a", "b"]')
 _CELL = Kind("a name or a number", lambda value: isinstance(value, str) or _is_number(value))
 _STRENGTHS = _list_of(_CELL, "a number or a list of numbers", or_one=True)
@@ -93,10 +94,15 @@ TIER = {
 DATA = {
     "file": _TEXT,
     "label": _CELL,
-    "ignore": _list_of(_CELL, "a list of columns"),
+    "ignore": _list_of(_CELL, "a column or a list of columns", or_one=True),
     "positive": _CELL,
     "classes": Kind("a list of two classes", lambda v: isinstance(v, list) and len(v) == 2),
-    "drop_missing": Kind("true or false", lambda value: isinstance(value, bool)),
+    "drop_missing": _FLAG,
+    "header": _FLAG,
+    "decimal": _one_of("point", "comma"),
+    "encoding": _TEXT,
+    "base": Kind("0 or 1", lambda value: _WHOLE.fits(value) and value <= 1),
+    "sheet": _CELL,
 }
 
 

@@ -44,6 +44,8 @@ class Mark:
     answer: Mapping[str, Any] = field(default_factory=dict)
     expected: Mapping[str, Any] = field(default_factory=dict)
     """For a loss function, what that call should have returned."""
+    fitted: float | None = None
+    """The C or lam that the answer is right for, if that is not the one asked."""
 
     @property
     def explanation(self) -> list[str]:
@@ -139,10 +141,12 @@ def _credited(assignment: Assignment, exercise: Exercise, at: Callable[[float], 
         return Mark(exercise, "Passed.", 1.0, float(f"{gap or 0:.2g}"))
     # A student's solver has a tol of its own, so the sentences about that of `check` would mislead.
     sentences = [text for text in re.split(r"(?<=\.) ", verdict.summary) if "tol = " not in text]
+    figures = {finding.code: finding.values for finding in verdict.findings}.get("wrong-C", {})
     return Mark(
         exercise,
         " ".join(sentences) or "Failed.",
         credit=next((credit for gap, credit in assignment.tiers if at(gap).passed), 0.0),
         gap=verdict.tol_needed if math.isfinite(verdict.tol_needed) else None,
         findings=tuple(finding[:2] for finding in verdict.findings) or (NO_KNOWN_CAUSE,),
+        fitted=next((figures.get(name) for name in exercise.strength), None),
     )

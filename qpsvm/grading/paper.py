@@ -27,6 +27,8 @@ from qpsvm.results.text import table
 
 SAFETY = 3
 """A mistake is exposed if it misses the tolerance by this factor, so that no luck hides it."""
+_NO_GAP = 1e-5
+"""A tolerance low enough to expose a smaller gap would fail correct solvers too."""
 _TRIES = 12
 """Draws for each problem, after which the best so far has to do."""
 _FREE_ROWS = 3
@@ -92,12 +94,16 @@ class Paper:
     @cached_property
     def warnings(self) -> list[str]:
         assignment = self.assignment
-        remedy = "change the seed" if assignment.problems else "add problems = 4"
+        remedy = (
+            "change the seed" if assignment.problems else "add generated problems with problems = 4"
+        )
         found = [
-            f"The mistake {code} could go unseen: its largest gap is {self.exposure[code][0]:.2g}, "
+            f"The mistake {code} could go unseen: its largest gap is {gap:.2g}, "
             f"under {SAFETY} times the tolerance of {assignment.tolerance:g}. "
-            f"Lower the tolerance, or {remedy}."
-            for code in self.unseen
+            + ("Lower the tolerance, or" if gap > _NO_GAP else "No tolerance exposes it, so")
+            + f" {remedy}."
+            for code, (gap, _) in self.exposure.items()
+            if code in self.unseen
         ]
         if assignment.signature.gives("alpha") or assignment.signature.is_loss:
             return found

@@ -8,16 +8,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from qpsvm.grading.assignment import Assignment
 from qpsvm.grading.exercises import Exercise
-from qpsvm.grading.isolation import Run, Task, run
+from qpsvm.grading.isolation import Reply, Run, Task, run
 from qpsvm.grading.marking import NO_KNOWN_CAUSE, UNEXPLAINED, Mark, mark, task
-from qpsvm.grading.paper import Paper
+from qpsvm.grading.paper import SAFETY, Paper
 from qpsvm.grading.submissions import Submission
 
 Runner = Callable[[list[Task]], Run]
 
 _MEASURED = ("dual-infeasible", "inconsistent-alpha", "malformed", "not-separable", "separable")
 """Findings that are facts about an answer, and not theories of it."""
+_ONE_FACTOR = 1.75
+"""Factors within this ratio may be one mistake, since a mean for a sum gives n, from 19 to 31."""
 MARKING = threading.Lock()
 """Submissions run side by side, but FLINT's precision is one setting for all threads."""
 
@@ -67,6 +70,8 @@ class Result:
 def graded(paper: Paper, runner: Runner) -> Result:
     """Mark what `runner` gives on each of the paper's problems."""
     marks, made = _marked(paper, paper.exercises, runner, explain=True)
+    with MARKING:
+        marks = _with_ignored_strength(paper.assignment, marks, made.replies)
     credits = [each.credit for each in marks if each.exercise.separable]
     if credits and not any(credits):
         # Or a function with no body would earn the points for "not separable".
@@ -84,14 +89,46 @@ def graded_apart(
         return run(submission, paper.assignment, tasks, stop or threading.Event())
 
     result = graded(paper, runner)
-    if _worth_showing(result.marks):
+    if worth_showing(result.marks):
         with MARKING:
             tiny = paper.tiny
-        failed = _worth_showing(_marked(paper, tiny, runner, explain=False)[0])
+        failed = worth_showing(_marked(paper, tiny, runner, explain=False)[0])
         worst = max(failed, key=lambda each: each.gap or math.inf, default=None)
         result = replace(result, tiny_failure=worst)
     used = submission.imports(paper.assignment.forbid_imports)
     return replace(result, flags=tuple(f"imports {module}" for module in used))
+
+
+def _with_ignored_strength(
+    assignment: Assignment, marks: list[Mark], replies: list[Reply]
+) -> list[Mark]:
+    """Give one cause for all, if one C or lam fits every answer though several were asked."""
+    name = assignment.form.convention.parameter
+    fitted = [each.fitted for each in marks if each.fitted]
+    if not (name and fitted):
+        return marks
+    known = [m for m in marks if m.fitted or m.credit == 1]
+    asked = [m.exercise.strength[name] for m in known]
+    factors = [(m.fitted or value) / value for m, value in zip(known, asked, strict=True)]
+    if len(set(asked)) < 2 or max(factors) < _ONE_FACTOR * min(factors):
+        return marks
+
+    # The fitted values need not agree, since a range of them may give one optimum. So try each.
+    lenient = replace(assignment, tolerance=SAFETY * assignment.tolerance, tiers=())
+    for value, _ in Counter(f"{each:.3g}" for each in fitted).most_common():
+        trials = (
+            (replace(m.exercise, form=m.exercise.form.replace(**{name: value})), reply)
+            for m, reply in zip(marks, replies, strict=True)
+            if m.answer
+        )
+        if all(mark(lenient, *trial, explain=False).credit for trial in trials):
+            message = (
+                f"The argument {name} seems to be ignored: every answer fits {name} = {value}, "
+                "whatever was asked. Check the order of your parameters, and that you use it."
+            )
+            cause = (("wrong-C", message),)
+            return [replace(m, findings=cause) if m.answer and m.findings else m for m in marks]
+    return marks
 
 
 def _without_coincidences(marks: list[Mark]) -> Iterator[Mark]:
@@ -104,9 +141,9 @@ def _without_coincidences(marks: list[Mark]) -> Iterator[Mark]:
         yield each
 
 
-def _worth_showing(marks: Sequence[Mark]) -> list[Mark]:
+def worth_showing(marks: Sequence[Mark]) -> list[Mark]:
     """Return the failures that another problem could repeat at little cost."""
-    return [m for m in marks if m.credit < 1 and (m.answer or "crash" in dict(m.findings))]
+    return [m for m in marks if m.credit < 1 and m.call and "timeout" not in dict(m.findings)]
 
 
 def _marked(

@@ -18,6 +18,8 @@ from qpsvm.results.text import label
 
 _ENDINGS = (".py", ".ipynb")
 _CLUTTER = ("__pycache__", "__MACOSX", "venv", "site-packages")
+_NO_STUDENT = ("__pycache__", "__MACOSX", ".DS_Store", ".ipynb_checkpoints", "Thumbs.db")
+"""What `submissions/*` may match beside the class."""
 _LONGEST_NAME = 50
 """Characters of a name that go into a file's name, where each may take four bytes."""
 
@@ -62,6 +64,8 @@ class Submission:
         """Return the file to run: the one called `wanted`, or else that defines `function`."""
         files = self.programs()
         if not files:
+            if zips := [file.name for file in self.files() if file.suffix.lower() == ".zip"]:
+                raise Unusable(f"{zips[0]} is a zip archive. Unzip it, and give the folder.")
             raise Unusable("There is no Python file (.py) or notebook (.ipynb) in the submission.")
         if len(files) > 1 and wanted is not None:
             files = [file for file in files if file.name.lower() == wanted.lower()][:1] or files
@@ -92,7 +96,7 @@ def submissions(paths: Iterable[Path], earlier: Mapping[Path, str]) -> list[Subm
         path = Path(os.path.abspath(given))
         if not os.path.lexists(path):
             raise InputError(f"There is no submission {label(given)}. Give files or folders.")
-        if path in found or path.name in ("__pycache__", "__MACOSX"):
+        if path in found or path.name in _NO_STUDENT:
             continue
         stem = label(path.name if path.is_dir() else path.stem)
         submission, count = Submission(earlier.get(path, stem), path), 1

@@ -108,6 +108,14 @@ def test_the_page_has_a_small_failing_problem_with_its_exact_answer(cli, tmp_pat
     assert all(objective(w + move[:2], b + move[2]) >= least for move in moves)
 
 
+def test_a_function_with_no_body_is_shown_no_graded_problem(cli, tmp_path):
+    student = write(tmp_path / "idle.py", "def train(X, y, lam): pass")
+    cli("grade", write_assignment(tmp_path), student, "--out", tmp_path / "out")
+    page = (tmp_path / "out/feedback/idle.html").read_text("utf-8")
+    assert "It is not graded." in page
+    assert "It is problem-1." not in page
+
+
 def test_students_text_stays_text(cli, tmp_path):
     markup = "<script>alert(1)</script>"
     source = (
@@ -174,7 +182,7 @@ def test_a_dry_run_needs_no_submissions(cli, tmp_path):
     for shown in ["def train(X, y, lam):", "n = 19, d = 3, lam =", "100 of 100", "COULD GO UNSEEN"]:
         assert shown in ran.out
     assert "wrong-C could go unseen" in ran.err
-    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["keys", "practice"]
+    assert sorted(file.name for file in (tmp_path / "out").iterdir()) == ["practice"]
 
 
 def test_a_wrong_reference_stops_the_run(cli, tmp_path):

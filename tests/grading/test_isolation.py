@@ -160,6 +160,21 @@ def test_a_notebook_survives_magics_and_failing_cells(tmp_path):
     assert "work.ipynb, code cell 2" in made.skipped[0]
 
 
+@pytest.mark.parametrize(("file", "module"), [("hw.py", ".src.steps"), ("src/hw.py", ".steps")])
+def test_relative_imports(tmp_path, file, module):
+    write(tmp_path / "src/__init__.py", "")
+    write(tmp_path / "src/steps.py", RIGHT.replace("train", "descend"))
+    write(tmp_path / file, f"from {module} import descend\ntrain = descend")
+    assert run(tmp_path)[1][0].credit == 1
+
+
+def test_a_zip_is_named_and_litter_is_no_student(tmp_path):
+    for name in ["hal.zip", ".DS_Store", "__pycache__/a.pyc"]:
+        write(tmp_path / name, "")
+    [student] = submissions(tmp_path.iterdir(), {})
+    assert "hal.zip is a zip archive. Unzip it" in run(student.path)[1][0].findings[0][1]
+
+
 def test_a_folder_is_run_from_the_file_that_defines_the_function(tmp_path):
     write(tmp_path / "hw/steps.py", RIGHT.replace("train", "descend"))
     write(

@@ -121,7 +121,34 @@ def test_data_or_a_tolerance_that_hides_a_mistake_is_named(tmp_path):
     assert {"penalized-bias", "no-bias", "flipped-bias"} <= set(own.unseen)
     assert "flipped-labels" not in own.unseen
     assert any("penalized-bias could go unseen" in warning for warning in own.warnings)
-    assert "wrong-C" in Paper(asked(tolerance=0.2), paper().exercises).unseen
+    assert "Lower" not in next(text for text in own.warnings if "no-bias" in text)
+    assert "generated problems" in own.warnings[0]
+    loose = Paper(asked(tolerance=0.2), paper().exercises)
+    assert "Lower the tolerance" in next(text for text in loose.warnings if "wrong-C" in text)
+
+
+def test_an_ignored_argument_is_told_from_a_misweighed_one():
+    names = {}
+    exec(RIGHT, names)
+    ignoring = grade_here(lambda X, y, rate, lam=1: names["train"](X, y, lam))
+    [(code, message)] = {finding for mark in ignoring.marks for finding in mark.findings}
+    assert code == "wrong-C"
+    assert "lam seems to be ignored" in message
+    assert "order of your parameters" in message
+    doubling = str(grade_here(lambda X, y, lam: names["train"](X, y, 2 * lam)))
+    assert "wrong-C" in doubling
+    assert "ignored" not in doubling
+
+
+def test_data_takes_the_reading_options_that_its_errors_advise(tmp_path):
+    file = tmp_path / "a.csv"
+    file.write_text("Élève;x;y\nZoë;-1,5;no\nBo;-1;no\nAl;1;yes\nEd;2,5;yes\n", "cp1252")
+    data = {"file": str(file), "encoding": "cp1252", "header": True, "decimal": "comma"}
+    with pytest.raises(InputError, match=r"--ignore 0.* keys of data"):
+        paper(data=data)
+    assert paper(data={**data, "ignore": "Élève"}).exercises[0].X.T.tolist() == [[-1.5, -1, 1, 2.5]]
+    selection = asked(data={"file": "a", "base": 0, "sheet": 2}).data[0][1]
+    assert (selection.base, selection.sheet) == (0, "2")
 
 
 def test_data_that_is_unfair_to_the_lectures_schedules_is_named(tmp_path):
