@@ -2,6 +2,8 @@
 PYTHON ?= python3
 EXTRAS ?= test
 BIN := .venv/bin
+# The tests run side by side, so each keeps to one thread.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto
 
 .PHONY: demo test verify bench lint
 
@@ -9,10 +11,10 @@ demo: .venv/has-plot
 	$(BIN)/qpsvm solve examples/textbook.csv --form li-soft --lam 1 --exact
 
 test: .venv/has-$(EXTRAS)
-	$(BIN)/pytest --numprocesses auto
+	$(PYTEST)
 
 verify: .venv/has-$(EXTRAS)
-	$(BIN)/pytest --numprocesses auto verification
+	$(PYTEST) verification
 
 bench: .venv/has-bench
 	$(BIN)/python -m verification.benchmark

@@ -25,7 +25,9 @@ class FormOptions:
     form: Annotated[
         str | None, text("--form", "NAME", "See `qpsvm formulations`. The default is soft.")
     ] = None
-    cost: Annotated[str | None, text("-C", "X", "The weight of the loss; 1 by default.")] = None
+    cost: Annotated[
+        str | None, Option("-C", "--C", metavar="X", help="The weight of the loss; 1 by default.")
+    ] = None
     lam: Annotated[str | None, text("--lam", "X", "The weight of the regulariser.")] = None
     prior_variance: Annotated[
         str | None, text("--prior-variance", "X", "The variance of stratos-logistic.")

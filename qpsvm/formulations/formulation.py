@@ -128,6 +128,11 @@ def formulation(
     """
     if not isinstance(name, str) or name not in CATALOGUE:
         raise unknown_name("formulation", name, CATALOGUE)
+    if unknown.keys() & {"gamma", "sigma2", "degree", "coef0"}:
+        raise InputError(
+            f"{min(unknown)} belongs to the kernel: give kernel=qpsvm.RBF(gamma=...) or "
+            "kernel=qpsvm.Polynomial(degree=...)."
+        )
     if unknown:
         raise unknown_name("option", min(unknown), [f.name for f in fields(Formulation)[1:]])
     row = CATALOGUE[name]

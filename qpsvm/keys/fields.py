@@ -25,7 +25,7 @@ def parse(content: bytes) -> Fields:
             object_pairs_hook=_without_repeats,
         )
     except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise InputError(f"it is not whole JSON, and may be truncated ({error}).") from None
+        raise InputError(f"it is truncated, or is not JSON at all ({error}).") from None
     return Fields(record, "the key")
 
 

@@ -20,6 +20,8 @@ from qpsvm.solving.workset import NOISE, Scaled, Workset
 
 _NEWCOMERS = 200
 """How many of the examples that are furthest from optimal join a round's workset."""
+_FAINT = 10**9
+"""Scores below the inverse of this may be no more than rounding."""
 
 
 @dataclass(frozen=True)
@@ -130,21 +132,26 @@ class _Search:
             carried = examples if stalled else np.arange(0)
             idle_rounds = idle_rounds + 1 if stalled and not promising else 0
 
-        if self._w_is_rounding():
-            self.weights, self.scores = self.weights * 0, self.scores * 0
-            if bias_may_vary(self.problem):
-                self.bias = self.bias * 0  # so that it is found afresh, with no trace of w
+        if self.problem.is_linear and self.epsilon != 0:
+            self._restore_ties()
             margins = layout.margins(self.scores + self.bias)
         if bias_may_vary(self.problem):
             least, greatest = best_bias_shifts(self.problem, margins)
             self.bias = self.bias + (least + greatest) / 2
 
-    def _w_is_rounding(self) -> bool:
-        """Whether w is what Σ λz leaves in cancelling. Kept, it would break ties at random."""
-        if not self.problem.is_linear or not abs(self.scores).max() * 10**9 < 1:
-            return False
+    def _restore_ties(self) -> None:
+        """Σ λz cancels. What it leaves of w = 0, or between equal classes, would decide ties."""
         size = self.arithmetic.scalar(float(abs(self.problem.X.floats[:256]).max()))
-        return bool(abs(self.weights).max() < self.lam.sum() * size * self.epsilon * NOISE)
+        noise = self.lam.sum() * size * self.epsilon * NOISE
+        W, f, b = self.weights, self.scores, self.bias
+        if abs(W).max() < noise and abs(f).max() * _FAINT < 1:
+            self.weights, self.scores = W * 0, f * 0
+            self.bias = b * int(not bias_may_vary(self.problem))  # to be found with no trace of w
+            return
+        for k, j in itertools.combinations(range(W.shape[1]), 2):
+            if abs(W[:, j] - W[:, k]).max() < noise and abs(f[:, j] - f[:, k]).max() * _FAINT < 1:
+                W[:, j], f[:, j] = W[:, k], f[:, k]
+                b[j] = b[k] if abs(b[j] - b[k]) * _FAINT < 1 else b[j]
 
     def _round(self, work: Workset, gains: Value, noise: Value, to_vertex: bool) -> Value:
         groups = work.groups

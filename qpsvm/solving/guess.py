@@ -17,6 +17,7 @@ from qpsvm.formulations.weighting import Weights
 from qpsvm.proof.point import Point
 from qpsvm.solving.limits import Clock, OutOfTimeError, TooLargeError
 from qpsvm.solving.newton import Newton
+from qpsvm.solving.pairs import Pairs
 from qpsvm.solving.projection import FULL, project
 from qpsvm.solving.workset import WIDEST_FEATURES, Scaled, Workset
 
@@ -30,6 +31,9 @@ _FIRST_CHUNK, _LARGEST_CHUNK = 600, 5_000
 _CHUNK_TOLERANCE = 1e-3
 """Chunks gain slowly near the end, so the finish takes over sooner."""
 _DIVERGED = 1e9
+_FIRST_SIGMA = 50
+_PAIR_STEPS = 60
+"""For each row. A problem that needs more is better left to Newton's method."""
 _RANK = 200
 """The number of weights in Nyström's approximation of a kernel."""
 
@@ -51,7 +55,8 @@ def guess(problem: Problem, clock: Clock) -> tuple[Point, str | None]:
         alpha = state.lam * state.scaled.twice_a
         state.scaled.space.tick = no_tick
         weights = state.weights if in_features else state.scaled.weights(state.lam)[0]
-    step = f"{state.steps:,} Newton steps on a smoothed hinge"
+    counts = {"steps on pairs": state.pair_steps, "Newton steps on a smoothed hinge": state.steps}
+    step = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
     parts = weights, state.bias, alpha
     if not all(np.isfinite(part).all() for part in parts):
         return Point.origin(problem), step
@@ -61,7 +66,7 @@ def guess(problem: Problem, clock: Clock) -> tuple[Point, str | None]:
 class _Guess:
     def __init__(self, problem: Problem, clock: Clock) -> None:
         self.problem, self.layout, self.clock = problem, problem.layout, clock
-        self.scaled, self.steps = Scaled(problem, FLOATS, clock), 0
+        self.scaled, self.steps, self.pair_steps = Scaled(problem, FLOATS, clock), 0, 0
         origin = Point.origin(problem)
         self.weights, self.bias = origin.weights.floats, origin.bias.floats
         self.lam, self.gains = origin.alpha.floats, np.ones(self.layout.shape)
@@ -105,8 +110,12 @@ class _Guess:
     def in_chunks(self) -> None:
         """A kernel, or very many features: improve a chunk of the rows at a time."""
         n, random = len(self.layout.labels), np.random.default_rng(0)
-        if n > 2 * _FIRST_CHUNK and not self.problem.is_hard:
-            self._start_from_low_rank(random)
+        if n > 2 * _FIRST_CHUNK:
+            features = self._low_rank_features(random)
+            if features is None and self.layout.outputs == 1:
+                self._start_from_pairs()
+            elif features is not None and not self.problem.is_hard:
+                self._start_from(features)
         size, best, waited = _FIRST_CHUNK, np.inf, 0
         while size <= _LARGEST_CHUNK:
             regrets = self._regrets()
@@ -150,9 +159,23 @@ class _Guess:
             self.bias = bias + sums * float(self.problem.constant) ** 2
         self.gains -= self.layout.margins(self.scaled.scores(change) + self.bias - bias)
 
-    def _start_from_low_rank(self, random: np.random.Generator) -> None:
-        """Solve for the features' projection on a few rows, if that keeps most of their length."""
-        problem, n = self.problem, len(self.layout.labels)
+    def _start_from_pairs(self) -> None:
+        pairs, signs = Pairs(self.scaled), self.layout.signs
+
+        def adopt() -> None:
+            self.lam, self.bias = pairs.beta[:, None] * signs, np.array([pairs.bias])
+            self.gains = (pairs.slopes[:, None] - self.bias * self.problem.free_bias) * signs
+            self.clock.report("pair steps", self.scaled.gap(self.lam, self.gains))
+            self.gains += self.scaled.ridge[:, None] * self.lam
+            self.pair_steps = pairs.steps
+            self.clock()
+
+        pairs.run(_TOLERANCE * 10, _PAIR_STEPS * len(signs), adopt)
+        adopt()
+
+    def _low_rank_features(self, random: np.random.Generator) -> Numbers | None:
+        """Project the features on a few rows, if that keeps most of their length."""
+        n = len(self.layout.labels)
         landmarks, probes = (
             random.choice(n, count, replace=False)
             for count in (max(_RANK // self.layout.outputs, 1), _RANK)
@@ -165,8 +188,11 @@ class _Guess:
             not np.square(gram(probes, landmarks) @ whitening).sum()
             > gram(probes, probes).trace() / 2
         ):
-            return
-        features = Numbers(gram(np.arange(n), landmarks) @ whitening)
+            return None
+        return Numbers(gram(np.arange(n), landmarks) @ whitening)
+
+    def _start_from(self, features: Numbers) -> None:
+        problem, n = self.problem, len(self.layout.labels)
         data = Dataset(features, problem.classes, self.layout.labels)
         form = problem.form.replace(kernel=None)
         rough = _Guess(
@@ -190,7 +216,8 @@ class _Guess:
             residual[:-1] = pull - self.weights
             if work.constant:
                 residual[-1] = sums * work.constant - self.bias / work.constant
-        sigma = min(typical, 100 / float(work.lengths.mean())) / width
+        # With a larger σ than this, the first proximal step takes many short Newton steps.
+        sigma = min(typical / width, _FIRST_SIGMA / float(work.lengths.mean()))
         groups = work.groups
         newton = Newton(work, self.lam[groups], self.gains[groups], residual, imbalance, sigma)
         try:

@@ -54,6 +54,9 @@ class Newton:
                 gain = np.square(self.lam - centre).sum() / self.sigma
                 if not decrement > _INEXACTNESS * max(gain, self.sigma * tolerance**2):
                     break
+            else:
+                self.lam = centre  # λ answers σ times the margins' error, so it is worse than none
+                return
             if not error > tolerance:
                 return
             self.sigma *= _GROWTH

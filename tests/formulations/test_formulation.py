@@ -58,6 +58,7 @@ def test_kernels_follow_the_lecture():
         (lambda: formulation("stratos-logistic"), "needs prior_variance"),
         (lambda: formulation(kernel=np.eye(2)), "in place of X"),
         (lambda: formulation(kernel="rbf"), "gamma or sigma2"),
+        (lambda: formulation(kernel="rbf", gamma=1), r"qpsvm.RBF\(gamma"),
         (lambda: RBF(gamma=1, sigma2=1), "one width"),
         (lambda: Polynomial(degree=1.5), "whole number"),
         (lambda: Polynomial(degree=2, coef0=-1), "coef0"),

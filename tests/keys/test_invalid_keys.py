@@ -151,7 +151,7 @@ def test_an_unreadable_key_is_bad_input(path, defect):
     [
         (lambda text: text[: len(text) // 2], "truncated"),
         (lambda text: "", "truncated"),
-        (lambda text: "[" * 10**5, "not whole JSON"),
+        (lambda text: "[" * 10**5, "not JSON"),
         (lambda text: text.replace("0.796875", "1e999999999", 1), "too large"),
         (lambda text: text.replace("0.796875", "7" * 10**6, 1), "1,000,000 characters"),
         (lambda text: text.replace('"lower"', '"lower": 5, "lower"'), "appears twice"),

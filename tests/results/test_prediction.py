@@ -113,3 +113,14 @@ def test_where_w_is_zero_it_is_reported_as_zero_and_breaks_no_tie():
     rest = qpsvm.solve(X, y, qpsvm.formulation(C=100, multiclass="ovr"))
     assert [(rest.parts[k].w[0], rest.parts[k].b) for k in (0, 1)] == [(0, -1), (0, -1)]
     assert rest.predict([0.15, 0.2, 0.25]).tolist() == [0, 0, 0]
+
+
+def test_classes_with_the_same_weights_tie():
+    random = np.random.default_rng(1)
+    X, y = (
+        np.r_[random.normal(size=(15, 2)), random.normal(size=(15, 2)) + 2].round(1),
+        np.arange(30) // 10,
+    )
+    best, true = (qpsvm.solve(X, y, "crammer-singer", exact=exact) for exact in (False, True))
+    assert (true.exact.w[0] == true.exact.w[1]).all()
+    assert (best.predict(X) == true.predict(X)).all()

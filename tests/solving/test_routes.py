@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 import qpsvm
 from qpsvm import RBF, formulation
 from qpsvm.formulations.kernels import Formula
-from qpsvm.solving import guess
+from qpsvm.solving import guess, pairs
 from tests.awkward import KINDS, blobs
 
 FORMS = [
@@ -88,17 +88,19 @@ def test_independent_problems_go_to_the_users_joblib_back_end():
             return super().submit(function, callback)
 
     with joblib.parallel_config(backend=Counting(), n_jobs=2):
-        pairs, joint = qpsvm.solve_each(X, y, forms)
+        reduction, joint = qpsvm.solve_each(X, y, forms)
     assert sum(submitted) == 4
     assert sys.stdout is stdout
     assert joint.objective == qpsvm.solve(X, y, forms[1]).objective
-    assert pairs.parts[0, 2].objective == pytest.approx(qpsvm.solve(X[y != 1], y[y != 1]).objective)
+    assert reduction.parts[0, 2].objective == pytest.approx(
+        qpsvm.solve(X[y != 1], y[y != 1]).objective
+    )
 
 
 def test_answers_and_witnesses_come_back_from_other_processes():
     X, y = [0, 1, 2, 3], ["a", "b", "c", "c"]
-    pairs = qpsvm.solve(X, y, formulation("hard", multiclass="ovo"), n_jobs=2, solver="newton")
-    assert pairs.predict(X).tolist() == y
+    reduction = qpsvm.solve(X, y, formulation("hard", multiclass="ovo"), n_jobs=2, solver="newton")
+    assert reduction.predict(X).tolist() == y
     with pytest.raises(qpsvm.NotSeparableError) as raised:
         qpsvm.solve(X, y, formulation("hard", multiclass="ovr"), n_jobs=2, solver="newton")
     assert raised.value.witness.classes == (None, "b")
@@ -107,3 +109,25 @@ def test_answers_and_witnesses_come_back_from_other_processes():
 def test_rows_that_are_all_zero_in_feature_space():
     form = formulation("stratos-soft", kernel=qpsvm.Polynomial(2, coef0=0))
     assert qpsvm.solve([0, 0, 0], [0, 1, 1], form, solver="newton").objective == 3
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        formulation(C=100),
+        formulation("stratos-soft"),
+        formulation("squared-hinge"),
+        formulation("li-hard", bias="penalized"),
+    ],
+    ids=str,
+)
+def test_steps_on_pairs_leave_the_finish_little_to_do(form, monkeypatch):
+    monkeypatch.setattr(guess, "_FIRST_CHUNK", 50)
+    monkeypatch.setattr(guess, "_RANK", 20)
+    monkeypatch.setattr(pairs, "_CACHE_ENTRIES", 150 * 40)
+    X, y = blobs(np.random.default_rng(0), 150, 8, 2, spread=0.3)
+    form = form.replace(kernel=RBF(gamma=0.3))
+    by_pairs, stated = (qpsvm.solve(X, y, form, solver=by) for by in ("newton", "OSQP"))
+    assert by_pairs.steps[0].endswith("steps on pairs")
+    assert "(1 step)" in by_pairs.steps[1]
+    assert max(by_pairs.lower, stated.lower) <= min(by_pairs.upper, stated.upper)

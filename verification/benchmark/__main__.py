@@ -34,15 +34,17 @@ def ratio(problem: str, *peers: str) -> Callable[[], float]:
 class_figures = functools.cache(grading)
 LARGE, MILLION, KEYED = "blobs 20,000 × 50", "blobs 1,000,000 × 50", "blobs 2,000 × 64"
 RBF_SMALL, RBF_LARGE = "RBF blobs 5,000 × 10", "RBF blobs 20,000 × 10"
+NARROW = "RBF noisy 5,000 × 20, C = 100"
 SHARED, SUMMED = "digits, Crammer–Singer", "digits, Weston–Watkins"
 
-TARGETS: dict[str, tuple[Callable[[], float], float]] = {
+TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
     f"{LARGE}: over the faster of PIQP and Clarabel": (ratio(LARGE, "PIQP", "Clarabel"), 0.1),
     f"{LARGE}: over LinearSVC": (ratio(LARGE, "LinearSVC"), 1),
     "a9a: over PIQP": (ratio("a9a", "PIQP"), 1),
     f"{RBF_SMALL}: over SVC": (ratio(RBF_SMALL, "SVC"), 3),
     f"{RBF_LARGE}: over SVC": (ratio(RBF_LARGE, "SVC"), 3),
     f"{RBF_LARGE}: peak MB": (lambda: measured(RBF_LARGE, "qpsvm").megabytes, 2000),
+    f"{NARROW}: over SVC": (ratio(NARROW, "SVC"), None),
     f"{SHARED}: over Clarabel": (ratio(SHARED, "Clarabel"), 0.2),
     f"{SUMMED}: over Clarabel": (ratio(SUMMED, "Clarabel"), 0.2),
     f"{MILLION}: over 100,000 × 50": (lambda: seconds(MILLION) / seconds("blobs 100,000 × 50"), 13),
@@ -73,17 +75,18 @@ TARGETS: dict[str, tuple[Callable[[], float], float]] = {
 
 def main(word: str = "") -> int:
     print("| Problem | Solver | Seconds | Peak MB | True error |\n|---|---|---|---|---|")
-    rows, missed = [], False
+    rows, misses = [], []
     for name, (figure, most) in TARGETS.items():
         if word in name:
             try:
                 value = figure()
-                missed |= value > most
-                rows.append(f"| {name} | {value:.3g}{' MISSED' * (value > most)} | {most} |")
+                misses.append(most is not None and value > most)
+                shown = f"{value:.3g}" + " MISSED" * misses[-1]
+                rows.append(f"| {name} | {shown} | {most or 'no target'} |")
             except FileNotFoundError as error:
                 rows.append(f"| {name} | skipped: {error} | {most} |")
     print("\n| Target | Measured | At most |\n|---|---|---|", *rows, sep="\n")
-    return int(missed)
+    return int(any(misses))
 
 
 if __name__ == "__main__":

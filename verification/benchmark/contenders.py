@@ -59,7 +59,7 @@ def _svc(X: Any, y: Any, form: Any) -> Work:
     from sklearn.svm import SVC
 
     def work() -> tuple[Any, Any]:
-        model, beta = SVC(gamma=form.kernel.gamma).fit(X, y), np.zeros(len(y))
+        model, beta = SVC(C=form.C, gamma=form.kernel.gamma).fit(X, y), np.zeros(len(y))
         beta[model.support_] = model.dual_coef_[0]
         return beta, model.intercept_
 

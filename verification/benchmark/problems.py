@@ -37,6 +37,14 @@ def breast_cancer() -> Data:
     return tuple(load_breast_cancer(return_X_y=True))
 
 
+def noisy() -> Data:
+    """With C = 100 and γ = 0.1, three rows in four lie on the margin."""
+    from sklearn.datasets import make_classification
+
+    X, y = make_classification(20_000, 20, flip_y=0.2, random_state=0)
+    return X[:5_000], y[:5_000]
+
+
 def public(name: str) -> Data:
     """Raises `FileNotFoundError` unless QPSVM_DATA names a folder that holds the file."""
     path = Path(os.environ.get("QPSVM_DATA", "")) / name
@@ -55,6 +63,7 @@ PROBLEMS: dict[str, tuple[Callable[[], Data], qpsvm.Formulation]] = {
     "blobs 1,000,000 × 50": (partial(blobs, 1_000_000, 50), _SOFT),
     "RBF blobs 5,000 × 10": (partial(blobs, 5_000, 10), _RBF),
     "RBF blobs 20,000 × 10": (partial(blobs, 20_000, 10), _RBF),
+    "RBF noisy 5,000 × 20, C = 100": (noisy, _RBF.replace(C=100)),
     "a9a": (partial(public, "a9a"), _SOFT),
     "heart_scale": (partial(public, "heart_scale"), _SOFT),
     "digits, Crammer–Singer": (digits, qpsvm.formulation("crammer-singer")),
