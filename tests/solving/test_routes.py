@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 import qpsvm
 from qpsvm import RBF, formulation
 from qpsvm.formulations.kernels import Formula
-from qpsvm.solving import guess, pairs
+from qpsvm.solving.guess import chunks, pairs, samples
 from tests.awkward import KINDS, blobs
 
 FORMS = [
@@ -28,8 +28,9 @@ FORMS = [
 
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 def test_samples_and_chunks_enclose_the_optimum_of_the_statement(kind, monkeypatch):
-    for name, size in {"_SAMPLE_FROM": 40, "_FIRST_CHUNK": 20, "_RANK": 12}.items():
-        monkeypatch.setattr(guess, name, size)  # so that small data takes the routes of large
+    monkeypatch.setattr(samples, "_SAMPLE_FROM", 40)  # so that small data takes the routes of large
+    monkeypatch.setattr(chunks, "_FIRST_CHUNK", 20)
+    monkeypatch.setattr(chunks, "_RANK", 12)
     for form in FORMS[KINDS.index(kind) % 2 :: 2]:
         X, y = kind(np.random.default_rng(1), 50, 3, 3 if form.convention.loss.joint else 2)
         large, small = (qpsvm.solve(X, y, form, solver=by) for by in ("newton", "CLARABEL"))
@@ -122,8 +123,8 @@ def test_rows_that_are_all_zero_in_feature_space():
     ids=str,
 )
 def test_steps_on_pairs_leave_the_finish_little_to_do(form, monkeypatch):
-    monkeypatch.setattr(guess, "_FIRST_CHUNK", 50)
-    monkeypatch.setattr(guess, "_RANK", 20)
+    monkeypatch.setattr(chunks, "_FIRST_CHUNK", 50)
+    monkeypatch.setattr(chunks, "_RANK", 20)
     monkeypatch.setattr(pairs, "_CACHE_ENTRIES", 150 * 40)
     X, y = blobs(np.random.default_rng(0), 150, 8, 2, spread=0.3)
     form = form.replace(kernel=RBF(gamma=0.3))

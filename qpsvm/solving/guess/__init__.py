@@ -1,0 +1,5 @@
+"""The route beyond classroom size: find which rows matter, by Newton steps on few at a time."""
+
+from qpsvm.solving.guess.route import guess
+
+__all__ = ["guess"]

@@ -1,0 +1,43 @@
+"""Choose how to guess, and hand over what came of it, however far it got."""
+
+from __future__ import annotations
+
+import contextlib
+
+import numpy as np
+
+from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.numbers import Numbers
+from qpsvm.formulations.problem import Problem
+from qpsvm.formulations.spaces import no_tick
+from qpsvm.proof.point import Point
+from qpsvm.solving.guess.chunks import in_chunks
+from qpsvm.solving.guess.estimate import TOLERANCE, Estimate
+from qpsvm.solving.guess.samples import in_features
+from qpsvm.solving.limits import Clock, OutOfTimeError, TooLargeError
+from qpsvm.solving.workset import WIDEST_FEATURES
+
+
+def guess(problem: Problem, clock: Clock) -> tuple[Point, str | None]:
+    """Return a start for the finish, and a line that says how it was found."""
+    few_weights = problem.X.shape[1] * problem.layout.outputs <= WIDEST_FEATURES
+    few_features = problem.is_linear and few_weights
+    if problem.is_logistic:
+        return Point.origin(problem), None  # its finish is Newton's method already
+    if problem.is_hard and few_features:
+        return Point.origin(problem), None  # at most d + 1 rows matter, and pivots find them fast
+    with FLOATS.active():
+        state = Estimate(problem, clock)
+        with contextlib.suppress(
+            OutOfTimeError, TooLargeError, ArithmeticError, np.linalg.LinAlgError
+        ):
+            in_features(state, TOLERANCE) if few_features else in_chunks(state)
+        alpha = state.lam * state.scaled.twice_a
+        state.scaled.space.tick = no_tick
+        weights = state.weights if few_features else state.scaled.weights(state.lam)[0]
+    counts = {"steps on pairs": state.pair_steps, "Newton steps on a smoothed hinge": state.steps}
+    step = " and ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    parts = weights, state.bias, alpha
+    if not all(np.isfinite(part).all() for part in parts):
+        return Point.origin(problem), step
+    return Point(*map(Numbers, parts)), step
