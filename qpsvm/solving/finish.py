@@ -133,11 +133,20 @@ class _Search:
             idle_rounds = idle_rounds + 1 if stalled and not promising else 0
 
         if self.problem.is_linear and self.epsilon != 0:
+            self._centre_classes()
             self._restore_ties()
             margins = layout.margins(self.scores + self.bias)
         if bias_may_vary(self.problem):
             least, greatest = best_bias_shifts(self.problem, margins)
             self.bias = self.bias + (least + greatest) / 2
+
+    def _centre_classes(self) -> None:
+        """The classes' weights sum to zero. No margin sees an error that all of them share."""
+        if (m := self.scaled.layout.outputs) > 1:
+            self.weights, self.scores, self.bias = (
+                part - part.sum(axis=-1, keepdims=True) / m
+                for part in (self.weights, self.scores, self.bias)
+            )
 
     def _restore_ties(self) -> None:
         """Σ λz cancels. What it leaves of w = 0, or between equal classes, would decide ties."""

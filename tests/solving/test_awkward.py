@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import qpsvm
-from tests.awkward import KINDS, QPS, problem, problems
+from tests.awkward import KINDS, QPS, mixed_units, offset, problem, problems
 from tests.reference import assert_optimal, assert_witness, exact
 
 
@@ -159,6 +159,17 @@ def test_problems_at_the_edge_of_the_method(name, kind, seed):
     assert_optimal(X, y, form, weights, outcome(X, y, form, weights, exact=True).exact)
     beta = outcome(X, y, form, weights).beta
     assert abs(beta.sum()) <= 1e-8 * abs(beta).sum()
+
+
+@pytest.mark.parametrize("kind", [mixed_units, offset], ids=lambda kind: kind.__name__)
+@pytest.mark.parametrize("name", ["crammer-singer", "weston-watkins"])
+def test_the_classes_scores_share_no_error(name, kind):
+    X, y = kind(np.random.default_rng(0), 16, 3, 4)
+    form = qpsvm.formulation(name, C=1e6, bias="penalized")
+    true = outcome(X, y, form, exact=True).exact
+    assert_optimal(X, y, form, None, true)
+    scores = (exact(X) @ true.w.T + true.b).astype(float)
+    assert outcome(X, y, form).decision_function(X) == pytest.approx(scores, abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ["soft", "weston-watkins"])
