@@ -20,10 +20,10 @@ from qpsvm.checking.fitting import ALIKE, EXACT, Theory, best_scale, best_width
 from qpsvm.checking.judging import Judgement
 from qpsvm.checking.mistakes import (
     PLAIN_EVIDENCE,
-    WRONG_BIAS,
     Mistake,
     known_mistakes,
     usual_factors,
+    wrong_bias,
 )
 from qpsvm.checking.reference import Reference
 from qpsvm.checking.standing import has_box, is_consistent
@@ -88,7 +88,7 @@ def _improvements(plain: Theory) -> Iterator[list[Theory]]:
     problem = plain.asked.parts[0]
     mistakes = [each for each in known_mistakes(problem) if _can_show(each, plain.answers[0])]
     if problem.free_bias and plain.answers[0].bias is not None:
-        mistakes.append(WRONG_BIAS)
+        mistakes.append(wrong_bias(problem))
     singles = [plain.plus(mistake) for mistake in mistakes]
     yield (chosen := _best(singles, plain))
 
@@ -155,7 +155,7 @@ def _best(theories: list[Theory], plain: Theory) -> list[Theory]:
 
     ranked = sorted(filter(is_believable, theories), key=lambda theory: theory.misfit)
     # The best b always fits at least as well as the one that a cause names, but says less.
-    named = [theory for theory in ranked if WRONG_BIAS not in theory.mistakes]
+    named = [each for each in ranked if all(m.code != "wrong-bias" for m in each.mistakes)]
     if named and (
         named[0].misfit <= ALIKE * ranked[0].misfit or named[0].mistakes[0].code == "flipped-bias"
     ):

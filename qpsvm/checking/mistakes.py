@@ -155,14 +155,21 @@ def _other_kernels(problem: Problem) -> Iterator[Mistake]:
         yield Mistake("wrong-kernel", "kernel", message, _with(kernel=other))
 
 
-WRONG_BIAS = Mistake(
-    "wrong-bias",
-    "sign",
-    "w is right, but b is not. Take b from a row on the margin, where yᵢf(xᵢ) = 1: that is a "
-    "row with 0 < αᵢ < C, and not just any support vector.",
-    undo=lambda answer: replace(answer, bias=None),
-    evidence=_FITTED_EVIDENCE,
-)
+def wrong_bias(problem: Problem) -> Mistake:
+    advice = "Take b from a row on the margin, where yᵢf(xᵢ) = 1: that is a row with "
+    if problem.is_squared or problem.is_logistic:
+        advice = "This loss is smooth, so the best b makes its derivative in b zero."
+    elif problem.is_hard:
+        advice += "αᵢ > 0."
+    else:
+        advice += "αᵢ strictly between 0 and its cap, and not just any support vector."
+    return Mistake(
+        "wrong-bias",
+        "sign",
+        f"w is right, but b is not. {advice}",
+        undo=lambda answer: replace(answer, bias=None),
+        evidence=_FITTED_EVIDENCE,
+    )
 
 
 def _evidence(problem: Problem, factor: float | Fraction, *, is_usual: bool) -> float:

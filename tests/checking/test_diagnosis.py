@@ -65,6 +65,17 @@ def test_exact_and_approximate_answers_to_another_problem(asked, solved, code):
     assert causes({**exact, weights: exact[weights] * (1 + 1e-4 * noise)}, asked) == [code]
 
 
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [("soft", "row on the margin"), ("squared-hinge", "derivative"), ("logistic", "derivative")],
+)
+def test_the_advice_on_b_suits_the_loss(name, advice):
+    w, b = answer(formulation(name), "w", "b").values()
+    (finding,) = verdict_on((w, b + 0.5), formulation(name)).findings
+    assert finding.code == "wrong-bias"
+    assert advice in finding.message
+
+
 def test_signs_scale_and_b():
     w, b = answer(SOFT, "w", "b").values()
     assert causes((-w, -b)) == ["flipped-labels"]
