@@ -3,6 +3,8 @@
 Their stopping rules are tightened, so that a failure here means a wrong convention.
 """
 
+import ctypes
+
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, SGDClassifier
@@ -128,6 +130,8 @@ def test_liblinear_s_model_files(name, flags, form, must_pass, tmp_path):
     liblinear = pytest.importorskip("liblinear.liblinearutil")
     path = tmp_path / "model"
     for case in orders(name):
+        # LIBLINEAR orders its rows by C's rand(), and a few orders in 100 end short of the optimum.
+        ctypes.CDLL(None).srand(1)
         model = liblinear.train(case.y.tolist(), case.X.tolist(), f"{flags} -e 1e-9 -q")
         liblinear.save_model(str(path), model)
         must_pass("LIBLINEAR", case, form, path, tol=TIGHT)

@@ -127,8 +127,8 @@ def _grade(paper: Paper, waiting: list[Submission], folder: Folder, jobs: int) -
 
     try:
         with contextlib.closing(grade_class(paper, waiting, folder, jobs)) as results:
-            console, hidden = Console(stderr=True), not sys.stderr.isatty()
-            for _ in track(results, "Grading", len(waiting), console=console, disable=hidden):
+            shown = track(results, "Grading", len(waiting), console=Console(stderr=True))
+            for _ in shown if sys.stderr.isatty() else results:
                 pass
     except KeyboardInterrupt:
         print(f"The finished results are in {folder.path}. --resume goes on.", file=sys.stderr)

@@ -58,9 +58,9 @@ def hulls(witness: Witness, *, ax: Axes | None = None) -> Axes:
     entries = style.draw_rows(ax, plane.points, labels, names)
     entries.append(style.draw_rings(ax, plane.points, weights, "witness, sized by weight"))
     (star,) = ax.plot(
-        *means.T, "*--", color=style.INK, markersize=19, markerfacecolor="white", zorder=2.5
+        *means.T, "*", color=style.INK, markersize=19, markerfacecolor="white", zorder=2.5
     )
-    star.set(gid="witness", linewidth=0.9 if plane.has_lanes else 0)
+    star.set(gid="witness", linewidth=0.9, linestyle="--" if plane.has_lanes else "none")
     plane.frame(ax, title(witness.formulation, *notes))
     style.legend(ax, [*entries, (star, found)])
     return ax

@@ -22,6 +22,8 @@ X = RANDOM.normal(size=(40, 4)) + np.eye(4)[THREE] * 1.5 + 0.5
 TWO = np.where(THREE == 0, "no", "yes")
 WEIGHTS = RANDOM.integers(0, 4, 40) / 2
 TIGHT = {"tol": 1e-9, "max_iter": 10**6}
+# scikit-learn 1.8 renamed the option.
+L1 = {"penalty": "l1"} if LogisticRegression().l1_ratio is None else {"l1_ratio": 1}
 
 
 def judged(model, y, rows=X, weights=None, tol=1e-5):
@@ -86,8 +88,8 @@ def test_sgd(y, weights):
         {"class_weight": "balanced"},
         {"fit_intercept": False},
         {"solver": "liblinear", "intercept_scaling": 2, "class_weight": {"no": 2}},
-        {"solver": "liblinear", "l1_ratio": 1},
-        {"solver": "saga", "l1_ratio": 1},
+        {"solver": "liblinear", **L1},
+        {"solver": "saga", **L1},
     ],
 )
 def test_logistic_regression(options):
