@@ -70,9 +70,10 @@ def test_sgd_classifier(name, weighted, must_pass):
 
 @pytest.mark.parametrize("solver", ["newton-cholesky", "liblinear"])
 @pytest.mark.parametrize("name", TWO)
+@pytest.mark.filterwarnings("ignore:The solver 'liblinear' was deprecated")
 def test_logistic_regression(name, solver, must_pass):
     case = named(name)
-    model = LogisticRegression(C=2, solver=solver, tol=1e-9)
+    model = LogisticRegression(solver=solver, tol=1e-9)
     model.fit(case.X, case.y, sample_weight=uneven(case))
     form = qpsvm.formulation_of(model)
     must_pass("LogisticRegression", case, form, model, tol=TIGHT, sample_weight=uneven(case))

@@ -82,6 +82,12 @@ def _unsupported(model: Any, what: str) -> InputError:
     return InputError(f"qpsvm has no formulation for {type(model).__name__} with {what}.")
 
 
+def _setting(model: Any, name: str, otherwise: Any) -> Any:
+    """Return a parameter that this version of scikit-learn may lack, or be phasing out."""
+    value = getattr(model, name, "deprecated")
+    return otherwise if value == "deprecated" else value
+
+
 def _svc(model: Any) -> Formulation:
     kernel = model.kernel  # "scale" and "auto" become numbers only in the private _gamma
     if kernel == "rbf":
@@ -113,7 +119,8 @@ def _liblinear(model: Any) -> dict[str, Any]:
     """LIBLINEAR's bias is the weight of a constant column."""
     if not model.fit_intercept:
         return {"bias": "none", "class_weight": model.class_weight}
-    scale = None if model.intercept_scaling == 1 else model.intercept_scaling
+    scale = _setting(model, "intercept_scaling", 1)
+    scale = None if scale == 1 else scale
     return {"bias": "penalized", "bias_scale": scale, "class_weight": model.class_weight}
 
 
@@ -145,10 +152,12 @@ def _sgd(model: Any) -> Formulation:
 
 
 def _logistic(model: Any) -> Formulation:
-    penalty = getattr(model, "penalty", "deprecated")
-    if penalty in ("deprecated", "elasticnet"):
+    penalty, C = _setting(model, "penalty", "elasticnet"), _setting(model, "C", None)
+    if C is None:
+        C = 1 / fraction(model.alpha) if model.alpha else np.inf
+    if penalty == "elasticnet":
         penalty = {None: "l2", 0: "l2", 1: "l1"}.get(model.l1_ratio, "elasticnet")
-    if penalty not in ("l1", "l2") or np.inf == model.C:
+    if penalty not in ("l1", "l2") or np.inf == C:
         raise _unsupported(model, "no penalty or a mixed one, only with l2 or l1")
     if model.solver == "liblinear":
         options = _liblinear(model) | _one_against_rest(model)
@@ -157,7 +166,7 @@ def _logistic(model: Any) -> Formulation:
     else:
         bias = "free" if model.fit_intercept else "none"
         options = {"bias": bias, "class_weight": model.class_weight}
-    return formulation("logistic", C=model.C, penalty=penalty, **options)
+    return formulation("logistic", C=C, penalty=penalty, **options)
 
 
 _TRANSLATIONS: dict[str, Callable[[Any], Formulation]] = {

@@ -22,7 +22,8 @@ X = RANDOM.normal(size=(40, 4)) + np.eye(4)[THREE] * 1.5 + 0.5
 TWO = np.where(THREE == 0, "no", "yes")
 WEIGHTS = RANDOM.integers(0, 4, 40) / 2
 TIGHT = {"tol": 1e-9, "max_iter": 10**6}
-# scikit-learn 1.8 renamed the option.
+# scikit-learn 1.8 renamed one option, and 1.10 another.
+TWICE = {"alpha": 0.5} if hasattr(LogisticRegression(), "alpha") else {"C": 2}
 L1 = {"penalty": "l1"} if LogisticRegression().l1_ratio is None else {"l1_ratio": 1}
 
 
@@ -92,9 +93,21 @@ def test_sgd(y, weights):
         {"solver": "saga", **L1},
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*(liblinear|intercept_scaling)' was deprecated")
 def test_logistic_regression(options):
-    model = LogisticRegression(C=2, random_state=0, **TIGHT, **options)
+    model = LogisticRegression(random_state=0, **TWICE, **TIGHT, **options)
     judged(model, TWO, weights=WEIGHTS).require()
+
+
+def test_logistic_regression_with_the_parameters_of_scikit_learn_1_10():
+    model = LogisticRegression().fit(X, TWO)
+    vars(model).update(C="deprecated", intercept_scaling="deprecated", alpha=0.25)
+    assert formulation_of(model) == formulation("logistic", C=4)
+    model.solver = "liblinear"
+    assert formulation_of(model) == formulation("logistic", C=4, bias="penalized")
+    model.alpha = 0
+    with pytest.raises(InputError, match="no penalty"):
+        formulation_of(model)
 
 
 def test_our_own_estimator_and_a_grid_search():

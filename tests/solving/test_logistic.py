@@ -15,7 +15,7 @@ WEIGHTS = np.arange(80) % 3
 
 
 def test_l2_against_scikit_learn():
-    peer = LogisticRegression(C=3, solver="newton-cholesky", tol=1e-12).fit(X, y, WEIGHTS)
+    peer = LogisticRegression(solver="newton-cholesky", tol=1e-12).fit(X, y, 3 * WEIGHTS)
     best = qpsvm.solve(X, y, formulation("logistic", C=3), sample_weight=WEIGHTS)
     losses = np.logaddexp(0, (1 - 2 * y) * peer.decision_function(X))
     assert best.objective == pytest.approx((peer.coef_**2).sum() / 2 + 3 * WEIGHTS @ losses)
