@@ -147,8 +147,13 @@ class Workset:
         return self.weights(beta)
 
     def scores(self, weights: Value) -> Value:
-        matrix = self.gram if self.features is None else self.features
-        return self.arithmetic.matmul(matrix, weights[:-1]) + weights[-1] * self.constant
+        matrix, body = self.features, weights[:-1]
+        if matrix is None:
+            # A pivot moves only the rows on the margin, which may be few of the workset's.
+            matrix, used = self.gram, np.flatnonzero((body != 0).any(axis=1))
+            if 0 < len(used) < len(body) / 4:
+                matrix, body = matrix[used].T, body[used]
+        return self.arithmetic.matmul(matrix, body) + weights[-1] * self.constant
 
     def apply(self, rows: Rows, weights: Value) -> Value:
         """Return row · weights for each row."""
