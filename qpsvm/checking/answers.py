@@ -149,9 +149,9 @@ def _over_examples(name: str, values: Numbers, support: Any, problem: Problem) -
         raise MalformedError(f"{name} has shape {values.shape}, but support has {len(named)} rows.")
     values = fitted(name, values, count, m)
 
-    sizes = abs(values.floats).sum(axis=1)
+    sizes = abs(values.floats).max(axis=1)  # a sum would overflow on a solver that has diverged
     idle = sizes * ~np.isin(rows, problem.rows)
-    if idle.sum() > _NOISE * sizes.sum():
+    if idle.max(initial=0) > _NOISE * sizes.max(initial=0):
         raise MalformedError(
             f"{name} is not 0 at row {rows[idle.argmax()]}, which takes no part in this problem: "
             "it has weight 0, or belongs to another pair of classes."
@@ -177,17 +177,18 @@ def row_numbers(support: Any, n: int) -> Array:
 
 
 def _multipliers(alpha: Numbers, problem: Problem, notes: list[str]) -> Numbers:
-    layout, size = problem.layout, abs(alpha.floats).sum()
+    layout, relative = problem.layout, alpha.floats / (abs(alpha.floats).max() or 1)
+    noise = _NOISE * abs(relative).sum()
     if layout.outputs > 1:
-        if abs(alpha.floats[np.arange(len(layout.labels)), layout.labels]).sum() > _NOISE * size:
+        if abs(relative[np.arange(len(layout.labels)), layout.labels]).sum() > noise:
             raise MalformedError(
                 "alpha is not 0 at each row's own class. If these are the coefficients of "
                 "W = Σ βᵢxᵢ, give them as beta."
             )
         constraints: Numbers = layout.by_constraint(alpha)
         return constraints
-    signed = alpha.floats * layout.signs
-    if -signed[signed < 0].sum() <= _NOISE * size < -alpha.floats[alpha.floats < 0].sum():
+    if -np.minimum(relative * layout.signs, 0).sum() <= noise < -np.minimum(relative, 0).sum():
         notes.append("alpha has the signs of the labels, so it was read as αᵢyᵢ.")
-        return Numbers(signed, None if alpha.exact is None else alpha.exact * layout.signs)
+        exact = None if alpha.exact is None else alpha.exact * layout.signs
+        return Numbers(alpha.floats * layout.signs, exact)
     return alpha

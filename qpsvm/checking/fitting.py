@@ -134,7 +134,7 @@ def best_scale(base: Theory) -> Theory | None:
     best = sum(target.best.margin**-2 for target in base.targets)
     if not (0 < own < math.inf and best > 0):
         return None
-    factor = math.sqrt(own / best)
+    factor = math.sqrt(own) / math.sqrt(best)  # the ratio itself may overflow
     return simplest(
         base.plus(wrong_scale(base.asked.parts[0], float(short(factor, k)))) for k in (1, 2, 17)
     )

@@ -24,6 +24,7 @@ from qpsvm.proof.bias import best_bias_shifts, bias_may_vary
 from qpsvm.proof.bounds import REPORTED_ERROR, feasible_alpha
 from qpsvm.proof.objectives import Model, Objectives
 from qpsvm.proof.point import nonzero_rows
+from qpsvm.solving.logistic import strictly_inside
 
 ROUNDING = 64 * UNIT
 """The relative error of a number that is right but for a few roundings."""
@@ -119,8 +120,10 @@ def stand(
         dual, dual_gap, bias_gap = Span.at(0.0), None, 0.0
         gap = _excess(objective, Span(best.lower, best.objective, best.upper))
         if answer.alpha is not None:
-            support = problem.layout.examples_with(answer.alpha.nonzero())
-            alpha = feasible_alpha(problem, arithmetic, answer.alpha)
+            given = answer.alpha
+            given = strictly_inside(problem, given.floats) if problem.is_logistic else given
+            support = problem.layout.examples_with(given.nonzero())
+            alpha = feasible_alpha(problem, arithmetic, given)
             dual = Span.of(arithmetic, objectives.dual(alpha, support))
             dual_gap = _excess(dual, Span(best.lower, best.objective, best.upper), sign=-1)
             if answer.bias is not None and problem.form.bias == "none":

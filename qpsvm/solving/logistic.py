@@ -37,6 +37,12 @@ def polish(problem: Problem, start: Point, clock: Clock) -> Finished:
         return Finished(descent.point(), steps)
 
 
+def strictly_inside(problem: Problem, alpha: Array) -> Numbers:
+    """Return α moved off the ends of its box, by far less than any bound can show."""
+    costs = problem.costs.read(FLOATS)[:, None]
+    return Numbers(np.clip(alpha, *(costs * share for share in _SHARES)))
+
+
 class _Descent:
     """Minimises Σ c log(1 + e^(−Zθ)) + Σ (ridge θ² + lasso |θ|), where θ is w and then b."""
 
@@ -120,8 +126,8 @@ class _Descent:
         return step
 
     def point(self) -> Point:
-        alpha = self.costs * np.clip(expit(-(self.Z @ self.theta)), *_SHARES)
-        alpha = feasible_alpha(self.problem, FLOATS, Numbers(alpha[:, None]))
+        alpha = (self.costs * expit(-(self.Z @ self.theta)))[:, None]
+        alpha = feasible_alpha(self.problem, FLOATS, strictly_inside(self.problem, alpha))
         return Point(
             Numbers(self.theta[:-1, None] + 0), Numbers(self.theta[-1:] + 0), Numbers(alpha)
         )

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import cvxpy
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
@@ -291,10 +291,12 @@ def optimum(form):
 
 @settings(max_examples=30)
 @given(st.tuples(ANY_SIZE, ANY_SIZE), ANY_SIZE)
+@example((0.0, 6.1e153), 0.0)
 def test_the_bounds_enclose_the_gap_in_fractions(w, b):
     verdict = check(X, Y, LI_SOFT, (list(w), b), key=optimum(LI_SOFT))
     exact, b = np.array([Fraction(repr(entry)) for entry in w]), Fraction(repr(b))
-    objective = exact @ exact + sum(max(0, 1 - margin) for margin in Y * (X @ exact + b)) / 4
+    losses = sum(max(0, 1 - margin) for margin in Y * (X @ exact + b))
+    objective = exact @ exact + Fraction(losses, 4)
     gap, (low, high) = objective / Fraction(51, 64) - 1, verdict.details["gap_bounds"]
     assert low <= gap <= high
     assert verdict.passed == (gap <= 1e-6)
@@ -315,11 +317,21 @@ def test_the_bounds_enclose_the_gap_in_fractions(w, b):
     st.none() | ANY_SIZE,
     st.sampled_from(["primal", "dual"]),
 )
+@example(formulation("hard"), "alpha", [0, 0, 9e307, 9e307], None, "primal")
 def test_wild_answers_get_a_verdict(form, name, values, b, judge):
     verdict = check(X, Y, form, {name: values, "b": b}, key=optimum(form), judge=judge)
     assert not verdict.passed or verdict.details["w_distance"] < 0.01
     assert verdict.gap >= 0
     json.dumps(verdict.record(), allow_nan=False)
+
+
+@pytest.mark.parametrize(("alpha", "dual"), [([0, 0, 0, 0], 0), ([1, 0, 1, 0], -2)])
+def test_a_logistic_alpha_at_the_ends_of_its_box(alpha, dual):
+    # The entropy is 0 at both ends, which leaves −½‖Σ αᵢyᵢxᵢ‖².
+    form = formulation("logistic")
+    verdict = check(X, Y, form, {"alpha": alpha}, key=optimum(form), judge="dual")
+    assert not verdict
+    assert verdict.dual_gap == pytest.approx(1 - dual / optimum(form).objective)
 
 
 RANDOM = np.random.default_rng(3)
