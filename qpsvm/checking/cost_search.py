@@ -9,8 +9,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from qpsvm.arithmetic.numbers import Array, nearest_float
-from qpsvm.checking.fitting import ALIKE, EXACT, Theory, short, simplest
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.checking.fitting import ALIKE, EXACT, Theory, carried, short, simplest
 from qpsvm.checking.mistakes import (
     strength,
     usual_factors,
@@ -100,11 +100,11 @@ class CostSearch:
 
     def _box(self, start: Theory) -> Fraction | None:
         """A dual method can be far from the primal optimum, but its largest α shows its C."""
-        alpha, target = self.base.answers[0].alpha, start.targets[0]
+        target = start.targets[0]
+        alpha = carried(self.base.answers[0], self.problem, target.problem).alpha
         if alpha is None or not has_box(target.problem):
             return None
-        carried = alpha.floats.sum(axis=1) * nearest_float(target.problem.a / self.problem.a)
-        second, top = np.sort(carried / target.floats.costs)[-2:]
+        second, top = np.sort(alpha.floats.sum(axis=1) / target.floats.costs)[-2:]
         if not (2.0**-_OCTAVES < top < 2.0**_OCTAVES and math.isclose(second, top, rel_tol=_SAME)):
             return None
         usual = (t for t in usual_factors(self.problem) if math.isclose(t, top, rel_tol=_SAME))

@@ -57,7 +57,7 @@ class Theory:
     def standings(self) -> list[Standing]:
         self.clock()
         triples = zip(self.targets, self.asked.parts, self.answers, strict=False)
-        return [stand(target, _carried(own, part, target.problem)) for target, part, own in triples]
+        return [stand(target, carried(own, part, target.problem)) for target, part, own in triples]
 
     @cached_property
     def misfit(self) -> float:
@@ -73,7 +73,7 @@ class Theory:
         return max(*misfits, EXACT) if misfits else math.inf
 
 
-def _carried(answer: Answer, asked: Problem, other: Problem) -> Answer:
+def carried(answer: Answer, asked: Problem, other: Problem) -> Answer:
     """Return the same classifier, with α in the scale and layout of another problem."""
     if answer.alpha is None:
         return answer

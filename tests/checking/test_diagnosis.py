@@ -76,6 +76,13 @@ def test_the_advice_on_b_suits_the_loss(name, advice):
     assert advice in finding.message
 
 
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_alpha_of_the_other_multiclass_loss_at_another_cost(step):
+    asked, solved = ["crammer-singer", "weston-watkins"][::step]
+    found = causes(answer(formulation(solved, C=0.2), "alpha"), formulation(asked))
+    assert set(found) == {"other-multiclass-loss", "wrong-C"}
+
+
 def test_signs_scale_and_b():
     w, b = answer(SOFT, "w", "b").values()
     assert causes((-w, -b)) == ["flipped-labels"]
