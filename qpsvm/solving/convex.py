@@ -27,6 +27,10 @@ from qpsvm.statements.statement import Statement
 
 _STDOUT = threading.Lock()
 _OSQP_INTERRUPTED = 10
+_OPTIONS: dict[str, dict[str, Any]] = {
+    "OSQP": {"polishing": True},
+    "HIGHS": {"qp_iteration_limit": 100_000},  # it can cycle, and by default never gives up
+}
 _TIME_OPTION = {
     "OSQP": "time_limit",
     "CLARABEL": "time_limit",
@@ -58,7 +62,7 @@ def attempt(problem: Problem, solver: str, clock: Clock) -> Attempt:
         raise InputError(
             f"{solver} solves only QPs, and logistic regression is none. Use Clarabel."
         )
-    options: dict[str, Any] = {"polishing": True} if solver == "OSQP" else {}
+    options = dict(_OPTIONS.get(solver, {}))
     if solver in _TIME_OPTION and clock.remaining() < math.inf:
         options[_TIME_OPTION[solver]] = max(clock.remaining() / 2, 1e-3)  # the rest is the finish's
 

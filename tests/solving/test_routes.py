@@ -12,7 +12,7 @@ import qpsvm
 from qpsvm import RBF, formulation
 from qpsvm.formulations.kernels import Formula
 from qpsvm.solving.guess import chunks, pairs, samples
-from tests.awkward import KINDS, blobs
+from tests.awkward import KINDS, blobs, contradicting_rows, problem
 
 FORMS = [
     formulation(),
@@ -35,6 +35,12 @@ def test_samples_and_chunks_enclose_the_optimum_of_the_statement(kind, monkeypat
         X, y = kind(np.random.default_rng(1), 50, 3, 3 if form.convention.loss.joint else 2)
         large, small = (qpsvm.solve(X, y, form, solver=by) for by in ("newton", "CLARABEL"))
         assert max(large.lower, small.lower) <= min(large.upper, small.upper)
+
+
+def test_a_solver_that_cycles_is_stopped():
+    X, y, form, _ = problem("soft", contradicting_rows, 5)
+    cycled, usual = (qpsvm.solve(X, y, form, solver=by) for by in ("HIGHS", "OSQP"))
+    assert max(cycled.lower, usual.lower) <= min(cycled.upper, usual.upper)
 
 
 def test_many_rows_against_the_optimum_of_their_distinct_ones():
