@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,17 +42,29 @@ class Judgement:
 
 def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock) -> Judgement:
     """An answer fails only on a proof that it, and its repair for rounding, miss `tol`."""
-    standing = _proved(target, answer, tol, judge, clock, lift=False)
-    if standing.need(judge).low <= tol:
+
+    def passes(standing: Standing) -> bool:
+        is_known = _decides(standing, tol, judge) or standing.spread <= WIDEST_GAP
+        return is_known and standing.need(judge).low <= tol
+
+    standing = forgiven = _proved(target, answer, tol, judge, clock, lift=False)
+    if passes(standing):
         return Judgement(target, answer, standing, True)
     with BALLS.active():
         repaired = _unrounded(target, answer, standing, clock)
     near_margin = abs(standing.model.margins - 1).min() < WIDEST_GAP**0.5
     if repaired is not answer or near_margin:
         forgiven = _proved(target, repaired, tol, judge, clock, lift=True)
-        if forgiven.need(judge).low <= tol:
+        if passes(forgiven):
             return Judgement(target, answer, forgiven, True, standing)
-    return Judgement(target, answer, standing, False)
+    if all(each.need(judge).low > tol for each in (standing, forgiven)):
+        return Judgement(target, answer, standing, False)
+    cause = "The time limit came" if clock.remaining() < 0 else "The limit on precision came"
+    raise NotCertifiedError(
+        f"{cause} before the candidate's objective was known well enough to judge it.",
+        target.best.lower,
+        target.best.upper,
+    )
 
 
 def _proved(
@@ -59,7 +72,7 @@ def _proved(
 ) -> Standing:
     """Evaluate in ever longer arithmetics, until the bounds decide and the gaps are sharp."""
     standing = stand(target, answer, BALLS, lift=lift)
-    try:
+    with contextlib.suppress(OutOfTimeError):
         for arithmetic in _ARITHMETICS[1:]:
             # Once the optimum has been sharpened, only the answer's side can still be narrowed.
             is_final = arithmetic is not _ARITHMETICS[1] and standing.spread <= ROUNDING
@@ -68,16 +81,7 @@ def _proved(
                 break
             sharper = _sharpened(target, arithmetic, clock)
             standing = stand(sharper, answer, arithmetic, lift=lift, tick=clock)
-    except OutOfTimeError:
-        pass
-    if _decides(standing, tol, judge) or standing.spread <= WIDEST_GAP:
-        return standing
-    cause = "The time limit came" if clock.remaining() < 0 else "The limit on precision came"
-    raise NotCertifiedError(
-        f"{cause} before the candidate's objective was known well enough to judge it.",
-        target.best.lower,
-        target.best.upper,
-    )
+    return standing
 
 
 def _decides(standing: Standing, tol: float, judge: str) -> bool:

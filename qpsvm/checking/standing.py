@@ -233,7 +233,11 @@ def _primal(objectives: Objectives, model: Model, margins: Array, lift: bool) ->
         allowed = 2 * REPORTED_ERROR if lift else ROUNDING
         return Span(*repaired), Span(*(0.0 if m >= 1 - allowed else _or_inf(1 - m) for m in least))
     if lift:
-        least_near = margins[margins > 1 - 2 * REPORTED_ERROR].min(initial=1)
+        # A rounded Gram matrix leaves the margins uncertain in every arithmetic.
+        floors = (
+            arithmetic.enclose(model.margins)[0] if isinstance(arithmetic, Proving) else margins
+        )
+        least_near = floors[floors > 1 - 2 * REPORTED_ERROR].min(initial=1)
         scaled = model.times(arithmetic.scalar((1 + ROUNDING) / least_near))
         objective = Span(*map(min, objective, Span.of(arithmetic, objectives.primal(scaled))))
     return objective, Span.at(0.0)

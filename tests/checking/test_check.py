@@ -334,6 +334,16 @@ def test_a_logistic_alpha_at_the_ends_of_its_box(alpha, dual):
     assert verdict.dual_gap == pytest.approx(1 - dual / optimum(form).objective)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_the_optimum_of_a_rounded_gram_matrix_passes_at_a_large_cost(seed):
+    rows = np.random.default_rng(seed).normal(size=(8, 2)) + [[3, 3], [-3, -3]] * 4
+    gram, y, form = rows @ rows.T, [0, 1] * 4, formulation(C=1e10, kernel="precomputed")
+    best = solve(gram, y, form)
+    assert best.delta > 0
+    assert check(gram, y, form, {"beta": best.beta, "b": best.b})
+    assert not check(gram, y, form, {"beta": best.beta * 1.01, "b": best.b * 1.01})
+
+
 RANDOM = np.random.default_rng(3)
 CLASSES = np.arange(12) % 3
 APART = RANDOM.normal(size=(12, 2)) / 5 + np.array([[2, 0], [-2, 0], [0, 3]])[CLASSES]
