@@ -105,6 +105,11 @@ def finite(values: Any, name: str) -> Numbers:
         raise MalformedError(f"{cause}.") from None
 
 
+def over_largest(values: Array) -> Array:
+    """Scale to at most 1, so that a sum cannot overflow even if the solver has diverged."""
+    return np.asarray(values / (abs(values).max(initial=0) or 1))
+
+
 def transposed(values: Numbers) -> Numbers:
     return Numbers(values.floats.T, None if values.exact is None else values.exact.T)
 
@@ -149,9 +154,9 @@ def _over_examples(name: str, values: Numbers, support: Any, problem: Problem) -
         raise MalformedError(f"{name} has shape {values.shape}, but support has {len(named)} rows.")
     values = fitted(name, values, count, m)
 
-    sizes = abs(values.floats).max(axis=1)  # a sum would overflow on a solver that has diverged
+    sizes = abs(over_largest(values.floats)).sum(axis=1)
     idle = sizes * ~np.isin(rows, problem.rows)
-    if idle.max(initial=0) > _NOISE * sizes.max(initial=0):
+    if idle.sum() > _NOISE * sizes.sum():
         raise MalformedError(
             f"{name} is not 0 at row {rows[idle.argmax()]}, which takes no part in this problem: "
             "it has weight 0, or belongs to another pair of classes."
@@ -177,7 +182,7 @@ def row_numbers(support: Any, n: int) -> Array:
 
 
 def _multipliers(alpha: Numbers, problem: Problem, notes: list[str]) -> Numbers:
-    layout, relative = problem.layout, alpha.floats / (abs(alpha.floats).max() or 1)
+    layout, relative = problem.layout, over_largest(alpha.floats)
     noise = _NOISE * abs(relative).sum()
     if layout.outputs > 1:
         if abs(relative[np.arange(len(layout.labels)), layout.labels]).sum() > noise:

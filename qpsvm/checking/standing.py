@@ -16,7 +16,7 @@ from qpsvm.arithmetic.balls import UNIT
 from qpsvm.arithmetic.base import Arithmetic, Proving, Value
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
-from qpsvm.checking.answers import Answer
+from qpsvm.checking.answers import Answer, over_largest
 from qpsvm.checking.reference import Target, loss_at
 from qpsvm.formulations.problem import Problem
 from qpsvm.formulations.spaces import Tick, no_tick
@@ -113,7 +113,7 @@ def stand(
             arithmetic.floats, (model.margins, model.squared_norm, model.penalty)
         )
         floats = Model(margins, norm, penalty, model.degree)
-        objective, shortfall = _primal(objectives, model, floats.margins, lift)
+        objective, shortfall = _primal(objectives, model, lift)
         if problem.form.bias == "none" and answer.bias is not None:
             shortfall = Span.largest(shortfall, Span.at(float(abs(answer.bias.floats).max())))
 
@@ -219,7 +219,7 @@ def best_shift(target: Target, margins: Array) -> float:
     return float(minimize_scalar(loss, bounds=bounds, options={"xatol": ROUNDING}).x)
 
 
-def _primal(objectives: Objectives, model: Model, margins: Array, lift: bool) -> tuple[Span, Span]:
+def _primal(objectives: Objectives, model: Model, lift: bool) -> tuple[Span, Span]:
     """Return the objective after the repair, and the shortfall of a hard margin before it."""
     arithmetic = objectives.arithmetic
     objective = Span.of(arithmetic, objectives.primal(model))
@@ -233,10 +233,9 @@ def _primal(objectives: Objectives, model: Model, margins: Array, lift: bool) ->
         allowed = 2 * REPORTED_ERROR if lift else ROUNDING
         return Span(*repaired), Span(*(0.0 if m >= 1 - allowed else _or_inf(1 - m) for m in least))
     if lift:
+        assert isinstance(arithmetic, Proving)
         # A rounded Gram matrix leaves the margins uncertain in every arithmetic.
-        floors = (
-            arithmetic.enclose(model.margins)[0] if isinstance(arithmetic, Proving) else margins
-        )
+        floors = arithmetic.enclose(model.margins)[0]
         least_near = floors[floors > 1 - 2 * REPORTED_ERROR].min(initial=1)
         scaled = model.times(arithmetic.scalar((1 + ROUNDING) / least_near))
         objective = Span(*map(min, objective, Span.of(arithmetic, objectives.primal(scaled))))
@@ -265,7 +264,7 @@ def has_box(problem: Problem) -> bool:
 
 def _infeasibility(target: Target, alpha: Array) -> dict[str, float]:
     problem = target.problem
-    relative = alpha / (abs(alpha).max() or 1)
+    relative = over_largest(alpha)
     misses = {"negative": -relative.min()}
     if has_box(problem):
         misses["box"] = (alpha.sum(axis=1) / target.floats.costs).max() - 1
@@ -291,6 +290,6 @@ def _bias_gap(target: Target, model: Model, answer: Answer, gap: float) -> float
         return 0.0
     shifted = replace(model, margins=model.margins + signs * best_shift(target, model.margins))
     (own_objective, _), (due_objective, _) = (
-        _primal(target.floats, each, each.margins, lift=False) for each in (model, shifted)
+        _primal(target.floats, each, lift=False) for each in (model, shifted)
     )
     return max(_or_inf((own_objective.value - due_objective.value) / target.best.objective), 0.0)

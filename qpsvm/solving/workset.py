@@ -150,7 +150,7 @@ class Workset:
         matrix, body = self.features, weights[:-1]
         if matrix is None:
             # A pivot moves only the rows on the margin, which may be few of the workset's.
-            matrix, used = self.gram, np.flatnonzero((body != 0).any(axis=1))
+            matrix, used = self.gram, self.layout.examples_with(body != 0)
             if 0 < len(used) < len(body) / 4:
                 matrix, body = matrix[used].T, body[used]
         return self.arithmetic.matmul(matrix, body) + weights[-1] * self.constant
