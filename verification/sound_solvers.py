@@ -43,6 +43,19 @@ def dual_qp(X, y, C):
     return {"alpha": alpha.value, "b": balance.dual_value}
 
 
+def swept_qp(X, y, C):
+    """The formulation "soft" by OSQP, as the last of a grid of C on one CVXPY problem."""
+    w, b, cost = cp.Variable(X.shape[1]), cp.Variable(), cp.Parameter(nonneg=True)
+    hinges = cp.pos(1 - cp.multiply(y, X @ w + b))
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(w) / 2 + cost * cp.sum(hinges)))
+    options = {"solver": "OSQP", "eps_abs": 1e-9, "eps_rel": 1e-9, "max_iter": 10**6}
+    cost.value = C / 10
+    problem.solve(**options)
+    cost.value = C
+    problem.solve(**options, warm_start=False)
+    return {"w": w.value, "b": b.value}
+
+
 def hard_qp(X, y):
     """The formulation "hard", which may have no solution."""
     w, b = cp.Variable(X.shape[1]), cp.Variable()

@@ -56,6 +56,7 @@ SOFT = formulation("soft", C=0.3)
 PRIMAL = Task("primal_qp", "off-centre", SOFT, (0.3,))
 WEIGHTED = Task("primal_qp", "off-centre", SOFT.replace(class_weight={1: 3}), (0.3, 3))
 DUAL = Task("dual_qp", "off-centre", SOFT, (0.3,))
+SWEPT = Task("swept_qp", "off-centre", SOFT, (0.3,))
 SMO = Task("smo", "off-centre", SOFT, (0.3,))
 SMO_RBF = Task("smo", "ring", formulation("soft", kernel=RBF(sigma2=2)), (1, 2))
 THIN = Task("hard_qp", "thin-gap", formulation("hard"))
@@ -85,6 +86,8 @@ BUGS = [
     Bug("quad_form taken to have a ½", DUAL, "Q) / 2", "Q)", "alpha-scale wrong-C", {"C": 0.6}),
     Bug("multiplier taken for −b", DUAL, '"b": balance', '"b": -balance', "flipped-bias"),
     Bug("box too wide", DUAL, "alpha <= C", "alpha <= 10 * C", "dual-infeasible wrong-C", {"C": 3}),
+    Bug("psd_wrap on an indefinite matrix", DUAL, "(X @ X.T)", "np.tanh(X @ X.T / 50)", ""),
+    Bug("re-solve cut short", SWEPT, "**options, warm_start=False", '"OSQP", max_iter=1', ""),
     Bug("b from every support vector", SMO, "(wanted[i] + wanted[j]) / 2",
         "wanted[alpha > 0].mean()", "wrong-bias"),
     Bug("rho for b", SMO, "b = (", "b = -(", "flipped-bias"),
