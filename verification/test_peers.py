@@ -49,6 +49,8 @@ def linear_svc(**options):
         pytest.param(lambda: linear_svc(multi_class="crammer_singer", C=0.3), id="joint"),
     ],
 )
+# scikit-learn before 1.9 reads a stray number as Crammer–Singer's count of iterations.
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 def test_scikit_learn(make, name, weighted, must_pass):
     case = named(name)
     weights = uneven(case) if weighted else None

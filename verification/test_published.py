@@ -125,6 +125,8 @@ def test_check_measures_svc_on_unscaled_breast_cancer_from_the_published_optimum
     )
 
 
+# scikit-learn before 1.9 reads a stray number as Crammer–Singer's count of iterations.
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 def test_liblinear_reaches_the_published_crammer_singer_optimum_on_digits(must_pass):
     X, labels = datasets.load_digits(return_X_y=True)
     case = written("digits", X / 16, labels)

@@ -73,6 +73,8 @@ def test_svc_with_text_labels_that_qpsvm_sorts_as_numbers():
         ({"multi_class": "crammer_singer", "class_weight": "balanced"}, WEIGHTS),
     ],
 )
+# scikit-learn before 1.9 reads a stray number as Crammer–Singer's count of iterations.
+@pytest.mark.filterwarnings("ignore:Liblinear failed to converge")
 def test_linear_svc(options, weights, y):
     judged(LinearSVC(C=0.5, random_state=0, **TIGHT, **options), y, weights=weights).require()
 
