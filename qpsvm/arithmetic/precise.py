@@ -192,6 +192,9 @@ class BigFloats(_Arb, Searching):
         floor = -4 * self.bits
         return each(lambda x: self._number(arb(x).exp() if x > floor else 0), value)
 
+    def log1p(self, value: Value) -> Value:
+        return each(lambda x: self._number(arb(x).log1p()), value)
+
     def numbers(self, value: Value) -> Numbers:
         return Numbers.of(each(lambda x: arb(x).fmpq(), value))
 

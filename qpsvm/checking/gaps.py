@@ -395,7 +395,7 @@ def _dual(objectives: Objectives, alpha: Numbers, is_feasible: bool) -> Span:
     problem = objectives.problem
     arithmetic = objectives.arithmetic
     if problem.loss.irrational:
-        alpha = strictly_inside(problem, alpha.floats)
+        alpha = strictly_inside(problem, alpha)
     repair = Repair.of(problem, arithmetic, alpha)
     if repair is None:
         return Span.at(-math.inf)

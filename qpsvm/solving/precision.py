@@ -27,7 +27,7 @@ from qpsvm.proof.separation import refute, refute_by_pairs
 from qpsvm.rendering.text import counted
 from qpsvm.search.cascade import search, written_out
 from qpsvm.search.kernel_cache import KernelCache
-from qpsvm.solving import lasso, settings
+from qpsvm.solving import lasso, logistic, settings
 from qpsvm.solving.active_set.finish import Finished, finish
 from qpsvm.solving.exact_optima import central_optimum, flat_optimum
 from qpsvm.solving.feasibility import onto_hard_constraints
@@ -165,8 +165,8 @@ class Refinement:
         """Yield the stages of precision that can serve this problem, the cheapest first."""
         for stage in stages(rational=not self.problem.irrational):
             if stage.search is not FLOATS:
-                if self.problem.loss.irrational:
-                    return  # Newton's method, which finishes it, runs in floats alone
+                if self.problem.loss.irrational and not logistic.is_affordable(self.problem):
+                    return
                 self._need_exact_gram(f"pin the optimum down to {self.problem.loss.widest_gap:g}")
             yield stage
 
@@ -174,8 +174,10 @@ class Refinement:
         """Return the optimum as far as the stage can tell, unless a witness shows there is none."""
         problem = self.problem
         if problem.loss.irrational:
-            self.steps.append("Newton finish in floats")
-            return point_of(problem, search(problem, self.clock, start, to_within=0.0))
+            self.steps.append(f"Newton finish in {stage.search.name}")
+            if stage.search is FLOATS:
+                return point_of(problem, search(problem, self.clock, start, to_within=0.0))
+            return logistic.finish_logistic(problem, start, stage.search, self.clock)
         if problem.penalty.is_strongly_convex:
             finished = self._pivot(start, stage)
         else:
@@ -263,7 +265,7 @@ class Refinement:
     def _out_of_precision(self) -> str:
         """Return the message for a problem that no stage could prove."""
         if self.problem.loss.irrational:
-            return "Floats did not reach the optimum. Centre and scale the columns."
+            return "Newton's method did not reach the optimum. Centre and scale the columns."
         if self.problem.irrational:
             return (
                 f"Even {MOST_BITS} bits, the cap on precision, did not prove the optimum. "

@@ -66,6 +66,13 @@ NEARLY_BINDING = 1e-7
 MAX_NEW_COLUMNS = 20
 """The most weights that join in a round of column generation, to keep its problem small."""
 
+# Logistic regression in long floats
+
+MAX_LONG_NEWTON_PRODUCTS = 2 * 10**7
+"""The most products in one Newton step, which take about a second and cannot be interrupted."""
+MAX_LONG_NEWTON_STEPS = 200
+"""The most Newton steps at one precision. Far from the optimum, each adds about 1 to a margin."""
+
 # From a point to its proof
 
 FAINT_SCORE_RATIO = 10**9

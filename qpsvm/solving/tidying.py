@@ -14,6 +14,7 @@ import numpy as np
 from qpsvm.arithmetic.base import Searching, Value
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float
+from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.problem.point import Point
 from qpsvm.problem.problem import Problem
 from qpsvm.proof.bias import best_shifts
@@ -42,7 +43,7 @@ def point_of(problem: Problem, found: Found) -> Point:
             weights = problem.layout.beta(mu)
         alpha = Numbers(mu * nearest_float(2 * problem.a) + 0)
         if problem.loss.irrational:  # no finish comes after Newton's method, to balance α
-            alpha = strictly_inside(problem, alpha.floats)
+            alpha = strictly_inside(problem, alpha)
             feasible = feasible_alpha(problem, FLOATS, alpha)
             alpha = alpha if feasible is None else Numbers(feasible)
     if not all(np.isfinite(part).all() for part in (weights, v, alpha.floats)):
@@ -51,12 +52,19 @@ def point_of(problem: Problem, found: Found) -> Point:
     return Point(Numbers(weights + 0), Numbers(v + 0), alpha)
 
 
-def strictly_inside(problem: Problem, alpha: Array) -> Numbers:
-    """Return α moved off the ends of its box, by far less than any bound can show."""
+def strictly_inside(problem: Problem, alpha: Numbers) -> Numbers:
+    """Return α moved off the ends of its box, by far less than any bound can show.
+
+    An α in long numbers keeps its digits, if it is inside already.
+    """
+    if alpha.exact is not None:
+        room = problem.costs.read(RATIONALS)[:, None] - alpha.exact
+        if alpha.positive().all() and (room > 0).all():
+            return alpha
     costs = problem.costs.floats[:, None]
     least = costs * settings.MIN_LOGISTIC_SHARE
     most = costs * settings.MAX_LOGISTIC_SHARE
-    return Numbers(np.clip(alpha, least, most))
+    return Numbers(np.clip(alpha.floats, least, most))
 
 
 def without_noise(mu: Value, arithmetic: Searching) -> Value:

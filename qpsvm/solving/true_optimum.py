@@ -20,6 +20,7 @@ from qpsvm.problem.problem import Problem
 from qpsvm.proof.bounds import certify
 from qpsvm.proof.certificate import Certificate
 from qpsvm.proof.objectives import Objectives
+from qpsvm.solving import logistic
 from qpsvm.solving.active_set.finish import finish
 from qpsvm.solving.limits import Clock
 from qpsvm.solving.precision import Refinement, long_numbers
@@ -32,16 +33,16 @@ from qpsvm.solving.settings import (
 
 
 def true_optimum(problem: Problem, start: Point, clock: Clock) -> Certificate | None:
-    """Return an optimum in fractions or, with the RBF kernel, in long floats that have settled.
+    """Return an optimum in fractions or, if it is irrational, in long floats that have settled.
 
-    There is none for logistic regression, for a Gram matrix that is not exactly semidefinite, or
-    for a large problem that floats were enough to prove. Raises `OutOfTimeError`.
+    There is none for a Gram matrix that is not exactly semidefinite, or for a large problem that
+    floats were enough to prove. Raises `OutOfTimeError`.
     """
     is_too_large = (
         start.alpha.exact is None
         and long_numbers(problem, start, with_kernel=True) > MAX_LONG_NUMBERS
     )
-    if problem.loss.irrational or is_too_large:
+    if is_too_large or (problem.loss.irrational and not logistic.is_affordable(problem)):
         return None
     if problem.irrational:
         return _in_long_floats(problem, start, clock)
@@ -132,7 +133,10 @@ def _in_long_floats(problem: Problem, point: Point, clock: Clock) -> Certificate
         if search.bits < MIN_BITS:
             continue
         before = point
-        point = finish(problem, before, search, clock, to_vertex=True).point
+        if problem.loss.irrational:
+            point = logistic.finish_logistic(problem, before, search, clock)
+        else:
+            point = finish(problem, before, search, clock, to_vertex=True).point
         clock()
         if _same_floats(before.alpha, point.alpha):
             certificate = certify(problem, point, proof, clock)

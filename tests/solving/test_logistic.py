@@ -9,6 +9,7 @@ import qpsvm
 from qpsvm import formulation
 from qpsvm.search import settings
 from tests.awkward import KINDS, blobs
+from tests.draws import draw, seeds
 
 X, y = blobs(np.random.default_rng(1), 80, 6, 2, spread=0.4)
 WEIGHTS = np.arange(80) % 3
@@ -82,3 +83,28 @@ def test_l1_with_a_free_bias_does_not_depend_on_the_unit_of_the_rows(scale, solv
     best = qpsvm.solve(scale * np.array([[1.0], [2], [-1], [3]]), [0, 1, 1, 1], form, solver=solver)
     assert best.b == pytest.approx(math.log(3))
     assert best.objective / C == pytest.approx(math.log(4) + 3 * math.log(4 / 3))
+
+
+@pytest.mark.parametrize("solver", [None, "newton"])
+@pytest.mark.parametrize(("scale", "C"), [(1, 1e15), (1e10, 1e6), (1e-5, 1e22)])
+def test_l1_whose_price_is_lost_in_the_rounding_of_the_losses(scale, C, solver):
+    # Of three equal rows two are positive, so the penalty hardly moves the score from log 2.
+    # The columns are parallel, which makes the Hessian singular.
+    rows = scale * np.array([[1, 0.5]] * 3)
+    form = formulation("logistic", C=C, penalty="l1", bias="none")
+    best = qpsvm.solve(rows, [0, 1, 1], form, solver=solver)
+    assert best.decision_function(rows) == pytest.approx(math.log(2), rel=1e-6)
+    assert best.objective / C == pytest.approx(math.log(3) + 2 * math.log(3 / 2), rel=1e-6)
+    assert qpsvm.check(rows, [0, 1, 1], form, best).passed
+
+
+@pytest.mark.parametrize("seed", [552, 1838, *seeds(20)])
+def test_any_scale_is_proved_and_accepted(tmp_path, seed):
+    problem = draw(seed, names=("logistic", "stratos-logistic"))
+    best = problem.solve()
+    qpsvm.save(best, tmp_path / "key.json")
+    key = qpsvm.verify(
+        tmp_path / "key.json", problem.X, problem.y, sample_weight=problem.sample_weight
+    )
+    assert key.gap <= 1e-6
+    assert problem.check(best).passed
