@@ -62,7 +62,6 @@ nav:
   - Test a solver:
       - checking.md
       - auditing.md
-      - verification.md
   - Explore:
       - exploring.md
       - plots.md
@@ -72,11 +71,9 @@ nav:
       - reference/commands.md
       - reference/verdicts.md
       - reference/assignment.md
-      - reference/exam.md
       - reference/key-format.md
-      - reference/problems.md
-      - reference/rates.md
       - performance.md
+      - verification.md
       - proof.md
       - architecture.md
       - reference/glossary.md
