@@ -33,8 +33,8 @@ from qpsvm.solving.tidying import strictly_inside
 
 _HUGE = 1e300
 """Larger bounds are cut to this, so that a few more operations do not overflow."""
-_SMALL_GROWTH = 1 + fmpq(1, 10**10)
-"""A repair that scales α by no more than this factor leaves the dual objective sharp."""
+_SMALL_DIVISOR = 1 + fmpq(1, 10**10)
+"""A repair that divides α by no more than this factor leaves the dual objective sharp."""
 
 
 class Span(NamedTuple):
@@ -401,13 +401,19 @@ def _dual(objectives: Objectives, alpha: Numbers, is_feasible: bool) -> Span:
         return Span.at(-math.inf)
     support = problem.layout.examples_with(alpha.nonzero())
     dual = Span.of(arithmetic, objectives.dual(repair.applied(problem, arithmetic), support))
-    # To make up for the rounding of a sum with one tiny α, floats must enlarge all of α by much.
-    # That is no fault of the answer, so the upper bound is left to a longer arithmetic.
-    # Under an l1 penalty the repair also divides α, so that ‖Σ α z‖∞ <= a. A large divisor may be
-    # due to rounding alone, and is treated in the same way.
-    is_rough = (is_feasible and repair.growth > _SMALL_GROWTH) or repair.divisor > _SMALL_GROWTH
-    if is_rough and not arithmetic.costly:
+    if arithmetic.costly or not isinstance(arithmetic, Proving):
+        return dual
+
+    # In floats the repair also makes up for its own rounding, which is no fault of the answer.
+    # Under an l1 penalty it divides α, so that ‖Σ α z‖∞ <= a. A large divisor may be due to
+    # rounding alone, so the upper bound is left to a longer arithmetic.
+    if repair.divisor > _SMALL_DIVISOR:
         return dual._replace(high=math.inf)
+    # Where the terms of w cancel, even the slightest repair can cost much. So the upper bound also
+    # covers a feasible α as it stands.
+    if is_feasible:
+        unrepaired = Span.of(arithmetic, objectives.dual(arithmetic.read(alpha), support))
+        return dual._replace(high=max(dual.high, unrepaired.high))
     return dual
 
 

@@ -175,3 +175,17 @@ def test_under_l1_any_optimal_w_gets_the_penalized_bias_that_suits_it(name, shar
     total = 1 if name == "soft" else 3 / 8  # the minimum of |t| + 3·loss(1 − t) + loss(1 + t)
     assert check(X, y, form, {"w": [share * total]}).passed
     assert not check(X, y, form, {"w": [1.5 * total]}, diagnose=False).passed
+
+
+@pytest.mark.parametrize("scale", [10**8, 10**9, 10**11])
+@pytest.mark.parametrize("judge", ["primal", "dual"])
+def test_a_rounded_alpha_passes_where_any_change_of_its_sum_would_spoil_w(scale, judge):
+    # The terms of w = Σ αᵢyᵢxᵢ cancel to about 1/scale, and only the bias separates the classes.
+    X = np.array([[1], [2], [4], [3], [6], [5]]) * scale
+    y = [-1, -1, -1, 1, 1, 1]
+    form = formulation("nu-svc", nu=0.7, bias="penalized")
+    exact = qpsvm.solve(X, y, form, exact=True).exact
+    answer = {"alpha": exact.alpha.astype(float), "b": float(exact.b), "rho": float(exact.rho)}
+    assert check(X, y, form, answer, judge=judge).passed
+    answer["alpha"] = answer["alpha"][::-1]
+    assert not check(X, y, form, answer, judge=judge, diagnose=False).passed
