@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.checking.adapters.answers import COUNTED_FROM_ONE, Answer, MalformedError, expected
 from qpsvm.checking.adapters.candidate import Candidate, ask_for_outputs, read, readings
 from qpsvm.checking.adapters.declarations import other_kernel, other_objective
@@ -15,7 +16,8 @@ from qpsvm.checking.adapters.objectives import formulation_of
 from qpsvm.checking.adapters.sources import Source, opened, refuse_other_training_rows
 from qpsvm.checking.claims import Claim, agreement_claims, figure_claim, sign_and_multiplier_claims
 from qpsvm.checking.diagnosis.causes import causes
-from qpsvm.checking.gaps import gaps_of, is_consistent
+from qpsvm.checking.distances import is_consistent
+from qpsvm.checking.dual_side import dual_misses, topped_up
 from qpsvm.checking.judging import Judgement, judged
 from qpsvm.checking.outputs import output_claims
 from qpsvm.checking.reference import Reference, Target, keyed
@@ -282,7 +284,7 @@ class _Check:
         if answer.alpha is None and answer.beta is not None:
             # A β implies an α, which is used only if it is feasible. A primal method's need not be.
             dual = replace(answer, alpha=answer.multipliers(target.problem), is_alpha_implied=True)
-            if self.judge == "dual" or gaps_of(target, dual).dual_violation <= self.tol:
+            if self.judge == "dual" or _is_feasible(target, dual, self.tol):
                 answer = dual
         if self.judge == "dual" and not is_consistent(target, answer):
             # b is judged beside the w that α gives. The stated w is judged later, as a claim.
@@ -390,6 +392,15 @@ class _Check:
                 if is_sgd:
                     notes.append(str(error))
         return notes
+
+
+def _is_feasible(target: Target, answer: Answer, tol: float) -> bool:
+    """Whether the answer has an α that meets the constraints of the dual, to within `tol`."""
+    if answer.alpha is None:
+        return False
+    with FLOATS.active():
+        alpha = topped_up(target.problem, answer.alpha)
+        return all(miss <= tol for miss in dual_misses(target, alpha.floats).values())
 
 
 def _supplied(judgements: list[Judgement]) -> tuple[str, ...]:

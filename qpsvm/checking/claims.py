@@ -18,7 +18,7 @@ from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.checking.adapters.answers import Answer, stand_ins, with_side
 from qpsvm.checking.adapters.candidate import Figure
-from qpsvm.checking.gaps import squared_distance
+from qpsvm.checking.distances import squared_distance
 from qpsvm.checking.judging import Judgement, judged
 from qpsvm.checking.reference import Target, by_row
 from qpsvm.checking.settings import HINT_TOLERANCE

@@ -7,66 +7,25 @@ each gap comes with bounds that allow for all rounding, and those decide a verdi
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq
 
-from qpsvm.arithmetic.base import Arithmetic, Proving, Value
+from qpsvm.arithmetic.base import Arithmetic
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Array, Numbers
-from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.adapters.answers import Answer
-from qpsvm.checking.intercepts import best_change, best_penalized_change, freeing
+from qpsvm.checking.classifiers import completed_classifier
+from qpsvm.checking.dual_side import dual_misses, repaired_dual, topped_up
+from qpsvm.checking.intercepts import best_change
 from qpsvm.checking.reference import ROUNDING, Target, by_row
-from qpsvm.checking.settings import GAP_PRECISION, MAX_CONSISTENT_DISTANCE
+from qpsvm.checking.settings import GAP_PRECISION
 from qpsvm.checking.side_constraints import misses
+from qpsvm.checking.spans import HUGE, Span, or_inf
 from qpsvm.formulations.posing import Posed
-from qpsvm.problem.point import nonzero_rows
 from qpsvm.problem.spaces import Tick, no_tick
 from qpsvm.proof.bias import kinks
 from qpsvm.proof.objectives import Model, Objectives
-from qpsvm.proof.repair import Repair
-from qpsvm.solving.tidying import strictly_inside
-
-_HUGE = 1e300
-"""Larger bounds are cut to this, so that a few more operations do not overflow."""
-_SMALL_DIVISOR = 1 + fmpq(1, 10**10)
-"""A repair that divides α by no more than this factor leaves the dual objective sharp."""
-
-
-class Span(NamedTuple):
-    """An estimate, between a lower and an upper bound."""
-
-    low: float
-    value: float
-    high: float
-
-    @classmethod
-    def at(cls, value: float) -> Span:
-        """Return the span of a number that is known exactly."""
-        return cls(value, value, value)
-
-    @classmethod
-    def of(cls, arithmetic: Arithmetic, value: Value) -> Span:
-        """Return the span of a number, or of the least entry of an array."""
-        middle = arithmetic.floats(value)
-        low = high = middle
-        if isinstance(arithmetic, Proving):
-            low, high = arithmetic.enclose(value)
-        return cls(float(np.min(low)), float(np.min(middle)), float(np.min(high)))
-
-    @classmethod
-    def largest(cls, *spans: Span) -> Span:
-        """Return the span of the largest of several numbers."""
-        lows, values, highs = zip(*spans, strict=True)
-        return cls(max(lows), max(values), max(highs))
-
-    def through_falling(self, function: Callable[[float], float]) -> Span:
-        """Return the span of a function that never rises, so that the bounds change places."""
-        return Span(function(self.high), function(self.value), function(self.low))
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,8 +92,9 @@ def gaps_of(
             objectives = target.floats
         else:
             objectives = Objectives(problem, arithmetic, tick)
-        classifier = _classifier(target, objectives, answer)
+        classifier = completed_classifier(target, objectives, answer)
         float_model = Model(*map(arithmetic.floats, vars(classifier.model).values()))
+        v = arithmetic.floats(classifier.v)
         primal, shortfall = _primal(problem, objectives, classifier.model)
         gap = _excess(primal, target)
 
@@ -143,12 +103,12 @@ def gaps_of(
         infeasibility = {}
         bias_gap = 0.0
         if answer.alpha is not None:
-            alpha = _topped_up(problem, answer.alpha)
-            infeasibility = _infeasibility(target, alpha.floats)
-            dual = _dual(objectives, alpha, is_feasible=not infeasibility)
+            alpha = topped_up(problem, answer.alpha)
+            infeasibility = dual_misses(target, alpha.floats)
+            dual = repaired_dual(objectives, alpha, is_feasible=not infeasibility)
             dual_gap = _excess(dual, target, sign=-1)
             if answer.variable or (answer.bias and len(problem.bias_places)):
-                bias_gap = min(_bias_gap(target, float_model, answer, gap.value), gap.low)
+                bias_gap = min(_bias_gap(target, float_model, v, answer, gap.value), gap.low)
 
         primal_spread = _spread(primal, target.size)
         dual_spread = _spread(dual, target.size)
@@ -164,7 +124,7 @@ def gaps_of(
             bias_gap=bias_gap,
             model=float_model,
             weights=arithmetic.floats(classifier.weights),
-            v=arithmetic.floats(classifier.v),
+            v=v,
             scores=arithmetic.floats(classifier.scores),
             spread=max(primal_spread, dual_spread),
             uncertainty=max(
@@ -172,142 +132,6 @@ def gaps_of(
             ),
             states_alpha=not answer.is_alpha_implied,
         )
-
-
-def expansion(objectives: Objectives, answer: Answer) -> tuple[Value, Array]:
-    """Return the β that an answer gives, (examples, outputs), and the rows where it is not 0."""
-    arithmetic = objectives.arithmetic
-    layout = objectives.problem.layout
-    if answer.beta is not None:
-        return arithmetic.read(answer.beta), nonzero_rows(answer.beta)
-    assert answer.alpha is not None
-    beta = layout.beta(arithmetic.read(answer.alpha)) / (objectives.a * 2)
-    return beta, layout.examples_with(answer.alpha.nonzero())
-
-
-def squared_distance(target: Target, first: Answer, second: Answer) -> float:
-    """Return ‖w₁ − w₂‖²/‖w₁‖² for two answers' classifiers, less what rounding β can explain."""
-    with FLOATS.active():
-        first_weights, first_terms = _weights_and_terms(target, first)
-        second_weights, second_terms = _weights_and_terms(target, second)
-        # An answer cannot earn a larger allowance than the optimum by having a huge β.
-        noise = ROUNDING * min(first_terms + second_terms, target.beta_size * target.longest_row)
-        excess = _squared_norm(target, first_weights - second_weights) - np.square(noise)
-        if excess <= 0:
-            return 0.0
-        return _or_inf(float(np.divide(excess, _squared_norm(target, first_weights))))
-
-
-def _weights_and_terms(target: Target, answer: Answer) -> tuple[Array, float]:
-    """Return the answer's weights, and Σ|βᵢ|‖xᵢ‖ if they are a sum over the rows, or else 0."""
-    if answer.w is not None:
-        return answer.w.floats, 0.0
-    beta, support = expansion(target.floats, answer)
-    terms = np.sqrt(target.problem.squared_lengths) @ abs(beta).sum(axis=1)
-    return target.floats.space.weights(beta, support), float(terms)
-
-
-def _squared_norm(target: Target, weights: Array) -> float:
-    used = np.flatnonzero(weights.any(axis=1))
-    return abs(float(target.floats.space.squared_norm(weights, used)))
-
-
-def is_consistent(target: Target, answer: Answer, tol: float = MAX_CONSISTENT_DISTANCE) -> bool:
-    """Whether an answer's w or β is that of its α, if it has both. Under l1, α gives no w."""
-    has_both = answer.alpha and (answer.w or answer.beta)
-    if not (has_both and target.problem.penalty.is_strongly_convex):
-        return True
-    return squared_distance(target, answer, Answer(alpha=answer.alpha)) <= tol
-
-
-class _Classifier(NamedTuple):
-    """An answer's classifier in some arithmetic. `Gaps` describes the fields."""
-
-    weights: Value
-    v: Value
-    scores: Value
-    model: Model
-
-
-def _classifier(target: Target, objectives: Objectives, answer: Answer) -> _Classifier:
-    """Work out the answer's scores and margins, and supply any intercept that it leaves out."""
-    arithmetic = objectives.arithmetic
-    space = objectives.space
-    problem = target.problem
-    if answer.w is not None:
-        beta = None
-        support = np.arange(0)
-        weights = arithmetic.read(answer.w)
-    else:
-        beta, support = expansion(objectives, answer)
-        weights = space.weights(beta, support)
-    scores = space.scores(weights, support)
-    norm = space.squared_norm(weights, support, scores)
-    if answer.dropped:  # the bounds must also hold for the w that still has the dropped terms
-        length = math.sqrt(abs(Span.of(arithmetic, norm).high))
-        scores = arithmetic.widen(scores, min(_HUGE, answer.dropped * target.longest_row))
-        norm = arithmetic.widen(norm, min(_HUGE, answer.dropped * (2 * length + answer.dropped)))
-
-    # A free intercept that the answer leaves out is open: it gets the best value for the answer's
-    # w. Where that cannot be found by a search along a line, it gets the optimum's value.
-    places = problem.bias_places
-    is_open = ~problem.intercepts.scales.nonzero()
-    is_open[places] &= answer.bias is None
-    is_open[len(places) :] &= answer.variable is None
-    open_problem = freeing(problem, is_open)
-    is_open &= bool(open_problem.intercepts.families)
-    defaults = arithmetic.read(target.point.v) * (1 - is_open)
-    v = _stated_intercepts(problem, objectives, answer, beta, defaults)
-    model = objectives.assembled(weights, v, scores, norm)
-    if is_open.any():
-        # A second round recovers the digits that a large b cost the first round.
-        rounds = 1 if arithmetic is FLOATS else 2
-        for _ in range(rounds):
-            change = best_change(open_problem, arithmetic.floats(model.margins))
-            v = v + arithmetic.read(Numbers(change))
-            model = objectives.assembled(weights, v, scores, norm)
-    if answer.bias is None and _has_l1_bias(problem):
-        change = best_penalized_change(problem, *map(arithmetic.floats, (weights, v, scores)))
-        if change.any():
-            v = v + arithmetic.read(Numbers(change))
-            model = objectives.assembled(weights, v, scores, norm)
-
-    if problem.form.task == "nothing":
-        scores = scores - v  # with one class, f(x) = w·x − ρ
-    elif len(places):
-        scores = scores + v[places]
-    return _Classifier(weights, v, scores, model)
-
-
-def _has_l1_bias(problem: Posed) -> bool:
-    """Whether the one intercept is a bias under the l1 penalty, which no hard constraint pins."""
-    is_penalized = problem.form.bias == "penalized" and len(problem.intercepts) == 1
-    return is_penalized and not problem.penalty.is_strongly_convex and not problem.hard.any()
-
-
-def _stated_intercepts(
-    problem: Posed, objectives: Objectives, answer: Answer, beta: Value | None, defaults: Value
-) -> Value:
-    """Return v as the answer states it or its β implies it, and otherwise as in `defaults`."""
-    arithmetic = objectives.arithmetic
-    places = problem.bias_places
-    scales = problem.intercepts.scales
-    bias = defaults[places]
-    if answer.bias is not None:
-        bias = arithmetic.read(answer.bias[places])
-    elif beta is not None and scales[places].nonzero().any():
-        # A penalized b is the weight of a constant feature s, so b = s² Σ βᵢ.
-        total = beta.sum(axis=0)
-        # A side constraint has its own coefficient of b, so the sum is then Σ α e/(2a).
-        if problem.side and answer.alpha:
-            sums = problem.intercepts.sums(arithmetic, arithmetic.read(answer.alpha))
-            total = sums[places] / (objectives.a * 2)
-        bias = total * arithmetic.read(Numbers.of(scales[places].rationals() ** 2))
-    if answer.variable is None:
-        variable = defaults[len(places) :]
-    else:
-        variable = arithmetic.read(answer.variable)
-    return arithmetic.stack([bias, variable])
 
 
 def _primal(problem: Posed, objectives: Objectives, model: Model) -> tuple[Span, Span]:
@@ -342,11 +166,11 @@ def _rescaled(objective: float, least_margin: float) -> float:
 
 
 def _shortfall_from_one(margin: float) -> float:
-    return 0.0 if margin >= 1 - ROUNDING else _or_inf(1 - margin)
+    return 0.0 if margin >= 1 - ROUNDING else or_inf(1 - margin)
 
 
 def _shortfall_from_zero(room: float) -> float:
-    return 0.0 if room >= -ROUNDING else _or_inf(-room)
+    return 0.0 if room >= -ROUNDING else or_inf(-room)
 
 
 def _side_miss(target: Target, arithmetic: Arithmetic, model: Model) -> Span:
@@ -354,7 +178,7 @@ def _side_miss(target: Target, arithmetic: Arithmetic, model: Model) -> Span:
     if not target.problem.side:
         return Span.at(0.0)
     least_room = Span.of(arithmetic, -misses(target, arithmetic, model.margins))
-    return least_room.through_falling(lambda room: _or_inf(max(-room, 0.0)))
+    return least_room.through_falling(lambda room: or_inf(max(-room, 0.0)))
 
 
 def _stray_bias(problem: Posed, answer: Answer) -> float:
@@ -363,58 +187,6 @@ def _stray_bias(problem: Posed, answer: Answer) -> float:
         return 0.0
     stray = np.delete(answer.bias.floats, problem.bias_places)
     return float(np.abs(stray).max(initial=0))
-
-
-def _topped_up(problem: Posed, alpha: Numbers) -> Numbers:
-    """Raise both multipliers of each row alike, until Σ α = Cνn. Neither w nor the dual changes.
-
-    With ε >= 0 the dual of "nu-svr" has only Σ α <= Cνn, but qpsvm poses it with the equality.
-    """
-    if problem.form.convention.loss.variable != "epsilon":
-        return alpha
-    given = by_row(problem, alpha.floats)
-    required_sum = problem.intercepts.q[-1:]
-    is_nonnegative = given.min() >= -ROUNDING * required_sum.floats[0]
-    if not (is_nonnegative and given.sum() < required_sum.floats[0] * (1 - ROUNDING)):
-        return alpha
-    topped = alpha.rationals().copy()
-    pairs = by_row(problem, topped)  # a view, so that changing it changes `topped`
-    caps = by_row(problem, problem.costs.read(RATIONALS))
-    room = np.maximum((caps - pairs).min(axis=1, keepdims=True), 0)
-    if room.any():
-        missing = required_sum.rationals()[0] - pairs.sum()
-        pairs += room * (missing / (2 * room.sum()))
-    return Numbers.of(topped)
-
-
-def _dual(objectives: Objectives, alpha: Numbers, is_feasible: bool) -> Span:
-    """Return the dual objective of α once it is made feasible, or −∞ if it cannot be.
-
-    `is_feasible` says that α is feasible already, as far as floats can tell.
-    """
-    problem = objectives.problem
-    arithmetic = objectives.arithmetic
-    if problem.loss.irrational:
-        alpha = strictly_inside(problem, alpha)
-    repair = Repair.of(problem, arithmetic, alpha)
-    if repair is None:
-        return Span.at(-math.inf)
-    support = problem.layout.examples_with(alpha.nonzero())
-    dual = Span.of(arithmetic, objectives.dual(repair.applied(problem, arithmetic), support))
-    if arithmetic.costly or not isinstance(arithmetic, Proving):
-        return dual
-
-    # In floats the repair also makes up for its own rounding, which is no fault of the answer.
-    # Under an l1 penalty it divides α, so that ‖Σ α z‖∞ <= a. A large divisor may be due to
-    # rounding alone, so the upper bound is left to a longer arithmetic.
-    if repair.divisor > _SMALL_DIVISOR:
-        return dual._replace(high=math.inf)
-    # Where the terms of w cancel, even the slightest repair can cost much. So the upper bound also
-    # covers a feasible α as it stands.
-    if is_feasible:
-        unrepaired = Span.of(arithmetic, objectives.dual(arithmetic.read(alpha), support))
-        return dual._replace(high=max(dual.high, unrepaired.high))
-    return dual
 
 
 def _excess(objective: Span, target: Target, sign: int = 1) -> Span:
@@ -426,7 +198,7 @@ def _excess(objective: Span, target: Target, sign: int = 1) -> Span:
     optima = best.objective, best.lower, best.upper
 
     def gap(value: float, optimum: float) -> float:
-        return _or_inf(sign * target.excess(value, optimum))
+        return or_inf(sign * target.excess(value, optimum))
 
     if sign > 0:
         nearest, _, furthest = objective
@@ -438,16 +210,16 @@ def _excess(objective: Span, target: Target, sign: int = 1) -> Span:
 
     # Widen both bounds by the rounding of the division and subtraction above.
     if low < math.inf:
-        low = min(low, _HUGE) * (1 - ROUNDING) - ROUNDING
+        low = min(low, HUGE) * (1 - ROUNDING) - ROUNDING
     high = max(high, 0.0) * (1 + ROUNDING) + ROUNDING
     return Span(max(0.0, low), max(0.0, estimate), high)
 
 
 def _spread(objective: Span, size: float) -> float:
     """Return the width of the bounds on an objective, as a share of `size`."""
-    if objective.low > _HUGE or objective.low == objective.high:
+    if objective.low > HUGE or objective.low == objective.high:
         return 0.0
-    return _or_inf((objective.high - objective.low) / size)
+    return or_inf((objective.high - objective.low) / size)
 
 
 def _uncertainty(spread: float, gap: Span) -> float:
@@ -455,37 +227,7 @@ def _uncertainty(spread: float, gap: Span) -> float:
     return spread if spread > GAP_PRECISION * gap.low else 0.0
 
 
-def _or_inf(value: float) -> float:
-    return math.inf if math.isnan(value) else value
-
-
-def _infeasibility(target: Target, alpha: Array) -> dict[str, float]:
-    """Return by how much α misses α >= 0, the caps, Σ α e = q, and under l1 ‖Σ α z‖∞ <= a.
-
-    `alpha` is (groups, constraints in a group). A constraint that holds is left out.
-    """
-    problem = target.problem
-    largest = max(abs(alpha).max(), target.least_alpha)
-    e = problem.intercepts.e.floats
-    q = problem.intercepts.q.floats
-    unit = max(largest, abs(q).max(initial=0)) or 1  # so that no sum can overflow
-    residuals = [(alpha / unit * e[..., j]).sum() - q[j] / unit for j in problem.intercepts.free]
-    violations = {
-        "negative": -alpha.min() / (largest or 1),
-        "box": (alpha.sum(axis=1) / problem.caps).max() - 1,
-        "balance": np.abs(residuals).max(initial=0) / max(abs(alpha / unit).sum(), 1),
-    }
-    if not problem.penalty.is_strongly_convex:
-        weight_sums, bias_sums = target.floats.combination(alpha, np.arange(problem.layout.size))
-        # The terms of these sums cancel. A miss that their rounding hides shows in the dual gap.
-        weight_noise = ROUNDING * (abs(problem.X.floats).T @ abs(alpha))
-        bias_noise = ROUNDING * abs(alpha).sum() * problem.intercepts.scales.floats.max(initial=0)
-        sizes = np.append(abs(weight_sums) - weight_noise, abs(bias_sums) - bias_noise)
-        violations["l1"] = sizes.max() / target.floats.a - 1
-    return {name: float(miss) for name, miss in violations.items() if miss > ROUNDING}
-
-
-def _bias_gap(target: Target, model: Model, answer: Answer, gap: float) -> float:
+def _bias_gap(target: Target, model: Model, v: Array, answer: Answer, gap: float) -> float:
     """Return the share of the objective that b costs, unless the error in w accounts for it.
 
     A solver takes b from a row on the margin, so as to make f(x) right on that row. That row's
@@ -496,12 +238,13 @@ def _bias_gap(target: Target, model: Model, answer: Answer, gap: float) -> float
         return max(gap - gaps_of(target, Answer(alpha=answer.alpha)).gap.value, 0.0)
     if not _errs_to_one_side(target, model.margins):
         return 0.0
-    change = best_change(problem, model.margins)
+    is_free = ~problem.intercepts.scales.nonzero()
+    change = best_change(problem, is_free, v, model.margins)
     margins = model.margins + problem.intercepts.margins(FLOATS, change)
     shifted = replace(model, margins=margins, price=model.price + target.floats.q @ change)
     with_stated_b, _ = _primal(problem, target.floats, model)
     with_best_b, _ = _primal(problem, target.floats, shifted)
-    return max(_or_inf((with_stated_b.value - with_best_b.value) / target.size), 0.0)
+    return max(or_inf((with_stated_b.value - with_best_b.value) / target.size), 0.0)
 
 
 def _errs_to_one_side(target: Target, margins: Array) -> bool:

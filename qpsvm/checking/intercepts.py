@@ -1,57 +1,63 @@
 """The intercepts that serve a given w best, in floats. They stand in for any that are left out.
 
-`proof.bias` has the search for a hinge, which is used here. It does not cover three cases that only
-an answer from outside has: a w that misses a hard margin, a smooth loss whose b is not near the
-best one, and a bias under the l1 penalty. Nothing here is trusted, since the gaps are proved for
-whatever value is chosen.
+A *family* is a set of constraints that one number t shifts, as b shifts all margins. The objective
+is convex in t, and each family's t is found on its own. A constraint's *kink* is the shift of t at
+which it is met exactly. Nothing here is trusted, since the gaps are proved for whatever is chosen.
 """
 
 from __future__ import annotations
 
+import bisect
+import math
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from qpsvm.arithmetic.balls import UNIT
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float
 from qpsvm.problem.intercepts import Family
 from qpsvm.problem.problem import Problem
 from qpsvm.proof.bias import best_shifts, kinks
-from qpsvm.proof.certificate import WIDEST_GAP
-from qpsvm.proof.objectives import Objectives
 
 _LARGEST_MARGIN = 1e150
 """The square of a larger margin could overflow, so no intercept is sought then."""
-_GOLDEN_STEPS = 150
-"""So many steps narrow an interval by thirty digits."""
 _FLAT_LOSS = 40
 """Beyond a margin of this size, every loss is flat or straight to the last digit."""
 
 
-def freeing(problem: Problem, marked: Array) -> Problem:
-    """Return the problem in which just the `marked` intercepts are free.
+def can_search(problem: Problem, is_open: Array) -> bool:
+    """Whether `best_change` finds the intercepts that `is_open` marks.
 
-    An intercept is free if its scale is 0. The others get the scale 1, so `best_change` leaves them
-    as they are.
+    They must form families. A penalty would couple the families, so a penalized one must be alone.
     """
-    if np.array_equal(np.flatnonzero(marked), problem.intercepts.free):
-        return problem
-    return replace(problem, intercepts=replace(problem.intercepts, scales=Numbers(1.0 - marked)))
+    is_penalized = problem.intercepts.scales.nonzero()
+    if (is_open & is_penalized).any() and is_open.sum() > 1:
+        return False
+    return _with_only_free(problem, is_open).intercepts.families is not None
 
 
-def best_change(problem: Problem, margins: Array) -> Array:
-    """Return the best change of the intercepts, (intercepts,), or 0 if they form no families.
+def best_change(problem: Problem, is_open: Array, v: Array, margins: Array) -> Array:
+    """Return the best change of the intercepts that `is_open` marks, or 0 unless `can_search`.
 
-    `margins` is (groups, constraints in a group). A family is a set of constraints that one
-    number shifts, as b shifts all margins.
+    `is_open`, `v` and the result are (intercepts,). `margins` holds the margins at this `v`, and is
+    (groups, constraints in a group).
     """
-    change = np.zeros(len(problem.intercepts))
-    families = problem.intercepts.families
-    if not (families and abs(margins).max() < _LARGEST_MARGIN):
+    change = np.zeros(len(v))
+    if not (can_search(problem, is_open) and abs(margins).max() < _LARGEST_MARGIN):
         return change
+    scales = problem.intercepts.scales.floats[is_open]
+    problem = _with_only_free(problem, is_open)
+    families = problem.intercepts.families or []
     h = problem.h.floats
-    if problem.is_liftable and all((abs(family.sigma.floats) == 1).all() for family in families):
+    if scales.any():
+        (family,) = families
+        rate = family.direction.floats[is_open].item()
+        penalty = _Penalty(problem, v[is_open].item(), scales.item(), rate)
+        shifts = [_stationary(problem, family, h - margins, penalty)]
+    elif problem.is_liftable and all((abs(each.sigma.floats) == 1).all() for each in families):
         # The least h is subtracted first, so that tiny margins keep their digits.
         shifts = [_centre(family, h - h.min() - margins) for family in families]
     elif problem.loss.is_smooth and not problem.hard.all():
@@ -64,27 +70,34 @@ def best_change(problem: Problem, margins: Array) -> Array:
     return change
 
 
-def best_penalized_change(problem: Problem, weights: Array, v: Array, scores: Array) -> Array:
-    """Return the change of a lone penalized bias that serves these weights best, or 0.
+def _with_only_free(problem: Problem, is_open: Array) -> Problem:
+    """Return the problem whose families are those of the open intercepts.
 
-    Under l1, optima can trade w against b, so one optimum's b need not suit another's w. The
-    objective is convex in b, and is minimised by golden section. `v` is the b to start from.
+    Families belong to the free intercepts, which have the scale 0. The others get the scale 1.
     """
-    from scipy.optimize import golden
+    if np.array_equal(np.flatnonzero(is_open), problem.intercepts.free):
+        return problem
+    return replace(problem, intercepts=replace(problem.intercepts, scales=Numbers(1.0 - is_open)))
 
-    objectives = Objectives(problem, FLOATS)
-    norm = float(np.vdot(weights, weights))
 
-    def objective(change: float) -> float:
-        return float(objectives.primal(objectives.assembled(weights, v + change, scores, norm)))
+class _Penalty(NamedTuple):
+    """The term a·(b/s)², or a·|b/s| under l1, as a function of a shift that moves b by `rate`."""
 
-    start = objective(0)
-    # The penalty a|b|/s is part of the objective, so no better b is further away than this.
-    reach = 4 * start * float(problem.intercepts.scales.floats[0]) / float(problem.a)
-    if not objective(-reach) > start < objective(reach):
-        return np.zeros(1)
-    change = golden(objective, brack=(-reach, 0, reach), tol=4 * UNIT, maxiter=_GOLDEN_STEPS)
-    return np.array([change if objective(change) < start * (1 - WIDEST_GAP) else 0.0])
+    problem: Problem
+    b: float
+    scale: float
+    rate: float
+
+    @property
+    def kink(self) -> float:
+        """The shift at which b is 0."""
+        return -self.b / self.rate
+
+    def derivative(self, shift: float) -> float:
+        penalty = self.problem.penalty
+        slope = penalty.slopes(np.array(shift - self.kink))
+        weight = nearest_float(self.problem.a) * abs(self.rate / self.scale) ** penalty.degree
+        return float(weight * slope)
 
 
 def _centre(family: Family, shortfalls: Array) -> float:
@@ -94,10 +107,10 @@ def _centre(family: Family, shortfalls: Array) -> float:
     return float(kink_shifts[rises].max() + kink_shifts[~rises].min()) / 2
 
 
-def _stationary(problem: Problem, family: Family, shortfalls: Array) -> float:
-    """Return the shift at which the derivative of a smooth objective is 0, by Brent's method."""
-    from scipy.optimize import brentq
-
+def _stationary(
+    problem: Problem, family: Family, shortfalls: Array, penalty: _Penalty | None = None
+) -> float:
+    """Return the shift at which the objective stops falling, as far as hard constraints allow."""
     kink_shifts = kinks(family, FLOATS, shortfalls)
     sigma = family.sigma.floats
     weights = problem.costs[family.groups].floats * sigma
@@ -105,19 +118,45 @@ def _stationary(problem: Problem, family: Family, shortfalls: Array) -> float:
     def derivative(shift: float) -> float:
         shifted_shortfalls = (kink_shifts - shift) * sigma
         slopes = problem.loss.slopes(FLOATS, shifted_shortfalls[:, None])[:, 0]
-        return float(family.price) - float(weights @ slopes)
+        of_penalty = penalty.derivative(shift) if penalty else 0.0
+        return float(family.price) + of_penalty - float(weights @ slopes)
 
-    low = kink_shifts.min() - _FLAT_LOSS
-    high = kink_shifts.max() + _FLAT_LOSS
-    if derivative(low) <= 0 <= derivative(high):
-        precision = UNIT * min(np.ptp(kink_shifts) or 1, 1)
-        best = brentq(derivative, low, high, xtol=precision, disp=False)
-    elif derivative(low) > 0:
-        best = low
-    else:
-        best = high
-
+    all_kinks = np.append(kink_shifts, penalty.kink) if penalty else kink_shifts
+    best = _change_of_sign(derivative, np.unique(all_kinks))
     is_hard = problem.hard[family.groups]
-    least_allowed = kink_shifts[is_hard & (sigma > 0)].max(initial=-np.inf)
-    greatest_allowed = kink_shifts[is_hard & (sigma < 0)].min(initial=np.inf)
-    return float(np.clip(best, least_allowed, greatest_allowed))
+    return _nearest_allowed(best, kink_shifts[is_hard], sigma[is_hard])
+
+
+def _change_of_sign(derivative: Callable[[float], float], sorted_kinks: Array) -> float:
+    """Return where a rising derivative, which is continuous between its kinks, passes 0.
+
+    Bisection finds the piece between two kinks, and Brent's method the point within that piece.
+    """
+    from scipy.optimize import brentq
+
+    ends = np.r_[sorted_kinks[0] - _FLAT_LOSS, sorted_kinks, sorted_kinks[-1] + _FLAT_LOSS]
+    just_after = np.nextafter(ends, np.inf)
+    place = bisect.bisect_left(just_after, 0.0, key=derivative)
+    if place in (0, len(ends)):
+        return float(ends[0] if place == 0 else ends[-1])
+    low = just_after[place - 1]
+    high = np.nextafter(ends[place], -np.inf)
+    if not derivative(low) < 0 < derivative(high):
+        return float(ends[place])  # the derivative jumps over 0 at this kink
+    precision = max(UNIT * min(high - low, np.ptp(sorted_kinks) or 1, 1), math.ulp(0))
+    return float(brentq(derivative, low, high, xtol=precision, disp=False))
+
+
+def _nearest_allowed(shift: float, hard_kinks: Array, sigma: Array) -> float:
+    """Return the nearest shift that meets the hard constraints, whose kinks and σ are given.
+
+    If none meets them all, return the one that misses the tightest on either side equally.
+    """
+    floors = np.where(sigma > 0, hard_kinks, -np.inf)
+    ceilings = np.where(sigma < 0, hard_kinks, np.inf)
+    least = floors.max(initial=-np.inf)
+    greatest = ceilings.min(initial=np.inf)
+    if least <= greatest:
+        return float(np.clip(shift, least, greatest))
+    weights = abs(sigma[[floors.argmax(), ceilings.argmin()]])
+    return float(np.average([least, greatest], weights=weights))

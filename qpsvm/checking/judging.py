@@ -13,11 +13,12 @@ from qpsvm.arithmetic.balls import BALLS
 from qpsvm.arithmetic.base import Proving
 from qpsvm.arithmetic.schedule import provers
 from qpsvm.checking.adapters.answers import Answer, MalformedError
-from qpsvm.checking.gaps import Gaps, Span, gaps_of
+from qpsvm.checking.classifiers import intercept_sources
+from qpsvm.checking.gaps import Gaps, gaps_of
 from qpsvm.checking.reference import ROUNDING, Target
 from qpsvm.checking.rounding import may_be_rounded, unrounded
+from qpsvm.checking.spans import Span
 from qpsvm.errors import NotCertifiedError, OutOfTimeError
-from qpsvm.formulations.posing import Posed
 from qpsvm.proof.bounds import certify
 from qpsvm.proof.certificate import WIDEST_GAP
 from qpsvm.solving.limits import Clock
@@ -50,8 +51,7 @@ def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock)
     gaps = _proved(target, answer, tol, judge, clock)
     if _passes(gaps, tol, judge, doubt=_LAST_DIGITS):
         return Judgement(target, answer, gaps, True)
-    borrows = borrows_intercepts(target.problem, answer)
-    if _fails(gaps, tol, judge) and not may_be_rounded(target, answer, tol, judge, borrows=borrows):
+    if _fails(gaps, tol, judge) and not may_be_rounded(target, answer, tol, judge):
         return Judgement(target, answer, gaps, False)
 
     if answer.dropped:
@@ -96,22 +96,15 @@ def _undecided(target: Target, need: Span, tol: float, clock: Clock) -> NotCerti
     )
 
 
-def borrows_intercepts(problem: Posed, answer: Answer) -> bool:
-    """Whether an intercept that the answer leaves out may be taken from the optimum."""
-    stated = sum(each.shape[0] for each in (answer.bias, answer.variable) if each)
-    is_searched = problem.intercepts.families is not None and problem.form.bias != "penalized"
-    return stated < len(problem.intercepts) and not is_searched
-
-
 def _depends_on_the_choice_of_optimum(target: Target, answer: Answer) -> bool:
     """Whether the gaps use something of the optimum that another optimum may not share.
 
-    That is a borrowed intercept, unless ‖w‖² makes it unique, and the multipliers that put a price
-    on missing a side constraint.
+    That is a borrowed intercept, unless a penalty makes it unique, and the multipliers that put a
+    price on missing a side constraint.
     """
     problem = target.problem
-    is_unique = problem.penalty.is_strongly_convex and problem.intercepts.families is not None
-    return problem.side is not None or (borrows_intercepts(problem, answer) and not is_unique)
+    is_borrowed = intercept_sources(problem, answer).is_borrowed
+    return problem.side is not None or bool(is_borrowed[problem.intercepts.free].any())
 
 
 def _passes(gaps: Gaps, tol: float, judge: str, doubt: float) -> bool:

@@ -13,7 +13,7 @@ from qpsvm.checking.adapters.answers import MalformedError, finite
 from qpsvm.checking.adapters.candidate import Candidate
 from qpsvm.checking.adapters.layouts import classes_in
 from qpsvm.checking.claims import Claim
-from qpsvm.checking.gaps import expansion
+from qpsvm.checking.classifiers import expansion
 from qpsvm.checking.judging import Judgement
 from qpsvm.checking.reference import Target
 from qpsvm.checking.settings import SCORE_ROUNDINGS

@@ -15,7 +15,7 @@ from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.arithmetic.threads import cached_property
-from qpsvm.checking.intercepts import best_change, freeing
+from qpsvm.checking.intercepts import best_change
 from qpsvm.data.dataset import Dataset
 from qpsvm.errors import InputError, InvalidKeyError, NotCertifiedError
 from qpsvm.formulations.formulation import Formulation
@@ -219,8 +219,10 @@ class Target:
         problem = self.problem
         floats = self.floats
         origin = Point.origin(problem)
-        hinge = freeing(replace(problem, loss=HINGE), ~origin.v.nonzero())
-        best_for_hinge = Numbers(best_change(hinge, np.zeros(problem.layout.shape)))
+        hinge = replace(problem, loss=HINGE)
+        is_open = np.ones(len(problem.intercepts), dtype=bool)
+        no_margins = np.zeros(problem.layout.shape)
+        best_for_hinge = Numbers(best_change(hinge, is_open, origin.v.floats, no_margins))
         objectives = []
         for v in (origin.v, self.point.v, best_for_hinge):
             model = floats.model(origin.weights, v)

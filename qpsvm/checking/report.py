@@ -9,8 +9,9 @@ from dataclasses import replace
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.checking.adapters.candidate import Candidate
 from qpsvm.checking.claims import Claim
+from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.details import details_of, lines_of, variable_of
-from qpsvm.checking.gaps import is_consistent
+from qpsvm.checking.distances import is_consistent
 from qpsvm.checking.judging import Judgement
 from qpsvm.checking.kkt import states_alpha, unmet
 from qpsvm.checking.reference import ROUNDING, Reference, by_row
@@ -166,7 +167,7 @@ def _notes_on_reading(judgements: list[Judgement], worst: Judgement, judge: str)
     problem = worst.target.problem
     notes = []
     if worst.answer.bias is None and len(problem.bias_places):
-        is_best = problem.intercepts.families and 0 in problem.intercepts.free
+        is_best = intercept_sources(problem, worst.answer).is_searched[0]
         source = "the best b for its w" if is_best else "the b that belongs to it"
         b = number(problem.b(worst.gaps.v))
         notes.append(f"The answer has no b, so {source} was supplied: {b}.")

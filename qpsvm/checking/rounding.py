@@ -16,6 +16,7 @@ from qpsvm.arithmetic.base import Value
 from qpsvm.arithmetic.numbers import Array, Numbers, rational
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.checking.adapters.answers import Answer
+from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.gaps import gaps_of
 from qpsvm.checking.optimal_sets import (
     ENDLESS,
@@ -45,14 +46,13 @@ class _BlurredBalls(Balls):
         return Relative(numbers.floats, self._share)
 
 
-def may_be_rounded(
-    target: Target, answer: Answer, tol: float, judge: str, *, borrows: bool
-) -> bool:
+def may_be_rounded(target: Target, answer: Answer, tol: float, judge: str) -> bool:
     """A quick test in floats: false if the answer is further off than rounding can take it.
 
-    An answer that `borrows` an intercept from the target also has that intercept's error, which
+    An answer that borrows an intercept from the target also has that intercept's error, which
     may be as large as the proof allows.
     """
+    borrows = intercept_sources(target.problem, answer).borrows
     share = WIDEST_GAP if borrows else 4 * ENTRY_ERROR
     return gaps_of(target, answer, _BlurredBalls(share)).need(judge).low <= tol
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from qpsvm.checking.judging import Judgement, borrows_intercepts
+from qpsvm.checking.classifiers import intercept_sources
+from qpsvm.checking.judging import Judgement
 from qpsvm.checking.verdict import Verdict, share
 from qpsvm.errors import NotCertifiedError
 
@@ -25,7 +26,7 @@ def from_bounds(
     failed = [
         part
         for part in judgements
-        if not (part.passed or borrows_intercepts(part.target.problem, part.answer))
+        if not (part.passed or intercept_sources(part.target.problem, part.answer).borrows)
     ]
     if verdict.passed:
         most = max(part.gaps.need(judge).high for part in judgements)

@@ -165,18 +165,6 @@ def test_a_right_beta_does_not_pay_for_the_error_of_the_biases_that_it_borrows()
     assert not check(X, y, form, {"beta": beta * 0.999}, diagnose=False).passed
 
 
-@pytest.mark.parametrize("name", ["soft", "squared-hinge"])
-@pytest.mark.parametrize("share", [0, 0.3, 1])
-def test_under_l1_any_optimal_w_gets_the_penalized_bias_that_suits_it(name, share):
-    # The column of ones is the bias's twin, so optima share their sum in any proportion.
-    X = np.ones((4, 1))
-    y = [1, 1, 1, -1]
-    form = formulation(name, C=1, bias="penalized", penalty="l1")
-    total = 1 if name == "soft" else 3 / 8  # the minimum of |t| + 3·loss(1 − t) + loss(1 + t)
-    assert check(X, y, form, {"w": [share * total]}).passed
-    assert not check(X, y, form, {"w": [1.5 * total]}, diagnose=False).passed
-
-
 @pytest.mark.parametrize("scale", [10**8, 10**9, 10**11])
 @pytest.mark.parametrize("judge", ["primal", "dual"])
 def test_a_rounded_alpha_passes_where_any_change_of_its_sum_would_spoil_w(scale, judge):

@@ -19,7 +19,8 @@ from qpsvm.checking.diagnosis.failure import Assess, Failure
 from qpsvm.checking.diagnosis.hypotheses import Hypothesis
 from qpsvm.checking.diagnosis.search import Search
 from qpsvm.checking.diagnosis.settings import DEFAULT_SECONDS, DESCENT_NEARNESS
-from qpsvm.checking.gaps import gaps_of, is_consistent
+from qpsvm.checking.distances import is_consistent
+from qpsvm.checking.gaps import gaps_of
 from qpsvm.checking.judging import Judgement
 from qpsvm.checking.kkt import unmet
 from qpsvm.checking.reference import Reference

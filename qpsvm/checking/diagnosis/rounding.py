@@ -10,10 +10,10 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.checking.adapters.answers import Answer
+from qpsvm.checking.classifiers import expansion
 from qpsvm.checking.diagnosis.failure import Failure
 from qpsvm.checking.diagnosis.mistakes import Mistake
 from qpsvm.checking.diagnosis.settings import MAX_ROUNDED_DIGITS, MIN_ROUNDED_DIGITS
-from qpsvm.checking.gaps import expansion
 from qpsvm.checking.reference import Target
 
 _FIELDS = ("w", "beta", "alpha", "bias", "variable")

@@ -13,7 +13,8 @@ import numpy as np
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.adapters.answers import Answer
-from qpsvm.checking.intercepts import best_change, freeing
+from qpsvm.checking.classifiers import intercept_sources
+from qpsvm.checking.intercepts import best_change
 from qpsvm.formulations.posing import Posed
 from qpsvm.proof.objectives import Objectives
 
@@ -111,17 +112,15 @@ def _intercepts(
 ) -> Array:
     """Return the answer's b, ρ and ε, with the best value for each that it leaves out."""
     v = _penalized_intercepts(objectives, alpha)
-    is_open = ~problem.intercepts.scales.nonzero()
     if answer.bias:
         v[problem.bias_places] = answer.bias.floats[problem.bias_places]
-        is_open[problem.bias_places] = False
     if answer.variable:
         v[-1] = answer.variable.floats.item()
-        is_open[-1] = False
-    if not is_open.any():
+    is_searched = intercept_sources(problem, answer).is_searched
+    if not is_searched.any():
         return v
     margins = problem.layout.margins(scores) + problem.intercepts.margins(FLOATS, v)
-    return np.asarray(v + best_change(freeing(problem, is_open), margins))
+    return np.asarray(v + best_change(problem, is_searched, v, margins))
 
 
 def _inside(problem: Posed, alpha: Array) -> Array:

@@ -11,7 +11,8 @@ from scipy.optimize import minimize_scalar
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Numbers
 from qpsvm.checking.adapters.answers import Answer, answer_of
-from qpsvm.checking.gaps import expansion, gaps_of
+from qpsvm.checking.classifiers import expansion
+from qpsvm.checking.gaps import gaps_of
 from qpsvm.checking.reference import Target
 from qpsvm.teaching.homework.settings import MAX_SCALE_FACTOR
 
