@@ -106,9 +106,9 @@ class Balls(Proving):
         right = as_ball(right)
         # Where one side is surely the larger, only its radius counts.
         lead = left.middle - right.middle
-        doubt = (left.radius + right.radius) * INFLATION
-        radius = np.where(-lead > doubt, right.radius, np.maximum(left.radius, right.radius))
-        radius = np.where(lead > doubt, left.radius, radius)
+        is_clear = abs(lead) > (left.radius + right.radius) * INFLATION
+        radius = np.where(lead > 0, left.radius, right.radius)
+        np.maximum(left.radius, right.radius, out=radius, where=~is_clear)
         return Ball(np.maximum(left.middle, right.middle), radius)
 
     def total(self, value: Value) -> Value:

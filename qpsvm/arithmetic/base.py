@@ -23,6 +23,11 @@ class Arithmetic(ABC):
     costly = False
     """Whether an operation costs so much that kernel entries are worth keeping."""
 
+    @property
+    def reads_floats(self) -> bool:
+        """Whether a number and its nearest float are read alike."""
+        return self.bits == 53
+
     def active(self) -> AbstractContextManager[Any]:
         # Overflow gives infinities and NaN, which fail every test that a proof applies.
         return np.errstate(all="ignore")

@@ -26,6 +26,8 @@ Underflow costs an operation at most 2⁻¹⁰²², even if the result is flushe
 """
 LIBRARY_ERROR = 16
 """The relative error allowed to NumPy's exp, log and log1p, in u. A test holds them to 4."""
+_MAX_KEPT_RADII = 2**16
+"""The radius of an input with up to so many entries is kept once it has been worked out."""
 _UNITS = {np.dtype(kind): float(np.finfo(kind).epsneg) for kind in np.typecodes["Float"]}
 
 
@@ -114,7 +116,7 @@ class Ball:
 class Relative(Ball):
     """Numbers that err by at most a `share` of themselves, or by underflow, as the input does.
 
-    A matrix's radius is worked out each time that it is needed, so that data is never held twice.
+    A large array's radius is worked out each time that it is needed, so that it takes no memory.
     """
 
     def __init__(self, middle: Matrix, share: float) -> None:
@@ -135,8 +137,7 @@ class Relative(Ball):
             radius.data += TINY
             return radius
         radius += TINY
-        # Only the radius of a vector or a column is small enough to keep.
-        if radius.ndim < 2 or radius.shape[-1] == 1:
+        if radius.size <= _MAX_KEPT_RADII:
             self._radius = radius
         return radius
 

@@ -126,6 +126,12 @@ def read_only(values: _Values) -> _Values:
     return cast(_Values, view)
 
 
+def repeated(value: float, shape: tuple[int, ...]) -> Array:
+    """Return a read-only array whose entries all equal `value`, which is stored only once."""
+    once = read_only(np.array([value]))
+    return np.ndarray(shape, once.dtype, once, strides=(0,) * len(shape))
+
+
 class cached_array(cached_property[Array]):
     """A cached property whose array is `read_only`."""
 

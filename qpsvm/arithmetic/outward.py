@@ -65,6 +65,12 @@ def positive_product(*factors: Any) -> Any:
     return product
 
 
+def quotient_above(numerators: Array, denominators: Array) -> Array:
+    """Bound n/|d|, given the floats nearest to d, and each n as one rounded product."""
+    least = np.maximum(abs(denominators) - TINY, 0)  # 0 gives an infinite bound
+    return np.asarray(rounded_up((numerators + TINY) / least))
+
+
 def squared_length_above(squares: Any) -> Array:
     """Bound a squared length, which floats gave as the sum `squares`."""
     return np.asarray((squares + TINY) * INFLATION)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
 from typing import NamedTuple
 
 from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
@@ -27,7 +27,8 @@ class Stage(NamedTuple):
     proof: Proving
 
 
-def stages(*, rational: bool, bits: Iterable[int] = _BITS) -> list[Stage]:
+@functools.cache
+def stages(*, rational: bool, bits: tuple[int, ...] = _BITS) -> tuple[Stage, ...]:
     """Return the stages of a search. If what is sought is `rational`, the last one is exact."""
     extended = LONG_BALLS if LONG_BALLS.available else Intervals(_BITS[0])
     schedule = [Stage(FLOATS, BALLS), Stage(FLOATS, extended)]
@@ -36,10 +37,10 @@ def stages(*, rational: bool, bits: Iterable[int] = _BITS) -> list[Stage]:
             schedule.append(Stage(BigFloats(length), Intervals(length + _GUARD_BITS)))
     if rational:
         schedule.append(Stage(RATIONALS, RATIONALS))
-    return schedule
+    return tuple(schedule)
 
 
-def few_stages(*, rational: bool) -> list[Stage]:
+def few_stages(*, rational: bool) -> tuple[Stage, ...]:
     """Return the stages with only every other length of long float.
 
     They suit work whose open questions are mostly exact ties, which no precision can settle.

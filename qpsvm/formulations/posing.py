@@ -73,7 +73,7 @@ class Examples:
         n = self._count(form)
         cost = unit_cost(form, n)
         if loss is Loss.HARD:  # the general problem marks a hard group by a cost of 0
-            costs = IndexedNumbers.full(layout.shape[0], 0)
+            costs = IndexedNumbers.full(layout.shape[:1], 0)
         else:
             example_of_group = np.repeat(np.arange(layout.size), layout.groups_each)
             costs = self.weights[example_of_group] * cost
@@ -311,12 +311,13 @@ def problems(data: Dataset, form: Formulation) -> list[Posed]:
 
     # Rows of weight 0 are left out, and so is a class that has no other rows.
     rows = np.flatnonzero(weights.nonzero())
-    labels = data.codes[rows]
+    labels = data.codes if len(rows) == len(data) else data.codes[rows]
     present = np.flatnonzero(np.bincount(labels, minlength=1))
     classes = data.classes
     if form.task == "classes":
-        classes = classes[present]
-        labels = np.searchsorted(present, labels)
+        if len(present) < len(classes):
+            classes = classes[present]
+            labels = np.searchsorted(present, labels)
         _refuse_class_count(classes, form)
     elif len(rows) == 0:
         raise InputError("Every row has a weight of zero. Give some weight to at least one.")

@@ -15,7 +15,7 @@ from qpsvm.problem.indexed_numbers import IndexedNumbers
 def row_weights(data: Dataset) -> IndexedNumbers:
     """Return each row's `sample_weight`, (n,), which is 1 by default."""
     if data.weights is None:
-        return IndexedNumbers.full(len(data), 1)
+        return IndexedNumbers.full((len(data),), 1)
     return IndexedNumbers.of(data.weights)
 
 

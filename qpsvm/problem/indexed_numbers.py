@@ -18,6 +18,7 @@ from qpsvm.arithmetic.numbers import (
     nearest_float,
     rational,
     read_only,
+    repeated,
 )
 from qpsvm.arithmetic.threads import cached_property
 
@@ -41,16 +42,22 @@ class IndexedNumbers:
         return cls(Numbers(distinct), index.reshape(numbers.shape))
 
     @classmethod
-    def full(cls, shape: int | tuple[int, ...], value: object) -> IndexedNumbers:
-        return cls(constants(value), np.zeros(shape, dtype=int))
+    def full(cls, shape: tuple[int, ...], value: object) -> IndexedNumbers:
+        return cls(constants(value), repeated(0, shape))
+
+    @property
+    def is_uniform(self) -> bool:
+        """Whether there is just one number. Arrays of its copies then take no memory."""
+        return self.distinct.shape == (1,)
 
     def __getitem__(self, places: Any) -> IndexedNumbers:
-        return IndexedNumbers(self.distinct, self.index[places])
+        index = self.index[places]
+        return IndexedNumbers(self.distinct, repeated(0, index.shape) if self.is_uniform else index)
 
     def __mul__(self, factor: fmpq) -> IndexedNumbers:
         if factor == 1:
             return self
-        if self.distinct.shape[0] == 1:
+        if self.is_uniform:
             return IndexedNumbers(constants(self.distinct.rationals()[0] * factor), self.index)
         return IndexedNumbers(Numbers.of(self.distinct.rationals() * factor), self.index)
 
@@ -88,14 +95,20 @@ class IndexedNumbers:
         denominator = math.lcm(*(int(number.q) for number in distinct))
         whole = each(lambda number: int((number * denominator).p), distinct)
         fits = abs(whole).max() * self.index.size < 2**63
+        if fits and self.is_uniform:
+            return repeated(whole[0], self.index.shape), denominator
         return (whole.astype(np.int64) if fits else whole)[self.index], denominator
 
     @property
     def floats(self) -> Array:
+        if self.is_uniform:
+            return repeated(self.distinct.floats[0], self.index.shape)
         return np.asarray(self.distinct.floats[self.index])
 
     def read(self, arithmetic: Arithmetic) -> Value:
         """Return the numbers in an arithmetic, converting as few of them as possible."""
+        if self.is_uniform and arithmetic.reads_floats:
+            return arithmetic.read(Numbers(self.floats))
         if self.distinct.shape[0] > self.index.size:
             return arithmetic.read(self.distinct[self.index])
         return arithmetic.read(self.distinct)[self.index]

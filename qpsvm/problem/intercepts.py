@@ -122,7 +122,8 @@ class Intercepts:
         families = []
         for is_on_line, direction in lines:
             groups = read_only(np.flatnonzero(is_on_line[kinds]))
-            sigma = IndexedNumbers(self._analysis.sigmas, kinds[groups])
+            has_all = len(groups) == len(kinds)
+            sigma = IndexedNumbers(self._analysis.sigmas, kinds if has_all else kinds[groups])
             price = (self.q.rationals() * direction.rationals()).sum()
             families.append(Family(groups, sigma, price, direction))
         return families

@@ -102,7 +102,7 @@ class Signs(Layout):
     output_shape = ()
 
     def __init__(self, signs: Array) -> None:
-        self.signs = read_only(signs)
+        self.signs = read_only(signs.astype(np.int8))
         self.size, self.groups_each = signs.shape
 
     @property

@@ -132,7 +132,8 @@ class Problem:
     @cached_array
     def caps(self) -> Array:
         """Each group's cap in floats, which may be infinite."""
-        return np.where(self.capped, self.costs.floats, np.inf)
+        costs = self.costs.floats
+        return costs if self.capped.all() else np.where(self.capped, costs, np.inf)
 
     @cached_property
     def kink_weights(self) -> dict[Family, KinkWeights]:
@@ -228,7 +229,7 @@ class Problem:
             layout=Signs(np.vstack([self.layout.signs, signs])),
             h=self.h.followed_by(IndexedNumbers.of(Numbers(new_h))),
             intercepts=replace(self.intercepts, e=self.intercepts.e.followed_by(new_e)),
-            costs=self.costs.followed_by(IndexedNumbers.full(signs.size, 0)),
+            costs=self.costs.followed_by(IndexedNumbers.full((signs.size,), 0)),
         )
 
     def merged(self) -> tuple[Self, Array]:

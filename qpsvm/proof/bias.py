@@ -18,7 +18,7 @@ import numpy as np
 from qpsvm.arithmetic.balls import BALLS, Ball
 from qpsvm.arithmetic.base import Arithmetic, Value
 from qpsvm.arithmetic.numbers import Array, Numbers, each, nearest_float
-from qpsvm.arithmetic.outward import relative_error
+from qpsvm.arithmetic.outward import quotient_above, relative_error
 from qpsvm.problem.intercepts import Family
 from qpsvm.problem.problem import Problem
 from qpsvm.proof.settings import MAX_STEP_DOUBLINGS
@@ -154,7 +154,7 @@ def optimal_shifts(
 
     The result is (2, 2): lower bounds on the interval's two ends, and then upper bounds on them.
     """
-    spread = BALLS.magnitudes(Ball(reach, 0 * reach) / family.sigma.read(BALLS))
+    spread = quotient_above(reach, family.sigma.floats)
     lowest_kinks = BALLS.enclose(Ball(kinks[0], spread))[0]
     highest_kinks = BALLS.enclose(Ball(kinks[1], spread))[1]
     hard = problem.hard[family.groups]

@@ -77,6 +77,7 @@ def with_intercept_radius(
 
     model = certificate.model
     scale = arithmetic.scalar(certificate.scale)
+    is_scaled = certificate.scale != 1
     if problem.is_liftable and arithmetic.costly and dual is not None:
         # A scale that is a float keeps the gap above 1e-16 of the objective, however long the
         # arithmetic is. So a long arithmetic finds a scale of its own that makes w feasible.
@@ -84,12 +85,13 @@ def with_intercept_radius(
         least_share = 1 - arithmetic.total(missing_shares)  # no margin is below this share of h
         if arithmetic.positive(least_share):
             scale = 1 / least_share
+            is_scaled = True
             gap = objectives.primal(objectives.scaled(model, scale)) - dual
             w_radius = weight_radius(problem, float(arithmetic.enclose(gap)[1]))
     if w_radius == math.inf or certificate.repair is None:
         return certificate
-    shortfalls = objectives.h - model.margins * scale
-    lift = float(arithmetic.enclose(scale - 1)[1])
+    shortfalls = objectives.h - (model.margins * scale if is_scaled else model.margins)
+    lift = float(arithmetic.enclose(scale - 1)[1]) if is_scaled else 0.0
 
     families = problem.intercepts.families
     if families is None:

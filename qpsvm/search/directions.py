@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
-from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.numbers import Array, repeated
 from qpsvm.search import factorisation, settings
 from qpsvm.search.band import Band
 from qpsvm.search.projection import Face, row_sums
@@ -26,8 +26,9 @@ class Hessian:
         self.diagonal[band.size :][dual.is_free] = damping
         self._matrix: Array | None = None
         self._factor: Array | None = None
-        self._face = Face(np.zeros(band.layout.shape, dtype=bool), np.zeros(len(band.caps)))
-        self._curvatures = np.zeros(len(band.caps))
+        zeros = repeated(0.0, band.caps.shape)
+        self._face = Face(np.zeros(band.layout.shape, dtype=bool), zeros)
+        self._curvatures = zeros
 
     def solve(self, face: Face, curvatures: Array, sides: Array, share: float) -> Array:
         """Return Hessian⁻¹·sides. Conjugate gradients need not leave less than this `share`."""

@@ -26,7 +26,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Array, nearest_float
+from qpsvm.arithmetic.numbers import Array, nearest_float, repeated
 from qpsvm.problem.problem import Problem
 from qpsvm.search import settings
 from qpsvm.search.projection import FULL, row_maxima, row_sums
@@ -70,8 +70,10 @@ class Dual:
             to_within = settings.COUPLED_TOLERANCE
         self.to_last_digit = to_within is not None or self.h.size <= settings.SMALL_PROBLEM
         """Whether to go on beyond what the proof needs, as far as `finest`."""
-        self.caps = problem.caps / self.twice_a
-        self.ridge = problem.ridge(FLOATS) * self.twice_a
+        self.caps = problem.caps if self.twice_a == 1 else problem.caps / self.twice_a
+        self.ridge = repeated(0.0, self.caps.shape)
+        if problem.loss.ridge:
+            self.ridge = problem.ridge(FLOATS) * self.twice_a
 
         intercepts = problem.intercepts
         self.e = intercepts.e.distinct.floats

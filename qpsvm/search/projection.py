@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.numbers import Array, repeated
 
 FULL = 1 - 1e-12
 """A projected group with this share of its cap has reached the cap, but for rounding."""
@@ -54,7 +54,7 @@ class Face:
         is_full = row_sums(mu) >= caps * FULL
         is_positive = mu > 0
         if mu.shape[1] == 1:
-            return cls(is_positive & ~is_full[:, None], np.zeros(len(mu)))
+            return cls(is_positive & ~is_full[:, None], repeated(0.0, caps.shape))
         counts = row_sums(is_positive)
         # A full group needs two positive μ to move, and any other needs one.
         can_move = counts >= np.where(is_full, 2, 1)
@@ -83,7 +83,8 @@ class Face:
         """
         if self.moving.shape[1] == 1:
             groups = np.flatnonzero(self.moving)
-            return groups, np.zeros_like(groups), np.full_like(groups, -1), np.ones(len(groups))
+            shape = groups.shape
+            return groups, repeated(0, shape), repeated(-1, shape), repeated(1.0, shape)
         groups, first = np.nonzero(self.moving)
         is_full = self.shares[groups] > 0
         is_later = np.arange(self.moving.shape[1]) > first[:, None]

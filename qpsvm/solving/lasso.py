@@ -159,7 +159,7 @@ class _Columns:
             layout=Signs(np.ones_like(index)),
             h=problem.h.followed_by(IndexedNumbers.full((count, 1), 0)),
             intercepts=Intercepts(IndexedNumbers(rows, index), q, Numbers(np.zeros(q.shape))),
-            costs=problem.costs.followed_by(IndexedNumbers.full(count, 0)),
+            costs=problem.costs.followed_by(IndexedNumbers.full((count,), 0)),
             a=problem.a,
             loss=problem.loss,
         )
