@@ -25,11 +25,12 @@ from qpsvm.checking.report import on_separability, verdict_of
 from qpsvm.checking.side_constraints import completed
 from qpsvm.checking.unproved import from_bounds
 from qpsvm.checking.verdict import Finding, Verdict, refusal
+from qpsvm.checking.warm_start import starts_from
 from qpsvm.checking.wording import words
 from qpsvm.data.labels import listed
 from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError, unknown_name
 from qpsvm.formulations.formulation import Formulation, as_formulation
-from qpsvm.formulations.posing import problems
+from qpsvm.formulations.posing import Posed, problems
 from qpsvm.problem.parameters import parameter
 from qpsvm.solving.limits import Clock
 from qpsvm.solving.solve import deadline
@@ -105,9 +106,10 @@ def check(
     off: with C = 1e12, with an offset of 1e9, or with a kernel so ill-conditioned that the rounded
     β misclassifies rows. Every entry of the classifier must then be within a relative 9e-16 of the
     entry of one true optimum, or within 1e-32 of the largest entry where that is 0. A β must be
-    that of an optimal α. A note gives the gap of the answer as it stands. Logistic regression, a
-    Gram matrix that is not exactly semidefinite, and a problem with over 200,000 entries that
-    floats suffice to prove are judged as they stand.
+    that of an optimal α. A note gives the gap of the answer as it stands. Three kinds of problem
+    have no true optimum at hand, and are judged as they stand: a Gram matrix that is not exactly
+    semidefinite, a problem with over 200,000 entries that floats suffice to prove, and logistic
+    regression on n rows and d columns where (n + d)·d² exceeds 2e7.
 
     Diagnosis. A cause is named only if the answer, mended as that cause says, passes at the same
     `tol`. It must also explain most of the gap, and more is demanded of a number that was fitted to
@@ -130,10 +132,16 @@ def check(
     form = as_formulation(form)
     data = form.dataset(source.X, y, sample_weight)
     if key is None:
-        reference = Reference.reached(problems(data, form), clock)
+        parts = problems(data, form)
+        try:
+            candidates = read(source, parts)
+        except MalformedError as error:
+            verdict = _malformed(error, parts[0], tol)
+        else:
+            reference = Reference.reached(parts, clock, starts_from(candidates[0], parts))
+            verdict = _Check(reference, source, tol, judge, clock).of_any(candidates, diagnose)
     else:
-        reference = keyed(key, data, form)
-    verdict = assess(reference, source, tol, judge, clock, diagnose)
+        verdict = assess(keyed(key, data, form), source, tol, judge, clock, diagnose)
     if not verdict.passed:
         refuse_other_training_rows(candidate, X, y)
     return verdict
@@ -154,25 +162,19 @@ def tolerance(tol: object) -> float:
 def assess(
     reference: Reference, candidate: Any, tol: float, judge: str, clock: Clock, explain: bool = True
 ) -> Verdict:
-    """Judge a candidate against a known optimum. Without `explain`, no causes are sought.
-
-    If the candidate's fields can be read in several ways, it passes if any of them does. A failure
-    is reported for the likeliest.
-    """
+    """Judge a candidate against a known optimum. Without `explain`, no causes are sought."""
     source = opened(candidate, reference.data.X)
-    checker = _Check(reference, source, tol, judge, clock)
     try:
-        likeliest, *others = read(source, reference.parts)
+        candidates = read(source, reference.parts)
     except MalformedError as error:
-        return checker.refusal(error)
-    verdict = checker.run(likeliest, explain)
-    if verdict.passed:
-        return verdict
-    for other in others:
-        other_verdict = checker.run(other, explain=False)
-        if other_verdict.passed:
-            return other_verdict
-    return verdict
+        return _malformed(error, reference.parts[0], tol)
+    return _Check(reference, source, tol, judge, clock).of_any(candidates, explain)
+
+
+def _malformed(error: MalformedError, problem: Posed, tol: float) -> Verdict:
+    """Return the verdict on a candidate that cannot be read."""
+    finding = Finding("malformed", f"{error} {expected(problem)}", {})
+    return refusal("The answer cannot be judged.", finding, tol)
 
 
 @dataclass(frozen=True)
@@ -195,17 +197,24 @@ class _Check:
     judge: str
     clock: Clock
 
-    def refusal(self, error: MalformedError) -> Verdict:
-        """Return the verdict on a candidate that cannot be read."""
-        finding = Finding("malformed", f"{error} {expected(self.reference.parts[0])}", {})
-        return refusal("The answer cannot be judged.", finding, self.tol)
+    def of_any(self, candidates: list[Candidate], explain: bool) -> Verdict:
+        """Pass if any way of reading the fields does. A failure is reported for the likeliest."""
+        likeliest, *others = candidates
+        verdict = self.run(likeliest, explain)
+        if verdict.passed:
+            return verdict
+        for other in others:
+            other_verdict = self.run(other, explain=False)
+            if other_verdict.passed:
+                return other_verdict
+        return verdict
 
     def run(self, stated: Candidate, explain: bool) -> Verdict:
         """Return the verdict on what the candidate states. `explain` seeks a failure's causes."""
         try:
             return self._run(stated, explain)
         except MalformedError as error:
-            return self.refusal(error)
+            return _malformed(error, self.reference.parts[0], self.tol)
         except OutOfTimeError:
             reason = "The time limit came before the candidate was judged."
             raise NotCertifiedError(reason) from None

@@ -92,6 +92,7 @@ def gaps_of(
             objectives = target.floats
         else:
             objectives = Objectives(problem, arithmetic, tick)
+        objectives = answer.kernel_sums.serving(problem, objectives)
         classifier = completed_classifier(target, objectives, answer)
         float_model = Model(*map(arithmetic.floats, vars(classifier.model).values()))
         v = arithmetic.floats(classifier.v)
@@ -235,7 +236,8 @@ def _bias_gap(target: Target, model: Model, v: Array, answer: Answer, gap: float
     """
     problem = target.problem
     if not problem.intercepts.families:
-        return max(gap - gaps_of(target, Answer(alpha=answer.alpha)).gap.value, 0.0)
+        alpha_alone = Answer(alpha=answer.alpha, kernel_sums=answer.kernel_sums)
+        return max(gap - gaps_of(target, alpha_alone).gap.value, 0.0)
     if not _errs_to_one_side(target, model.margins):
         return 0.0
     is_free = ~problem.intercepts.scales.nonzero()

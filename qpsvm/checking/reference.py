@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -52,7 +54,7 @@ class Target:
     doubt: NotCertifiedError | None = None
     """Why the optimum is not proved, if it is not. Then only the bounds of `best` hold."""
     is_given: bool = False
-    """Whether the optimum came from the caller, and so perhaps by another route than a check's."""
+    """Whether the optimum came from a key or a start, so that a plain solve may find another."""
     _others: dict[str, Target | None] = field(default_factory=dict)
     """Holds the results of `true_optimum` and `without_key`, once they have been asked for."""
 
@@ -219,7 +221,8 @@ class Target:
         problem = self.problem
         floats = self.floats
         origin = Point.origin(problem)
-        hinge = replace(problem, loss=HINGE)
+        all_free = replace(problem.intercepts, scales=Numbers(np.zeros(len(problem.intercepts))))
+        hinge = replace(problem, loss=HINGE, intercepts=all_free)
         is_open = np.ones(len(problem.intercepts), dtype=bool)
         no_margins = np.zeros(problem.layout.shape)
         best_for_hinge = Numbers(best_change(hinge, is_open, origin.v.floats, no_margins))
@@ -299,12 +302,18 @@ class Reference:
         return cls(parts, list(map(Target.of, optima)))
 
     @classmethod
-    def reached(cls, parts: list[Posed], clock: Clock) -> Reference:
-        """Like `solved`, but a part that cannot be proved keeps the bounds that were reached."""
+    def reached(
+        cls, parts: list[Posed], clock: Clock, starts: Sequence[Point | None] = ()
+    ) -> Reference:
+        """Like `solved`, but a part that cannot be proved keeps the bounds that were reached.
+
+        The search for each part's optimum begins at its entry of `starts`, if it has one.
+        """
         targets = []
-        for part in parts:
+        for part, start in zip_longest(parts, starts):
             try:
-                targets.append(Target.of(solve_problem(part, clock, solver=NEWTON)))
+                best = solve_problem(part, clock, solver=NEWTON, start=start)
+                targets.append(replace(Target.of(best), is_given=start is not None))
             except NotSeparableError as error:
                 return cls(parts, [], error.witness)
             except NotCertifiedError as doubt:

@@ -22,3 +22,11 @@ MIN_KKT_RESIDUAL = 1e-9
 
 MIN_KKT_SHARE = 0.02
 """A note names only the rows whose KKT residual is above this share of the largest residual."""
+
+SAME_DIRECTION = 1e-14
+"""A β reuses the scores of another if every entry is this near, relatively, to one multiple of it.
+That covers the rounding of a change of scale."""
+
+MAX_START_MISS = 1e-6
+"""The optimum is sought from an answer's α only if that misses the dual's constraints by at most
+this share. Any other α solves another problem, and would be a poor start."""

@@ -142,7 +142,7 @@ def test_an_answer_beyond_tol_passes_only_as_a_rounded_optimum(solved):
     else:
         optimum = reference.objective({name: true[part][name] for name in names})
         assert float(optimum) == pytest.approx(best.objective, rel=1e-8, abs=1e-300)
-        solved.verdict(rounded, solved.other_key).require()
+    solved.verdict(rounded, solved.other_key).require()
 
     for key in (None, solved.other_key):
         answer = spoilt(rounded[part], solved.rng)

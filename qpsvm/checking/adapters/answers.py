@@ -12,7 +12,7 @@ vectors, which is 1 unless each class has its own. A formulation's `task` says w
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ import numpy as np
 from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.checking.adapters.settings import NOISE_SHARE
+from qpsvm.checking.kernel_sums import KernelSums
 from qpsvm.data.arrays import as_array, as_numbers
 from qpsvm.errors import InputError
 from qpsvm.formulations.posing import Posed
@@ -58,6 +59,8 @@ class Answer:
     """What the candidate's numbers were multiplied by, if they were in a library's scale."""
     dropped: float = 0.0
     """A bound on the length of the terms of w that were dropped, as noise on rows of no weight."""
+    kernel_sums: KernelSums = field(default_factory=KernelSums)
+    """A cache of scores. It is shared with every answer that `replace` makes from this one."""
 
     def scaled(self, factor: float) -> Answer:
         """Return the answer in floats, with its coefficients and intercepts multiplied."""
@@ -385,11 +388,16 @@ def row_numbers(support: Any, n: int) -> Array:
     rows = finite(support, "support").floats.ravel()
     if len(rows) == n and as_array(support, "support").dtype == bool:
         return np.flatnonzero(rows)
-    if n in rows and np.isin(rows, np.arange(1, n + 1)).all():
+    are_whole = (rows == np.round(rows)).all()
+    least = rows.min(initial=n)
+    greatest = rows.max(initial=-1)
+    if are_whole and least >= 1 and greatest == n:
         raise MalformedError(COUNTED_FROM_ONE)
-    if not np.isin(rows, np.arange(n)).all() or len(np.unique(rows)) < len(rows):
-        raise MalformedError(f"support must hold distinct row numbers from 0 to {n - 1}.")
-    return np.asarray(rows.astype(int))
+    if are_whole and least >= 0 and greatest < n:
+        numbers = np.asarray(rows.astype(int))
+        if np.bincount(numbers).max(initial=0) <= 1:
+            return numbers
+    raise MalformedError(f"support must hold distinct row numbers from 0 to {n - 1}.")
 
 
 def _multipliers(alpha: Numbers, support: Any, problem: Posed, notes: list[str]) -> Numbers:

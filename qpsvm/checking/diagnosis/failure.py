@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from qpsvm.arithmetic.numbers import fraction
@@ -12,7 +12,6 @@ from qpsvm.arithmetic.threads import cached_property
 from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.adapters.candidate import Candidate
 from qpsvm.checking.adapters.objectives import formulation_of
-from qpsvm.checking.diagnosis.screening import KernelSums
 from qpsvm.checking.diagnosis.settings import MAX_ROWS_TO_SOLVE_FREELY
 from qpsvm.checking.reference import Reference
 from qpsvm.checking.verdict import Verdict
@@ -48,7 +47,6 @@ class Failure:
     judge: str
     clock: Clock
     assess: Assess
-    kernel_sums: KernelSums = field(default_factory=KernelSums)
 
     @property
     def problem(self) -> Posed:

@@ -91,7 +91,7 @@ def _cost_from_alpha(unchanged: Hypothesis) -> float:
         else:
             # With the factor t on a squared loss, the slacks are ξ = α/(2tc), and `ridge` is
             # 1/(2c). So t = Σ ridge·α² / Σ αξ. At an optimum, Σ αξ = Σ αh − 2a‖w‖².
-            twice_regulariser = 2 * regulariser(problem, alpha, unchanged.failure.kernel_sums)
+            twice_regulariser = 2 * regulariser(problem, answer)
             weighted_slacks = np.vdot(alpha, problem.h.floats) - twice_regulariser
             estimates.append(problem.ridge(FLOATS) @ alpha[:, 0] ** 2 / weighted_slacks)
     estimate = float(max(estimates))

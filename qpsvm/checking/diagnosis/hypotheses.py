@@ -129,7 +129,7 @@ class Hypothesis:
             self.parts, self.answers, failure.asked.targets, strict=True
         ):
             size = target.size if self.keeps_the_problem else 0
-            gaps.append(duality_gap(part, answer, failure.kernel_sums, size))
+            gaps.append(duality_gap(part, answer, size))
         return max(gaps)
 
     @cached_property

@@ -19,51 +19,25 @@ from qpsvm.formulations.posing import Posed
 from qpsvm.proof.objectives import Objectives
 
 
-class KernelSums:
-    """A cache of the scores K·β. Most hypotheses keep the kernel, and at most rescale β."""
-
-    def __init__(self) -> None:
-        self._known: list[tuple[Posed, Array, Array]] = []
-
-    def scores(self, objectives: Objectives, problem: Posed, weights: Array) -> Array:
-        """Return w·φ(xᵢ) for each example. `weights` is w, or with a kernel β."""
-        support = np.flatnonzero(weights.any(axis=1))
-        if problem.is_linear or not len(support):
-            return np.asarray(objectives.space.scores(weights, support))
-        largest = abs(weights).argmax()
-        factor = weights.flat[largest]
-        direction = weights / factor
-        for other, other_direction, scores in self._known:
-            if other.kernel != problem.kernel or other.part != problem.part:
-                continue
-            if other_direction.shape == direction.shape and np.allclose(
-                direction, other_direction, rtol=1e-14, atol=0
-            ):
-                return np.asarray(scores * factor)
-        scores = objectives.space.scores(direction, support)
-        self._known.append((problem, direction, scores))
-        return np.asarray(scores * factor)
-
-
-def duality_gap(problem: Posed, answer: Answer, sums: KernelSums, least_size: float = 0) -> float:
+def duality_gap(problem: Posed, answer: Answer, least_size: float = 0) -> float:
     """Return the answer's relative duality gap, or its miss of a constraint if that is larger.
 
     The gap is a share of the objective, or of `least_size` if that is larger.
     """
-    objectives = Objectives(problem, FLOATS)
+    objectives = answer.kernel_sums.serving(problem, Objectives(problem, FLOATS))
     alpha = multipliers(problem, answer)
     weights = _weights(objectives, alpha)
     if own := answer.w or answer.beta:
         weights = own.floats if answer.w else _expanded(objectives, own.floats)
-    scores = sums.scores(objectives, problem, weights)
+    scores = _scores(objectives, weights)
     v = _intercepts(objectives, problem, answer, alpha, scores)
     model = objectives.assembled(weights, v, scores, _squared_norm(problem, weights, scores))
 
     primal = objectives.primal(model)
-    dual = objectives.rewards(_inside(problem, alpha)).sum() - regulariser(problem, alpha, sums)
+    dual = objectives.rewards(_inside(problem, alpha)).sum() - regulariser(problem, answer)
     misses = [
         (primal - dual) / (max(abs(primal), abs(dual), least_size) or 1),
-        _dual_miss(problem, alpha),
+        dual_miss(problem, alpha),
         objectives.slacks(model.margins)[problem.hard].max(initial=0),
     ]
     if answer.bias and not len(problem.bias_places):
@@ -78,11 +52,12 @@ def multipliers(problem: Posed, answer: Answer) -> Array:
     return np.asarray(alpha.floats)
 
 
-def regulariser(problem: Posed, alpha: Array, sums: KernelSums) -> float:
-    """Return a‖w‖² for the w that α gives, with any penalized b among the weights."""
-    objectives = Objectives(problem, FLOATS)
+def regulariser(problem: Posed, answer: Answer) -> float:
+    """Return a‖w‖² for the w that the answer's α gives, with any penalized b among the weights."""
+    alpha = multipliers(problem, answer)
+    objectives = answer.kernel_sums.serving(problem, Objectives(problem, FLOATS))
     weights = _weights(objectives, alpha)
-    scores = weights if problem.is_linear else sums.scores(objectives, problem, weights)
+    scores = weights if problem.is_linear else _scores(objectives, weights)
     penalized = problem.intercepts.as_weights(FLOATS, _penalized_intercepts(objectives, alpha))
     return float(objectives.a * (_squared_norm(problem, weights, scores) + penalized @ penalized))
 
@@ -94,6 +69,11 @@ def _weights(objectives: Objectives, alpha: Array) -> Array:
 def _expanded(objectives: Objectives, beta: Array) -> Array:
     """Return w = Σ βᵢxᵢ, or with a kernel β itself."""
     return np.asarray(objectives.space.weights(beta, np.flatnonzero(beta.any(axis=1))))
+
+
+def _scores(objectives: Objectives, weights: Array) -> Array:
+    """Return w·φ(xᵢ) for each example. `weights` is w, or with a kernel β."""
+    return np.asarray(objectives.space.scores(weights, np.flatnonzero(weights.any(axis=1))))
 
 
 def _squared_norm(problem: Posed, weights: Array, scores: Array) -> float:
@@ -131,7 +111,7 @@ def _inside(problem: Posed, alpha: Array) -> Array:
     return np.asarray(np.clip(alpha, caps * 1e-300, caps * (1 - 1e-16)))
 
 
-def _dual_miss(problem: Posed, alpha: Array) -> float:
+def dual_miss(problem: Posed, alpha: Array) -> float:
     """Return the largest relative miss of α >= 0, of the caps and of the dual's equalities."""
     intercepts = problem.intercepts
     imbalance = intercepts.sums(FLOATS, alpha) - intercepts.q.floats
