@@ -127,7 +127,7 @@ def mark(
 
 
 def _warn_of_students_who_left(roster: Sequence[str], variants: Sequence[Variant]) -> None:
-    from qpsvm.teaching.exams.tables import identity
+    from qpsvm.teaching.students import identity
 
     enrolled = {identity(student) for student in roster}
     gone = [variant.student for variant in variants if identity(variant.student) not in enrolled]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 _MAX_STEM_LENGTH = 50
@@ -29,6 +30,17 @@ class Student:
         # Moodle numbers its groups and its students apart, so one id may belong to one of each.
         name = self.name if self.system == "Moodle" else ""
         return f"{self.system} {self.id} {name}".rstrip()
+
+
+def identity(name: str) -> str:
+    """Return a form of a student's name that is the same for all its spellings.
+
+    Case and spacing are ignored. A spreadsheet may turn the student number 007 into 7 or 7.0, so
+    those three are the same too.
+    """
+    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
+    plain = re.sub(r"^'(?=[=+\-@\d])", "", plain)  # a spreadsheet's mark for a text cell
+    return re.sub(r"^0*(\d+)(?:\.0)?$", r"\1", plain)
 
 
 def file_stem(name: str) -> str:

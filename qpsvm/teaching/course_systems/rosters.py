@@ -22,6 +22,9 @@ from qpsvm.teaching.students import Student
 Line = list[str]
 """The cells of one line of an export."""
 
+IMPORT_FILE = "import.csv"
+"""The roster with the grades filled in, for a course system to import."""
+
 _WHAT_TO_GIVE = "Give Canvas's export of the gradebook, or Moodle's grading worksheet, as CSV."
 _EXEMPT_GRADES = ("EX", "N/A")
 """Canvas's grades for a student who is excused, and for one who was not set the work."""

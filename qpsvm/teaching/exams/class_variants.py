@@ -18,9 +18,8 @@ from qpsvm.teaching.exams.pool import Pool, find_pool
 from qpsvm.teaching.exams.random_variant import random_variant
 from qpsvm.teaching.exams.settings import DRAWS_FOR_A_NEW_CLASSIFIER, DRAWS_PER_STUDENT, SPARE_DRAWS
 from qpsvm.teaching.exams.support_sets import SupportSets, fingerprints
-from qpsvm.teaching.exams.tables import identity
 from qpsvm.teaching.exams.variants import End, Variant, optima, roles
-from qpsvm.teaching.students import file_stem
+from qpsvm.teaching.students import file_stem, identity
 
 
 def deal(exam: Exam, students: Sequence[str], earlier: Sequence[Variant] = ()) -> list[Variant]:

@@ -12,10 +12,11 @@ from qpsvm.teaching.exams import typed_answers
 from qpsvm.teaching.exams.causes import NO_CAUSE, causes, support_cause
 from qpsvm.teaching.exams.exam_file import Exam
 from qpsvm.teaching.exams.spelling import UnreadableError
-from qpsvm.teaching.exams.tables import Entry, identity
+from qpsvm.teaching.exams.tables import Entry
 from qpsvm.teaching.exams.typed_answers import TOLERANCE, agree, fits
 from qpsvm.teaching.exams.variants import Values, Variant, Vector, optima, supports
 from qpsvm.teaching.mistakes import UNEXPLAINED
+from qpsvm.teaching.students import identity
 
 BLANK = "blank"
 """The code of an empty cell."""

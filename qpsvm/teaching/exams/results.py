@@ -16,9 +16,9 @@ from qpsvm.rendering.spreadsheets import csv_text
 from qpsvm.rendering.text import label
 from qpsvm.teaching.exams.exam_file import Exam
 from qpsvm.teaching.exams.marks import BLANK, Script
-from qpsvm.teaching.exams.tables import identity
 from qpsvm.teaching.exams.variants import Variant
 from qpsvm.teaching.gradebook import GRADEBOOK, GradebookLine, gradebook_text
+from qpsvm.teaching.students import identity
 
 MARKS = "marks.json"
 """The record of all the marks, from which the next run starts."""

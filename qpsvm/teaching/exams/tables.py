@@ -14,6 +14,7 @@ from qpsvm.data.reading.source import contents
 from qpsvm.data.spreadsheets import CellTable, Row, csv_table, workbook_tables
 from qpsvm.errors import InputError
 from qpsvm.rendering.text import label
+from qpsvm.teaching.students import identity
 
 STUDENT = "student"
 _DELIMITERS = "\t,;|"
@@ -33,17 +34,6 @@ class Entry:
     """The text under each ask."""
     fault: str = ""
     """Why the cells cannot be matched to the columns, if so. It follows the words "line 7"."""
-
-
-def identity(name: str) -> str:
-    """Return a form of a student's name that is the same for all its spellings.
-
-    Case and spacing are ignored. A spreadsheet may turn the student number 007 into 7 or 7.0, so
-    those three are the same too.
-    """
-    plain = " ".join(unicodedata.normalize("NFKC", name).casefold().split())
-    plain = re.sub(r"^'(?=[=+\-@\d])", "", plain)  # a spreadsheet's mark for a text cell
-    return re.sub(r"^0*(\d+)(?:\.0)?$", r"\1", plain)
 
 
 def read_students(path: Path) -> list[str]:
