@@ -16,13 +16,14 @@ import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
-from qpsvm.checking.adapters.answers import Answer, stand_ins, with_side
+from qpsvm.checking.adapters.answers import Answer, with_side
 from qpsvm.checking.adapters.candidate import Figure
+from qpsvm.checking.adapters.idle_rows import stand_ins
 from qpsvm.checking.distances import squared_distance
 from qpsvm.checking.judging import Judgement, judged
-from qpsvm.checking.reference import Target, by_row
 from qpsvm.checking.settings import HINT_TOLERANCE
-from qpsvm.checking.side_constraints import completed
+from qpsvm.checking.side_constraints import completed_alpha
+from qpsvm.checking.target import Target, by_row
 from qpsvm.checking.verdict import Finding
 from qpsvm.checking.wording import words
 from qpsvm.data.labels import listed
@@ -71,7 +72,7 @@ def agreement_claims(
         if error > tol:
             with_intercepts = replace(classifier, bias=answer.bias, variable=answer.variable)
             alone = judged(target, with_intercepts, tol, "primal", clock)
-            error = min(error, tol if alone.passed else alone.gaps.need("primal").high)
+            error = min(error, tol if alone.passed else alone.gaps.needed_tol("primal").high)
         if "alpha" in already_judged:
             compared_with = "alpha"
         elif name == "w":
@@ -95,9 +96,11 @@ def sign_and_multiplier_claims(
     if answer.side and answer.alpha is None:
         groups = np.arange(problem.layout.shape[0])
         is_data = groups < target.side_groups[0]
-        alpha = completed(target, with_side(problem, point.alpha[is_data], answer.side), is_data)
+        alpha = completed_alpha(
+            target, with_side(problem, point.alpha[is_data], answer.side), is_data
+        )
         dual = judged(target, Answer(w=point.weights, alpha=alpha), tol, "primal", clock)
-        need = dual.gaps.need("primal").high
+        need = dual.gaps.needed_tol("primal").high
         message = (
             "No optimal α goes with the answer's multipliers. They are signed as in CVXPY, and "
             f"one optimum has {', '.join(map(number, target.best.multipliers))}."

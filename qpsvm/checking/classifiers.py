@@ -15,8 +15,8 @@ from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.intercepts import best_change, can_search
-from qpsvm.checking.reference import Target
 from qpsvm.checking.spans import HUGE, Span
+from qpsvm.checking.target import Target
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.point import nonzero_rows
 from qpsvm.proof.objectives import Model, Objectives

@@ -10,7 +10,7 @@ import numpy as np
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.judging import Judgement
 from qpsvm.checking.kkt import states_alpha, worst_rows
-from qpsvm.checking.reference import Target
+from qpsvm.checking.target import Target
 from qpsvm.checking.verdict import share
 from qpsvm.checking.wording import SYMBOLS, words
 from qpsvm.data.labels import listed
@@ -54,7 +54,7 @@ def _w_distance(judgement: Judgement) -> float:
     """Return ‖w − w*‖, in the kernel's feature space."""
     target = judgement.target
     change = judgement.gaps.weights - target.point.weights.floats
-    squared = target.floats.space.squared_norm(change, np.flatnonzero(change.any(axis=1)))
+    squared = target.float_objectives.space.squared_norm(change, np.flatnonzero(change.any(axis=1)))
     return math.sqrt(abs(squared))
 
 

@@ -8,9 +8,9 @@ from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.classifiers import expansion
-from qpsvm.checking.reference import ROUNDING, Target
 from qpsvm.checking.settings import MAX_CONSISTENT_DISTANCE
 from qpsvm.checking.spans import or_inf
+from qpsvm.checking.target import ROUNDING, Target
 
 
 def squared_distance(target: Target, first: Answer, second: Answer) -> float:
@@ -30,14 +30,14 @@ def _weights_and_terms(target: Target, answer: Answer) -> tuple[Array, float]:
     """Return the answer's weights, and Σ|βᵢ|‖xᵢ‖ if they are a sum over the rows, or else 0."""
     if answer.w is not None:
         return answer.w.floats, 0.0
-    beta, support = expansion(target.floats, answer)
+    beta, support = expansion(target.float_objectives, answer)
     terms = np.sqrt(target.problem.squared_lengths) @ abs(beta).sum(axis=1)
-    return target.floats.space.weights(beta, support), float(terms)
+    return target.float_objectives.space.weights(beta, support), float(terms)
 
 
 def _squared_norm(target: Target, weights: Array) -> float:
     used = np.flatnonzero(weights.any(axis=1))
-    return abs(float(target.floats.space.squared_norm(weights, used)))
+    return abs(float(target.float_objectives.space.squared_norm(weights, used)))
 
 
 def is_consistent(target: Target, answer: Answer, tol: float = MAX_CONSISTENT_DISTANCE) -> bool:

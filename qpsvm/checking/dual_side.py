@@ -10,8 +10,8 @@ from flint import fmpq
 from qpsvm.arithmetic.base import Proving
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.precise import RATIONALS
-from qpsvm.checking.reference import ROUNDING, Target, by_row
 from qpsvm.checking.spans import Span
+from qpsvm.checking.target import ROUNDING, Target, by_row
 from qpsvm.formulations.posing import Posed
 from qpsvm.proof.objectives import Objectives
 from qpsvm.proof.repair import Repair
@@ -60,12 +60,14 @@ def dual_misses(target: Target, alpha: Array) -> dict[str, float]:
         "balance": np.abs(residuals).max(initial=0) / max(abs(alpha / unit).sum(), 1),
     }
     if not problem.penalty.is_strongly_convex:
-        weight_sums, bias_sums = target.floats.combination(alpha, np.arange(problem.layout.size))
+        weight_sums, bias_sums = target.float_objectives.combination(
+            alpha, np.arange(problem.layout.size)
+        )
         # The terms of these sums cancel. A miss that their rounding hides shows in the dual gap.
         weight_noise = ROUNDING * (abs(problem.X.floats).T @ abs(alpha))
         bias_noise = ROUNDING * abs(alpha).sum() * problem.intercepts.scales.floats.max(initial=0)
         sizes = np.append(abs(weight_sums) - weight_noise, abs(bias_sums) - bias_noise)
-        violations["l1"] = sizes.max() / target.floats.a - 1
+        violations["l1"] = sizes.max() / target.float_objectives.a - 1
     return {name: float(miss) for name, miss in violations.items() if miss > ROUNDING}
 
 

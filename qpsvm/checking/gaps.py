@@ -18,10 +18,10 @@ from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.classifiers import completed_classifier
 from qpsvm.checking.dual_side import dual_misses, repaired_dual, topped_up
 from qpsvm.checking.intercepts import best_change
-from qpsvm.checking.reference import ROUNDING, Target, by_row
 from qpsvm.checking.settings import GAP_PRECISION
-from qpsvm.checking.side_constraints import misses
+from qpsvm.checking.side_constraints import side_misses
 from qpsvm.checking.spans import HUGE, Span, or_inf
+from qpsvm.checking.target import ROUNDING, Target, by_row
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.spaces import Tick, no_tick
 from qpsvm.proof.bias import kinks
@@ -66,7 +66,7 @@ class Gaps:
     def dual_violation(self) -> float:
         return max(self.infeasibility.values(), default=0.0)
 
-    def need(self, judge: str) -> Span:
+    def needed_tol(self, judge: str) -> Span:
         """Return the least tolerance at which the answer passes, by the "primal" or the "dual"."""
         feasibility = Span.largest(Span.at(self.dual_violation), self.side_miss)
         if judge == "dual" and self.dual_gap is not None:
@@ -89,7 +89,7 @@ def gaps_of(
     problem = target.problem
     with arithmetic.active():
         if arithmetic is FLOATS:
-            objectives = target.floats
+            objectives = target.float_objectives
         else:
             objectives = Objectives(problem, arithmetic, tick)
         objectives = answer.kernel_sums.serving(problem, objectives)
@@ -178,7 +178,7 @@ def _side_miss(target: Target, arithmetic: Arithmetic, model: Model) -> Span:
     """Return the largest miss of a side constraint."""
     if not target.problem.side:
         return Span.at(0.0)
-    least_room = Span.of(arithmetic, -misses(target, arithmetic, model.margins))
+    least_room = Span.of(arithmetic, -side_misses(target, arithmetic, model.margins))
     return least_room.through_falling(lambda room: or_inf(max(-room, 0.0)))
 
 
@@ -243,9 +243,11 @@ def _bias_gap(target: Target, model: Model, v: Array, answer: Answer, gap: float
     is_free = ~problem.intercepts.scales.nonzero()
     change = best_change(problem, is_free, v, model.margins)
     margins = model.margins + problem.intercepts.margins(FLOATS, change)
-    shifted = replace(model, margins=margins, price=model.price + target.floats.q @ change)
-    with_stated_b, _ = _primal(problem, target.floats, model)
-    with_best_b, _ = _primal(problem, target.floats, shifted)
+    shifted = replace(
+        model, margins=margins, price=model.price + target.float_objectives.q @ change
+    )
+    with_stated_b, _ = _primal(problem, target.float_objectives, model)
+    with_best_b, _ = _primal(problem, target.float_objectives, shifted)
     return max(or_inf((with_stated_b.value - with_best_b.value) / target.size), 0.0)
 
 

@@ -15,9 +15,9 @@ from qpsvm.arithmetic.schedule import provers
 from qpsvm.checking.adapters.answers import Answer, MalformedError
 from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.gaps import Gaps, gaps_of
-from qpsvm.checking.reference import ROUNDING, Target
 from qpsvm.checking.rounding import may_be_rounded, unrounded
 from qpsvm.checking.spans import Span
+from qpsvm.checking.target import ROUNDING, Target
 from qpsvm.errors import NotCertifiedError, OutOfTimeError
 from qpsvm.proof.bounds import certify
 from qpsvm.proof.certificate import WIDEST_GAP
@@ -41,7 +41,7 @@ class Judgement:
 
     def badness(self, judge: str) -> tuple[bool, float]:
         """Return a key that sorts passes before failures, and then by the tolerance needed."""
-        return not self.passed, self.gaps.need(judge).value
+        return not self.passed, self.gaps.needed_tol(judge).value
 
 
 def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock) -> Judgement:
@@ -77,7 +77,7 @@ def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock)
         clock()  # the evaluation may have been cut short
     if _fails(gaps, tol, judge):
         return Judgement(target, answer, gaps, False)
-    raise _undecided(target, gaps.need(judge), tol, clock)
+    raise _undecided(target, gaps.needed_tol(judge), tol, clock)
 
 
 def _undecided(target: Target, need: Span, tol: float, clock: Clock) -> NotCertifiedError:
@@ -109,13 +109,13 @@ def _depends_on_the_choice_of_optimum(target: Target, answer: Answer) -> bool:
 
 def _passes(gaps: Gaps, tol: float, judge: str, doubt: float) -> bool:
     """Whether the bounds are within `tol`, or enclose it and are at most `doubt` apart."""
-    need = gaps.need(judge)
+    need = gaps.needed_tol(judge)
     return need.high <= tol or (need.low <= tol and need.high - need.low <= doubt)
 
 
 def _fails(gaps: Gaps, tol: float, judge: str) -> bool:
     """Whether the bounds prove that the answer misses `tol`."""
-    return gaps.need(judge).low > tol
+    return gaps.needed_tol(judge).low > tol
 
 
 def _proved(target: Target, answer: Answer, tol: float, judge: str, clock: Clock) -> Gaps:
@@ -123,7 +123,7 @@ def _proved(target: Target, answer: Answer, tol: float, judge: str, clock: Clock
     gaps = gaps_of(target, answer, BALLS)
     with contextlib.suppress(OutOfTimeError):
         for place, arithmetic in enumerate(_LONGER_ARITHMETICS):
-            decides = gaps.need(judge).high <= tol or _fails(gaps, tol, judge)
+            decides = gaps.needed_tol(judge).high <= tol or _fails(gaps, tol, judge)
             if decides and gaps.uncertainty <= max(tol / 2, WIDEST_GAP):
                 break
             # The first round has sharpened the optimum's bounds, so later rounds can narrow only

@@ -8,8 +8,8 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.judging import Judgement
-from qpsvm.checking.reference import by_row
 from qpsvm.checking.settings import MAX_KKT_ROWS, MIN_KKT_RESIDUAL, MIN_KKT_SHARE
+from qpsvm.checking.target import by_row
 from qpsvm.checking.wording import Words, words
 from qpsvm.data.labels import listed
 from qpsvm.solving.residuals import natural_residual
@@ -56,7 +56,7 @@ class Sides(NamedTuple):
         return f"The KKT conditions fail {how} {'. They also fail '.join(failures)}."
 
 
-def unmet(judgement: Judgement) -> str:
+def unmet_condition(judgement: Judgement) -> str:
     """Return a sentence on the rows that miss complementary slackness, if the answer has an α."""
     problem = judgement.target.problem
     if problem.loss.irrational or not states_alpha(judgement):

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, Numbers
-from qpsvm.checking.adapters.answers import MalformedError, finite
+from qpsvm.checking.adapters.answers import MalformedError
+from qpsvm.checking.adapters.arrays import finite_numbers
 from qpsvm.checking.adapters.candidate import Candidate
 from qpsvm.checking.adapters.layouts import classes_in
 from qpsvm.checking.claims import Claim
 from qpsvm.checking.classifiers import expansion
 from qpsvm.checking.judging import Judgement
-from qpsvm.checking.reference import Target
 from qpsvm.checking.settings import SCORE_ROUNDINGS
+from qpsvm.checking.target import Target
 from qpsvm.checking.verdict import Finding
 from qpsvm.data.labels import find_class, listed
 from qpsvm.errors import InputError
@@ -126,7 +127,7 @@ def _size_of_terms(judgement: Judgement) -> float:
         rows = abs(problem.X.floats[: len(problem.rows)])
         size = float((rows @ abs(point.weights.floats)).max())
     else:
-        beta_size = min(abs(expansion(target.floats, answer)[0]).sum(), target.beta_size)
+        beta_size = min(abs(expansion(target.float_objectives, answer)[0]).sum(), target.beta_size)
         size = beta_size * target.longest_row**2
     return size + float(abs(problem.offsets(point.v).floats).max())
 
@@ -177,11 +178,11 @@ def _claims(candidate: Candidate, scores: _Scores, tol: float) -> list[Claim]:
             continue
         layouts = []
         if quantity == "coef_":  # of qpsvm's own estimator, whose pairs are as in its answer
-            w, b = (finite(array, name).floats for array in output)
+            w, b = (finite_numbers(array, name).floats for array in output)
             values = scores.data.X.floats @ w.T + b
             layouts.append(scores.values)
         else:
-            values = finite(output, name).floats
+            values = finite_numbers(output, name).floats
         layouts += scores.layouts(values, slack)
         claims.append(_decision_values(quantity, name, values, layouts, noise, scores.unit))
     return claims

@@ -13,9 +13,10 @@ from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.details import details_of, lines_of, variable_of
 from qpsvm.checking.distances import is_consistent
 from qpsvm.checking.judging import Judgement
-from qpsvm.checking.kkt import states_alpha, unmet
-from qpsvm.checking.reference import ROUNDING, Reference, by_row
-from qpsvm.checking.side_constraints import broken
+from qpsvm.checking.kkt import states_alpha, unmet_condition
+from qpsvm.checking.reference import Reference
+from qpsvm.checking.side_constraints import broken_constraints
+from qpsvm.checking.target import ROUNDING, by_row
 from qpsvm.checking.verdict import Finding, Verdict, refusal, rounded_up, share
 from qpsvm.checking.wording import SYMBOLS, words
 from qpsvm.rendering.text import number
@@ -36,7 +37,7 @@ def verdict_of(
     wrong_names = [candidate.name(claim.quantity) for claim in claims if claim.error > tol]
     wrong_names = list(dict.fromkeys(wrong_names))
     passed = worst.passed and not wrong_names
-    errors = [gaps.need(judge).high for gaps in all_gaps] + [claim.error for claim in claims]
+    errors = [gaps.needed_tol(judge).high for gaps in all_gaps] + [claim.error for claim in claims]
     tol_needed = rounded_up(max(errors))
 
     reason = _reason(worst, tol, judge, wrong_names)
@@ -48,7 +49,7 @@ def verdict_of(
 
     with FLOATS.active():
         details = details_of(worst)
-        kkt = "" if worst.passed else unmet(worst)
+        kkt = "" if worst.passed else unmet_condition(worst)
     if len(judgements) > 1:
         details["parts"] = [
             {"part": part.target.problem.part, "passed": part.passed, "gap": part.gaps.gap.value}
@@ -135,7 +136,7 @@ def _constraint_facts(judgement: Judgement, tol: float, judge: str) -> Iterator[
             worst = (margins - required).argmin()
             yield f"the least margin is {number(margins[worst])} and not {number(required[worst])}"
     if gaps.side_miss.low > tol:
-        for place, miss in broken(judgement.target, gaps.model.margins, tol).items():
+        for place, miss in broken_constraints(judgement.target, gaps.model.margins, tol).items():
             yield f"constraint {place} of subject_to is missed by {miss:.3g}"
     if gaps.stray_bias > tol:
         yield "b is not 0, though this problem has no bias"
@@ -184,7 +185,9 @@ def _notes_on_reading(judgements: list[Judgement], worst: Judgement, judge: str)
             f"The optimum is 0, so gaps are shares of {worst.target.size:.3g}, which is what an "
             "error of the data's own size would cost."
         )
-    errors_as_given = [part.as_given.need(judge).value for part in judgements if part.as_given]
+    errors_as_given = [
+        part.as_given.needed_tol(judge).value for part in judgements if part.as_given
+    ]
     if errors_as_given:
         notes.append(
             "The answer is an optimum rounded to floats, and passes as such. This problem is so "
@@ -196,7 +199,7 @@ def _notes_on_reading(judgements: list[Judgement], worst: Judgement, judge: str)
 def _notes_on_a_failure(worst: Judgement, tol: float, judge: str) -> list[str]:
     """Return a note if the answer would pass when judged by the dual."""
     gaps = worst.gaps
-    solves_dual = not worst.passed and gaps.dual_gap and gaps.need("dual").high <= tol
+    solves_dual = not worst.passed and gaps.dual_gap and gaps.needed_tol("dual").high <= tol
     if not (judge == "primal" and solves_dual and is_consistent(worst.target, worst.answer, tol)):
         return []
     name = "α" if states_alpha(worst) else "β"
@@ -208,7 +211,7 @@ def _notes_on_a_pass(
 ) -> list[str]:
     """Return notes if a pass says less than it seems to."""
     notes = []
-    bound = worst.gaps.need(judge).high
+    bound = worst.gaps.needed_tol(judge).high
     if bound > tol:
         notes.append(f"The bounds on the optimum prove this pass only to {share(bound)}.")
     constant_gap = max(part.target.constant_gap for part in judgements)

@@ -25,7 +25,7 @@ from qpsvm.checking.optimal_sets import (
     feasible_change,
     primal_conditions,
 )
-from qpsvm.checking.reference import Target
+from qpsvm.checking.target import Target
 from qpsvm.proof.certificate import WIDEST_GAP
 from qpsvm.solving.limits import Clock
 
@@ -54,7 +54,7 @@ def may_be_rounded(target: Target, answer: Answer, tol: float, judge: str) -> bo
     """
     borrows = intercept_sources(target.problem, answer).borrows
     share = WIDEST_GAP if borrows else 4 * ENTRY_ERROR
-    return gaps_of(target, answer, _BlurredBalls(share)).need(judge).low <= tol
+    return gaps_of(target, answer, _BlurredBalls(share)).needed_tol(judge).low <= tol
 
 
 def unrounded(exact: Target, answer: Answer, judge: str, clock: Clock) -> Answer | None:

@@ -8,11 +8,11 @@ from scipy import sparse
 from qpsvm.arithmetic.base import Arithmetic, Value
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
-from qpsvm.checking.reference import ROUNDING, Target
+from qpsvm.checking.target import ROUNDING, Target
 from qpsvm.proof.certificate import REPORTED_ERROR
 
 
-def misses(target: Target, arithmetic: Arithmetic, margins: Value) -> Value:
+def side_misses(target: Target, arithmetic: Arithmetic, margins: Value) -> Value:
     """Return by how much each inequality is broken, and then the share of the optimum so gained.
 
     `margins` is (groups, 1), and the result is (inequalities + 1,). A constraint means the same
@@ -43,14 +43,14 @@ def _sizes_of_terms(target: Target) -> Array:
     return np.asarray(abs(problem.h[groups, 0].floats) + w_terms + v_terms)
 
 
-def broken(target: Target, margins: Array, tol: float) -> dict[int, float]:
+def broken_constraints(target: Target, margins: Array, tol: float) -> dict[int, float]:
     """Return the place of each constraint that fails, with its miss in its own units."""
     problem = target.problem
     assert problem.side is not None
     # One constraint of `subject_to` may stand for many inequalities.
     counts = [len(constraint.inequalities()) for constraint in problem.side.constraints]
     places = np.repeat(np.arange(len(counts)), counts)
-    relative_misses = misses(target, FLOATS, margins)[:-1]
+    relative_misses = side_misses(target, FLOATS, margins)[:-1]
     is_failing = relative_misses > tol
     if not is_failing.any():  # the misses fail only together, by what they gain
         is_failing = relative_misses > 0
@@ -61,7 +61,7 @@ def broken(target: Target, margins: Array, tol: float) -> dict[int, float]:
     }
 
 
-def completed(target: Target, alpha: Numbers, is_open: Array) -> Numbers:
+def completed_alpha(target: Target, alpha: Numbers, is_open: Array) -> Numbers:
     """Fill in the groups of α that `is_open` marks, so that the whole is optimal if it can be.
 
     `alpha` is (groups, 1), and `is_open` is (groups,). Every optimal α has the optimum's Σ α z and
@@ -77,7 +77,7 @@ def completed(target: Target, alpha: Numbers, is_open: Array) -> Numbers:
     # Take each open group from the optimum, and every other group from the answer.
     start = Numbers.joined([alpha, optimal])[np.arange(count) + count * is_open]
     change = np.nan_to_num(start.floats - optimal.floats)[:, 0]
-    is_tight = abs(target.margins - target.floats.h)[:, 0] <= REPORTED_ERROR * target.unit
+    is_tight = abs(target.margins - target.float_objectives.h)[:, 0] <= REPORTED_ERROR * target.unit
     is_tight |= problem.hard & optimal.nonzero()[:, 0]
     free = np.flatnonzero(is_open & is_tight & ~problem.determined)
     if not (len(free) and (abs(change) > ROUNDING * optimal.floats[:, 0]).any()):
@@ -94,7 +94,7 @@ def completed(target: Target, alpha: Numbers, is_open: Array) -> Numbers:
         weights = np.append(target.point.weights.floats, target.point.v.floats)
         zero_weights = np.flatnonzero((weights == 0) & (scales > 0))
         sums = (Z.T @ optimal.floats[:, 0])[zero_weights]
-        limits = target.floats.a / scales[zero_weights]
+        limits = target.float_objectives.a / scales[zero_weights]
         columns = np.hstack([columns, -np.eye(len(scales))[:, zero_weights]])
         low = np.append(low, -limits - sums)
         high = np.append(high, limits - sums)

@@ -29,10 +29,10 @@ def from_bounds(
         if not (part.passed or intercept_sources(part.target.problem, part.answer).borrows)
     ]
     if verdict.passed:
-        most = max(part.gaps.need(judge).high for part in judgements)
+        most = max(part.gaps.needed_tol(judge).high for part in judgements)
         reason = f"It is off by at most {share(most)}."
     elif failed:
-        least = max(part.gaps.need(judge).low for part in failed)
+        least = max(part.gaps.needed_tol(judge).low for part in failed)
         reason = f"It is off by at least {share(least)}."
     else:
         raise doubt

@@ -52,8 +52,9 @@ def check(
       qpsvm check examples/textbook.csv examples/candidates/optimal.json --form li-soft --lam 1
     """
     from qpsvm.checking.adapters.sources import opened
-    from qpsvm.checking.check import assess, decider, tolerance
-    from qpsvm.checking.reference import Reference, keyed
+    from qpsvm.checking.assessment import assess
+    from qpsvm.checking.check import judge_option, tol_option
+    from qpsvm.checking.reference import Reference, matching_reference
     from qpsvm.cli.data_files import training_table
     from qpsvm.data.arrays import as_matrix
     from qpsvm.formulations.posing import problems
@@ -70,8 +71,8 @@ def check(
             "The order is DATA, then CANDIDATE. JSON is not read as data, nor CSV as a candidate."
         )
     with naming_flags():
-        largest_gap = tolerance(tol)
-        judge = decider(judge)
+        largest_gap = tol_option(tol)
+        judge = judge_option(judge)
         end = deadline(solve_options.time_limit)
     key = None if key_file is None else load(key_file)
     has_form_options = any(vars(form_options).values())
@@ -90,7 +91,9 @@ def check(
     source = opened(candidate, data.X)
     data = dataclasses.replace(data, X=as_matrix(source.X))
     if key:
-        reference = keyed(key, dataclasses.replace(data, weights=key.sample_weight), form)
+        reference = matching_reference(
+            key, dataclasses.replace(data, weights=key.sample_weight), form
+        )
     else:
         options = dataclasses.replace(solve_options, solver=solve_options.solver or NEWTON)
         try:

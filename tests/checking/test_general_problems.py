@@ -11,7 +11,7 @@ import pytest
 
 from qpsvm import formulation
 from qpsvm.arithmetic.numbers import Numbers
-from qpsvm.checking.check import assess
+from qpsvm.checking.assessment import assess
 from qpsvm.checking.reference import Reference
 from qpsvm.data.dataset import dataset
 from qpsvm.formulations.posing import problems

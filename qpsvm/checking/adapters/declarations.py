@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.checking.adapters.answers import MalformedError, finite
+from qpsvm.checking.adapters.answers import MalformedError
+from qpsvm.checking.adapters.arrays import finite_numbers
 from qpsvm.checking.adapters.fields import KERNEL_SETTINGS, SETTINGS, Fields, spelling
 from qpsvm.checking.adapters.settings import ROWS_TO_COMPARE_KERNELS
 from qpsvm.checking.verdict import Finding
@@ -125,7 +126,7 @@ def _scalar(setting: Any) -> Any:
         setting = setting[0]
     if isinstance(setting, str):
         with contextlib.suppress(MalformedError):
-            return finite(setting, "A setting").floats.item()
+            return finite_numbers(setting, "A setting").floats.item()
     return setting
 
 

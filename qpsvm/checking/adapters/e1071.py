@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.checking.adapters.answers import MalformedError, finite, fitted
+from qpsvm.checking.adapters.answers import MalformedError
+from qpsvm.checking.adapters.arrays import finite_numbers, in_shape
 from qpsvm.checking.adapters.fields import Fields
 from qpsvm.checking.adapters.libsvm import KERNELS, SVM_TYPES, TASKS, libsvm_model
 from qpsvm.checking.adapters.saved_fields import SavedFields, Scaling
@@ -53,9 +54,9 @@ def from_mapping(entries: Mapping[Any, Any]) -> Fields:
     # A model without classes has the layout of one with two, so it gets two dummy labels.
     labels = _class_names(saved) if has_classes else [0, 0]
     m = len(labels)
-    coefficients = finite(saved.take("coefs"), "coefs")
+    coefficients = finite_numbers(saved.take("coefs"), "coefs")
     support_size = coefficients.floats.size // max(m - 1, 1)
-    coefficients = fitted("coefs", coefficients, support_size, m - 1)
+    coefficients = in_shape("coefs", coefficients, support_size, m - 1)
     fields = libsvm_model(svm_type, labels, coefficients.floats.T, saved.numbers("rho").ravel())
     fields.names |= _FIELD_NAMES
 

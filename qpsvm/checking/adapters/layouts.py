@@ -17,14 +17,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float
-from qpsvm.checking.adapters.answers import (
-    MalformedError,
-    finite,
-    fitted,
-    in_two_columns,
-    signed,
-    transposed,
-)
+from qpsvm.checking.adapters.answers import MalformedError, in_two_columns
+from qpsvm.checking.adapters.arrays import finite_numbers, in_shape, signed, transposed
 from qpsvm.checking.adapters.fields import Fields
 from qpsvm.checking.adapters.support import support_rows
 from qpsvm.data.dataset import Dataset
@@ -59,7 +53,7 @@ def classes_in(parts: list[Posed]) -> Array:
     return np.unique(np.concatenate([part.data.codes[part.rows] for part in parts]))
 
 
-def sides_of(part: Posed) -> Array:
+def class_pair_of(part: Posed) -> Array:
     """Return the positions of a part's negative class and its positive one.
 
     In ovr the negative side is all other classes, and any one of them is returned for it.
@@ -81,7 +75,9 @@ def split(
     data = parts[0].data
     has_row_numbers = "support" in fields.values
     stated = fields.take("w", "b", "alpha", "beta", "dual_coef", *form.intercept_names)
-    values: Values = {name: finite(value, fields.name(name)) for name, value in stated.items()}
+    values: Values = {
+        name: finite_numbers(value, fields.name(name)) for name, value in stated.items()
+    }
     if form.subject_to and form.multiclass is None:
         values |= fields.take("multipliers")
 
@@ -125,7 +121,7 @@ def _classes_of_vectors(values: Values, order: Array | None, n_support: Any) -> 
     if len(order) < 2 or n_support is None:
         return None
 
-    counts = finite(n_support, "n_support").floats.ravel()
+    counts = finite_numbers(n_support, "n_support").floats.ravel()
     if len(counts) < len(order):
         raise MalformedError(
             f"The model names {len(order)} classes but was trained on {len(counts)}, as happens "
@@ -138,7 +134,7 @@ def _classes_of_vectors(values: Values, order: Array | None, n_support: Any) -> 
 
 
 def _refuse_other_counts(n_support: Any, values: Values, data: Dataset) -> None:
-    counts = finite(n_support, "n_support").floats.ravel()
+    counts = finite_numbers(n_support, "n_support").floats.ravel()
     support = values["support"]
     if counts.sum() != len(support):
         raise MalformedError(f"n_support does not add up to the {len(support)} support vectors.")
@@ -182,8 +178,8 @@ def _by_column(values: Values, parts: list[Posed]) -> list[Values]:
         array = values[name]
         length = array.floats.size // len(parts)
         if name in _PRIMAL:
-            array = transposed(fitted(name, array, len(parts), length))
-        columns = fitted(name, array, length, len(parts))
+            array = transposed(in_shape(name, array, len(parts), length))
+        columns = in_shape(name, array, length, len(parts))
         for place, part_values in enumerate(by_part):
             part_values[name] = columns[:, place]
     return by_part
@@ -195,9 +191,9 @@ def _binary(values: Values, order: Array, part: Posed) -> Values:
     if _has_two_weight_vectors(values, part.data):
         # A weight vector for each of two classes makes one classifier: their difference.
         for name in values.keys() & {"w", "b"}:
-            first, second = fitted(name, values[name], 2, values[name].floats.size // 2).floats
+            first, second = in_shape(name, values[name], 2, values[name].floats.size // 2).floats
             values[name] = Numbers(second - first)
-    sign = 1 if sides_of(part)[1] == order[1] else -1
+    sign = 1 if class_pair_of(part)[1] == order[1] else -1
     for name in values.keys() & {"w", "b", "beta"}:
         values[name] = signed(values[name], sign)
     if "dual_coef" not in values:
@@ -208,11 +204,11 @@ def _binary(values: Values, order: Array, part: Posed) -> Values:
     rows = values.get("support", all_rows)
     if "support" not in values and (coefficients.floats >= 0).all():
         # skglm's dual_coef is α itself, for every row.
-        coefficients = fitted("dual_coef", coefficients, len(rows), 1).reshape(-1)
+        coefficients = in_shape("dual_coef", coefficients, len(rows), 1).reshape(-1)
         coefficients = signed(coefficients, _signs(part, rows) * sign)
     if len(rows) != coefficients.shape[0]:
         rows = all_rows
-        coefficients = fitted("dual_coef", coefficients, len(rows), 1).reshape(-1)
+        coefficients = in_shape("dual_coef", coefficients, len(rows), 1).reshape(-1)
     beta = signed(coefficients, sign)
     if "alpha" not in values:
         values["alpha"] = _alpha(beta, rows, part)
@@ -225,7 +221,7 @@ def _binary(values: Values, order: Array, part: Posed) -> Values:
 
 def _signs(part: Posed, rows: Array) -> Array:
     """Return the label ±1 that each of these rows has in a part."""
-    return np.where(part.data.codes[rows] == sides_of(part)[1], 1, -1)
+    return np.where(part.data.codes[rows] == class_pair_of(part)[1], 1, -1)
 
 
 def _alpha(beta: Numbers, rows: Array, part: Posed) -> Numbers:
@@ -249,9 +245,9 @@ def _by_pair(
     if values.keys() & {"alpha", "beta"}:
         raise MalformedError("With more than two classes, give dual_coef without alpha or beta.")
     support = values["support"]
-    coefficients = fitted("dual_coef", values["dual_coef"], m - 1, len(support)).floats
+    coefficients = in_shape("dual_coef", values["dual_coef"], m - 1, len(support)).floats
     primal = {
-        name: fitted(name, values[name], pairs, values[name].floats.size // pairs)
+        name: in_shape(name, values[name], pairs, values[name].floats.size // pairs)
         for name in values.keys() & _PRIMAL
     }
 
@@ -288,6 +284,6 @@ def _by_class(values: Values, order: Array, parts: list[Posed]) -> list[Values]:
         array = values[name]
         if name == "b" and array.floats.size == 1:  # one b for all classes
             array = array.reshape(1)[np.zeros(m, dtype=int)]
-        sorted_rows = fitted(name, array, m, array.floats.size // m)[np.argsort(order)]
+        sorted_rows = in_shape(name, array, m, array.floats.size // m)[np.argsort(order)]
         values[name] = sorted_rows if name in _PRIMAL else transposed(sorted_rows)
     return _by_column(values, parts)

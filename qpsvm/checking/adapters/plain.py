@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.checking.adapters.answers import MalformedError, finite, signed
+from qpsvm.checking.adapters.answers import MalformedError
+from qpsvm.checking.adapters.arrays import finite_numbers, signed
 from qpsvm.checking.adapters.fields import (
     COEFFICIENTS,
     NAMES,
@@ -107,7 +108,7 @@ def _from_pair(pair: Any, form: Formulation) -> Fields | None:
 
 def _extent(value: Any) -> tuple[bool, int]:
     """Return whether a value has axes, and how many entries it has."""
-    shape = (0,) if value is None else finite(value, "The answer").shape
+    shape = (0,) if value is None else finite_numbers(value, "The answer").shape
     return len(shape) > 0, int(np.prod(shape))
 
 
@@ -147,7 +148,7 @@ def _quantity(name: object, value: Any, form: Formulation) -> str | None:
         return "rho" if spelling(name) == "rho" else "b"
     if spelling(name) != "b" or value is None:
         return "rho"
-    return "rho" if finite(value, str(name)).nonzero().any() else "b"
+    return "rho" if finite_numbers(value, str(name)).nonzero().any() else "b"
 
 
 def _store(fields: Fields, quantity: str, by_name: dict[str, Any]) -> None:
@@ -170,8 +171,8 @@ def _store(fields: Fields, quantity: str, by_name: dict[str, Any]) -> None:
         if _is_setting(values[other]) or quantity in ("status", *SETTINGS):
             fields.unknown[other] = values[other]
             continue
-        stored = finite(values[first], first).floats.ravel()
-        repeated = finite(values[other], other).floats.ravel()
+        stored = finite_numbers(values[first], first).floats.ravel()
+        repeated = finite_numbers(values[other], other).floats.ravel()
         if quantity == "w" and stored.size != repeated.size:
             fields.unknown[other] = values[other]  # such as `weights` that are the rows' weights
         elif not np.array_equal(stored, repeated):
@@ -186,7 +187,7 @@ def _with_our_sign(quantity: str, name: str, value: Any, notes: list[str]) -> An
         note = f"{name} was read as −ρ, since f(x) = w·x − ρ."
     else:
         return value
-    negated = signed(finite(value, name), -1)
+    negated = signed(finite_numbers(value, name), -1)
     notes.append(note)
     return negated
 

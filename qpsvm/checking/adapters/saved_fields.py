@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
-from qpsvm.checking.adapters.answers import MalformedError, finite, fitted
+from qpsvm.checking.adapters.answers import MalformedError
+from qpsvm.checking.adapters.arrays import finite_numbers, in_shape
 from qpsvm.checking.adapters.fields import spelling
 
 
@@ -49,18 +50,18 @@ class SavedFields:
         return value
 
     def numbers(self, name: str) -> Array:
-        return np.asarray(finite(self.take(name), name).floats)
+        return np.asarray(finite_numbers(self.take(name), name).floats)
 
     def flat(self, name: str) -> list[Any]:
         return list(np.ravel(np.asarray(self.take(name), dtype=object)))
 
     def number(self, name: str) -> float:
-        return float(fitted(name, finite(self.take(name), name), 1, 1).floats.item())
+        return float(in_shape(name, finite_numbers(self.take(name), name), 1, 1).floats.item())
 
     def matrix(self, name: str, rows: int) -> Array:
-        values = finite(self.take(name), name)
+        values = finite_numbers(self.take(name), name)
         columns = values.floats.size // max(rows, 1)
-        return np.asarray(fitted(name, values, rows, columns).floats)
+        return np.asarray(in_shape(name, values, rows, columns).floats)
 
     def nested(self, name: str) -> SavedFields:
         entries = self.take(name)

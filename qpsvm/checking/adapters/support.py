@@ -11,7 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from qpsvm.arithmetic.numbers import Array, Matrix
-from qpsvm.checking.adapters.answers import COUNTED_FROM_ONE, MalformedError, finite, row_numbers
+from qpsvm.checking.adapters.answers import MalformedError
+from qpsvm.checking.adapters.arrays import COUNTED_FROM_ONE, finite_numbers, row_numbers
 from qpsvm.checking.adapters.fields import Fields
 from qpsvm.data.arrays import as_numbers
 from qpsvm.data.dataset import Dataset
@@ -63,7 +64,7 @@ def _shape(value: Any) -> tuple[int, ...]:
         return ()
     if hasattr(value, "shape"):
         return tuple(value.shape)
-    return finite(value, "support").shape
+    return finite_numbers(value, "support").shape
 
 
 def support_rows(
@@ -99,7 +100,7 @@ def _as_vectors(given: Any, columns: int, name: str) -> Matrix:
         except InputError as error:
             raise MalformedError(str(error)) from None
     else:
-        vectors = finite(given, name).floats
+        vectors = finite_numbers(given, name).floats
     if vectors.ndim < 2 and vectors.size % columns == 0:
         vectors = vectors.reshape(-1, columns)
     if vectors.ndim != 2 or vectors.shape[1] != columns:

@@ -14,8 +14,8 @@ from dataclasses import replace
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
+from qpsvm.checking.audit import settings
 from qpsvm.checking.audit.instances import Instance, rounded
-from qpsvm.checking.audit.settings import BLOCK_SIZES, MAX_COLUMNS, TINY_PROBLEMS
 from qpsvm.errors import InputError
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.neighbours import gamma_of
@@ -47,7 +47,9 @@ def instances(form: Formulation, seed: int, weighted: bool) -> list[Instance]:
     for problem in _generated(generator, weighted):
         d = problem.X.shape[1]
         X = problem.X[:, np.arange(width(d)) % d]  # the columns are cut or repeated
-        problems.append(replace(problem, X=rounded(X, 4), y=generator.as_given(problem.y)))
+        problems.append(
+            replace(problem, X=rounded(X, settings.ROW_DIGITS), y=generator.as_given(problem.y))
+        )
     return sorted(problems, key=lambda problem: (problem.name == TINY, sum(problem.X.shape)))
 
 
@@ -56,9 +58,9 @@ def _generated(generator: _Generator, weighted: bool) -> list[Instance]:
     problems = [*generator.small(), *generator.across_blocks()]
     if weighted:
         problems[1::2] = map(generator.weighted, problems[1::2])
-        for n in (6, 12, 24, 48):
+        for n in settings.WEIGHTED_ROWS:
             problems.append(generator.weighted(generator.clouds("weights", n, 2), least=0))
-    tiny = [generator.tiny() for _ in range(TINY_PROBLEMS)]
+    tiny = [generator.tiny() for _ in range(settings.TINY_PROBLEMS)]
     if weighted:
         tiny[1::2] = map(generator.weighted, tiny[1::2])
     return problems + tiny
@@ -74,7 +76,7 @@ def _allowed_columns(form: Formulation, columns: int) -> int:
 
     One column is tried last, since it often passes only by broadcasting.
     """
-    choices = (columns, *range(2, MAX_COLUMNS + 1), 1)
+    choices = (columns, *range(2, settings.MAX_COLUMNS + 1), 1)
     return next((count for count in choices if _takes(form, count)), columns)
 
 
@@ -126,39 +128,44 @@ class _Generator:
         """
         classes = classes or self.classes
         y = self.random.permutation(np.arange(max(n, classes)) % classes)
-        angles = 2 * np.pi * y / classes + 0.9
+        angles = 2 * np.pi * y / classes + settings.CENTRE_ANGLE
         # The clouds overlap unless they are to be apart, as they must also be for a hard margin.
-        radius = 0.5 if self.form.strength and not apart else 1.5 * classes
+        radius = (
+            settings.OVERLAP_RADIUS
+            if self.form.strength and not apart
+            else settings.APART_RADIUS * classes
+        )
         if self.chooses_margin:  # nearer clouds would mostly have the optimum w = 0
-            radius = 1.5
+            radius = settings.APART_RADIUS
         X = self.random.uniform(-1, 1, (len(y), d)) / math.sqrt(max(d / 4, 1))
         X[:, 0] += radius * np.cos(angles)
         X[:, -1] += radius * np.sin(angles)
         return Instance(name, X.round(3) * self.unit, y, np.ones(len(y)))
 
-    def weighted(self, plain: Instance, least: float = 0.25) -> Instance:
+    def weighted(self, plain: Instance, least: float = settings.LEAST_WEIGHT) -> Instance:
         """Return the problem with uneven row weights, of which the smallest is `least`."""
-        weights = self.random.choice([least, 0.5, 1, 2, 5], len(plain.y))
-        weights[np.unique(plain.y, return_index=True)[1]] = 3  # every class keeps a row
+        weights = self.random.choice([least, *settings.ROW_WEIGHTS], len(plain.y))
+        weights[np.unique(plain.y, return_index=True)[1]] = settings.FIRST_ROW_WEIGHT
         return replace(plain, weights=weights)
 
     def small(self) -> Iterator[Instance]:
         """Yield the families whose size does not matter."""
         least_rows = max(self.classes, 2)
-        sizes = (least_rows, 1), (least_rows + 1, 2), (5, 5), (7, 3), (12, 2), (20, 4), (45, 6)
+        sizes = (least_rows, 1), (least_rows + 1, 2), *settings.SMALL_SHAPES
         for n, d in sizes:
             plain = self.clouds("order", n, d)
             yield from self._orders(plain)
             yield from self._ties_and_zeros(plain)
             yield from self._repeats(plain)
-        for factor in (1e-6, 1e-3, 0.1, 10, 100, (10, 0.1, 1), (0.01, 1, 30)):
-            plain = self.clouds("scales", 20, 3)
+        for factor in settings.SCALES:
+            plain = self.clouds("scales", *settings.USUAL_SHAPE)
             yield replace(plain, X=plain.X * factor)
-        for shift in (-5, 5):
-            plain = self.clouds("shifted", 20, 3)
+        for shift in (-settings.SHIFT, settings.SHIFT):
+            plain = self.clouds("shifted", *settings.USUAL_SHAPE)
             yield replace(plain, X=plain.X + shift * self.unit)
-        plain = self.clouds("zeros", 40, 150)
-        yield replace(plain, X=5 * plain.X * (self.random.rand(40, 150) < 0.02))
+        plain = self.clouds("zeros", *settings.SPARSE_SHAPE)
+        is_kept = self.random.rand(*settings.SPARSE_SHAPE) < settings.SPARSE_SHARE
+        yield replace(plain, X=settings.SPARSE_SCALE * plain.X * is_kept)
         yield from self.of_the_task()
 
     def _orders(self, plain: Instance) -> Iterator[Instance]:
@@ -187,10 +194,13 @@ class _Generator:
         """
         n = len(plain.y)
         order = np.argsort(plain.y, kind="stable")
-        short = replace(plain, name="repeats", X=plain.X / self.unit * 0.3 * self.row_length(n))
+        short_rows = plain.X / self.unit * settings.REPEATED_LENGTH * self.row_length(n)
+        short = replace(plain, name="repeats", X=short_rows)
         for row in (order[0], order[-1]):
             yield short.rows(np.append(np.arange(n), row))
-        copies = short.rows(np.repeat(np.arange(n), self.random.randint(1, 5, n)))
+        copies = short.rows(
+            np.repeat(np.arange(n), self.random.randint(1, settings.MOST_COPIES + 1, n))
+        )
         yield copies
         if self.form.task != "nothing":
             yield replace(copies, y=self.random.permutation(copies.y))
@@ -219,17 +229,17 @@ class _Generator:
         """Yield the families that vary y, or for one class the outliers."""
         m = self.classes
         if m == 1:
-            for row, factor in itertools.product((0, -1), (-3, 0, 10)):
-                plain = self.clouds("outliers", 20, 3)
+            for row, factor in itertools.product((0, -1), settings.OUTLIER_FACTORS):
+                plain = self.clouds("outliers", *settings.USUAL_SHAPE)
                 plain.X[row] *= factor
                 yield plain
             return
         for rare in (0, m - 1):
-            plain = self.clouds("rare-class", 250 * m, 2)
+            plain = self.clouds("rare-class", settings.COMMON_CLASS_ROWS * m, 2)
             all_but_two = np.flatnonzero(plain.y == rare)[2:]
-            yield plain.rows(np.delete(np.arange(250 * m), all_but_two))
+            yield plain.rows(np.delete(np.arange(settings.COMMON_CLASS_ROWS * m), all_but_two))
         if m > 2:
-            for classes in (5, 11):
+            for classes in settings.MANY_CLASSES:
                 yield self.clouds("classes", 3 * classes, classes, classes=classes)
 
     def across_blocks(self) -> Iterator[Instance]:
@@ -240,25 +250,25 @@ class _Generator:
         """
         kernel = self.form.kernel
         if isinstance(kernel, Linear):
-            longest_block = 4096
+            longest_block = settings.LONGEST_LINEAR_BLOCK
         elif isinstance(kernel, Formula):
-            longest_block = 512
+            longest_block = settings.LONGEST_KERNEL_BLOCK
         else:
-            longest_block = 256
-        for block in BLOCK_SIZES:
+            longest_block = settings.LONGEST_GRAM_BLOCK
+        for block in settings.BLOCK_SIZES:
             longer = block + self.random.randint(2, block // 2 + 2)
-            prefix = "" if block <= 256 else "many-"
+            prefix = "" if block <= settings.LONGEST_SHORT_BLOCK else "many-"
             if block <= longest_block:
                 for n in (block, block + 1, longer):
                     yield self.decided_by_few(f"{prefix}rows", n, block)
                 yield self.clouds(f"{prefix}rows", longer, 3)
-            if block <= MAX_COLUMNS:
+            if block <= settings.MAX_COLUMNS:
                 for d in (block, block + 1, longer):
                     yield self.clouds(f"{prefix}columns", 12, d)
-        for n, d in ((17, 17), (65, 33), (33, 65), (257, 33)):
+        for n, d in settings.ODD_SHAPES:
             yield self.clouds("rows-and-columns", n, d)
         if isinstance(kernel, Linear):
-            yield self.clouds("many-rows", 513, 129)  # more entries than 16 bits can count
+            yield self.clouds("many-rows", *settings.SHAPE_BEYOND_16_BITS)
 
     def decided_by_few(self, name: str, n: int, block: int) -> Instance:
         """Return n easy rows, of which a few decide the optimum.
@@ -273,8 +283,8 @@ class _Generator:
         few = _at_borders(n, block)
         X = np.pad(easy.X / self.unit, ((0, 0), (0, len(few))))
         y = easy.y.copy()
-        # A short row has α at its bound, so that a copy matters. An l1 penalty would give it up.
-        X[few] = (2 if self.degree == 1 else 0.6) * np.eye(len(few), X.shape[1], 2)
+        length = settings.DECIDING_LENGTH_UNDER_L1 if self.degree == 1 else settings.DECIDING_LENGTH
+        X[few] = length * np.eye(len(few), X.shape[1], 2)
         if self.chooses_margin:
             # w is then a mean over νn rows, so a row must be that long to take a tenth off it.
             X[few, :2] = easy.X[few] / self.unit * -float(self.form.nu or 0) * n / 10
@@ -300,7 +310,7 @@ class _RegressionGenerator(_Generator):
         return _one_digit(super().row_length(n) * scale)
 
     def as_given(self, y: Array) -> Array:
-        return rounded(y, 7)
+        return rounded(y, settings.TARGET_DIGITS)
 
     def clouds(
         self, name: str, n: int, d: int, *, classes: int = 0, apart: bool = False
@@ -311,15 +321,15 @@ class _RegressionGenerator(_Generator):
         y = X[:, 0] + 0.8 * X[:, -1] + self.random.uniform(0.2, 0.8, n)
         return Instance(name, X * self.unit, y.round(2) * self.height, np.ones(n))
 
-    def weighted(self, plain: Instance, least: float = 0.25) -> Instance:
-        weights = self.random.choice([least, 0.5, 1, 2, 5], len(plain.y))
-        return replace(plain, weights=np.append(3, weights[1:]))
+    def weighted(self, plain: Instance, least: float = settings.LEAST_WEIGHT) -> Instance:
+        weights = self.random.choice([least, *settings.ROW_WEIGHTS], len(plain.y))
+        return replace(plain, weights=np.append(settings.FIRST_ROW_WEIGHT, weights[1:]))
 
     def tiny_y(self, n: int) -> Array:
         return np.asarray(self.random.randint(-2, 3, n) / 2 * self.height)
 
     def of_the_task(self) -> Iterator[Instance]:
-        for n, d in ((4, 1), (20, 3)):
+        for n, d in ((4, 1), settings.USUAL_SHAPE):
             plain = self.clouds("targets", n, d)
             y = plain.y
             height = self.height
@@ -334,7 +344,7 @@ class _RegressionGenerator(_Generator):
         few = _at_borders(n, block)
         X = np.pad(easy.X / self.unit, ((0, 0), (0, len(few))))
         y = self.random.uniform(-1, 1, n).round(3) * (self.epsilon / 2 + self.height / n)
-        X[few] = 0.6 * np.eye(len(few), X.shape[1], 2)
+        X[few] = settings.DECIDING_LENGTH * np.eye(len(few), X.shape[1], 2)
         y[few] = self.height * (-1.0) ** np.arange(len(few))
         return replace(easy, X=X * self.row_length(n), y=y)
 

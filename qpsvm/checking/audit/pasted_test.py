@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.checking.audit.settings import LINE_WIDTH
-from qpsvm.checking.audit.trials import Right, Subject, Trial
+from qpsvm.checking.audit.trials import RightAnswer, Subject, Trial
 from qpsvm.formulations.side_constraints import Constraint, SideConstraints
 from qpsvm.problem.kernels import RBF, Function, Polynomial, Precomputed
 from qpsvm.rendering.text import number
@@ -63,7 +63,7 @@ def as_test(subject: Subject, trial: Trial, place: int) -> str:
     return "\n".join([*imports, "", "", f"def test_failure_{place}():", code, ""])
 
 
-def _right_answer(best: Right) -> list[str]:
+def _right_answer(best: RightAnswer) -> list[str]:
     """Return the right answer in sentences, for a comment in the test."""
     if isinstance(best, Witness):
         return ['The right answer is "not separable".']

@@ -9,7 +9,7 @@ from typing import Any
 
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.audit.settings import LINE_WIDTH, MAX_TEST_LINES
-from qpsvm.checking.audit.trials import Right
+from qpsvm.checking.audit.trials import RightAnswer
 from qpsvm.checking.verdict import Verdict
 from qpsvm.rendering.text import table
 
@@ -48,7 +48,7 @@ class Failure:
     y: Any
     sample_weight: Array | None
     verdict: Verdict
-    optimum: Right
+    optimum: RightAnswer
     error: BaseException | None
     found_on: tuple[str, ...]
     needs: tuple[str, ...]

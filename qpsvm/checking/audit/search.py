@@ -19,8 +19,8 @@ from qpsvm.checking.audit.pasted_test import as_test
 from qpsvm.checking.audit.report import Audit, Failure
 from qpsvm.checking.audit.settings import CLEAR_MISS, FEW_COLUMNS, FEW_ROWS, LARGE_ENTRY
 from qpsvm.checking.audit.shrinking import shrink
-from qpsvm.checking.audit.trials import HangError, Right, Subject, Trial
-from qpsvm.checking.check import decider, tolerance
+from qpsvm.checking.audit.trials import HangError, RightAnswer, Subject, Trial
+from qpsvm.checking.check import judge_option, tol_option
 from qpsvm.checking.diagnosis.causes import BOTH_CAUSES, EACH_CAUSE
 from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError, unknown_name
 from qpsvm.formulations.formulation import Formulation, as_formulation
@@ -103,9 +103,9 @@ def audit(
     """
     if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**32:
         raise InputError(f"seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
-    judge = decider(judge)
+    judge = judge_option(judge)
     form = as_formulation(form)
-    tol = tolerance(tol)
+    tol = tol_option(tol)
     clock = Clock(deadline(time_limit), _progress_line())
     subject = Subject(train, form, tol, judge, sparse, weights, clock)
     subject.refuse_other_signature()
@@ -156,7 +156,7 @@ def _traits(instance: Instance) -> Array:
     )
 
 
-def _degeneracy(best: Right) -> str | None:
+def _degeneracy(best: RightAnswer) -> str | None:
     """Return the name under which `skip` knows a problem with this answer, if it has one."""
     if isinstance(best, Witness):
         return _INSEPARABLE

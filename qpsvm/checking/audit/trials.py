@@ -29,7 +29,7 @@ from qpsvm.solving.limits import Clock
 from qpsvm.solving.one_problem import NEWTON
 from qpsvm.solving.solve import solve
 
-Right = Optimum | Reduction | Witness
+RightAnswer = Optimum | Reduction | Witness
 """The right answer to a problem: its optimum, or the witness that it has none."""
 
 
@@ -38,7 +38,7 @@ class Trial:
     """How the solver did on `instance`."""
 
     instance: Instance
-    optimum: Right
+    optimum: RightAnswer
     verdict: Verdict
     error: BaseException | None = None
 
@@ -109,10 +109,10 @@ class Subject:
         """Whether the formulation's ν and `subject_to` allow these rows."""
         return not refusal_of(self.form, instance.X, self.labels(instance), instance.weights)
 
-    def optimum(self, instance: Instance) -> Right:
+    def optimum(self, instance: Instance) -> RightAnswer:
         """Solve and prove the problem."""
         try:
-            best: Right = solve(
+            best: RightAnswer = solve(
                 **self._arguments(instance), solver=NEWTON, time_limit=self._seconds_left()
             )
         except NotSeparableError as error:
@@ -120,7 +120,7 @@ class Subject:
         self.clock()
         return best
 
-    def trial(self, instance: Instance, best: Right, *, diagnose: bool = False) -> Trial:
+    def trial(self, instance: Instance, best: RightAnswer, *, diagnose: bool = False) -> Trial:
         """Run the solver, and check its answer against `best`.
 
         Raise `NotCertifiedError` if qpsvm cannot decide, and `HangError` if the solver hangs.

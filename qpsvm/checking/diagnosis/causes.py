@@ -18,11 +18,15 @@ from qpsvm.checking.diagnosis.convergence import divergence, early_stop
 from qpsvm.checking.diagnosis.failure import Assess, Failure
 from qpsvm.checking.diagnosis.hypotheses import Hypothesis
 from qpsvm.checking.diagnosis.search import Search
-from qpsvm.checking.diagnosis.settings import DEFAULT_SECONDS, DESCENT_NEARNESS
+from qpsvm.checking.diagnosis.settings import (
+    DEFAULT_SECONDS,
+    DESCENT_NEARNESS,
+    MIN_MENTIONED_MISFIT,
+)
 from qpsvm.checking.distances import is_consistent
 from qpsvm.checking.gaps import gaps_of
 from qpsvm.checking.judging import Judgement
-from qpsvm.checking.kkt import unmet
+from qpsvm.checking.kkt import unmet_condition
 from qpsvm.checking.reference import Reference
 from qpsvm.checking.verdict import Finding, rounded_up, share
 from qpsvm.checking.wording import words
@@ -123,7 +127,7 @@ def _explanations(
     if (fits and _note_rough_fit(fits[0], notes)) or has_facts:
         return []
     worst = max(judgements, key=lambda each: (not each.passed, each.gaps.gap.value))
-    if sentence := unmet(worst):
+    if sentence := unmet_condition(worst):
         notes.append(sentence)
     return []
 
@@ -145,9 +149,9 @@ def _findings(hypotheses: list[Hypothesis]) -> list[Finding]:
     named: dict[str, Finding] = {}
     for hypothesis in hypotheses:
         remark = ""
-        values = {"gap": hypothesis.need}
-        if hypothesis.need > 1e-6:
-            remark += f" (It fits that to {share(hypothesis.need)}.)"
+        values = {"gap": hypothesis.needed_tol}
+        if hypothesis.needed_tol > MIN_MENTIONED_MISFIT:
+            remark += f" (It fits that to {share(hypothesis.needed_tol)}.)"
         if hypothesis.failure.has_alpha and hypothesis.alpha_factor != 1:
             remark += f" In that problem's scale, α is {hypothesis.alpha_factor:.9g} times this."
             values["alpha_factor"] = hypothesis.alpha_factor
@@ -163,8 +167,8 @@ def _findings(hypotheses: list[Hypothesis]) -> list[Finding]:
 
 def _note_rough_fit(hypothesis: Hypothesis, notes: list[str]) -> bool:
     """Note a cause that is confirmed at a looser tolerance, and return whether there is one."""
-    looser = rounded_up(2 * hypothesis.need)
-    is_telling = hypothesis.failure.tol < looser < Hypothesis(hypothesis.failure).need
+    looser = rounded_up(2 * hypothesis.needed_tol)
+    is_telling = hypothesis.failure.tol < looser < Hypothesis(hypothesis.failure).needed_tol
     if not (is_telling and hypothesis.is_confirmed(looser)):
         return False
     said = " ".join(mistake.message for mistake in hypothesis.mistakes)
@@ -194,7 +198,7 @@ def _disagreement(judgement: Judgement, candidate: Candidate, tol: float) -> Fin
     dual_gap = judgement.gaps.dual_gap
     gaps = {
         "alpha": max(dual_gap.value if dual_gap else math.inf, judgement.gaps.dual_violation),
-        weights: gaps_of(target, replace(answer, alpha=None, bias=None)).need("primal").value,
+        weights: gaps_of(target, replace(answer, alpha=None, bias=None)).needed_tol("primal").value,
     }
     wrong = [name for name, gap in gaps.items() if gap > tol]
     if len(wrong) != 1:

@@ -132,6 +132,6 @@ def _growth(judgement: Judgement) -> float:
     has_grown = not own <= math.sqrt(DIVERGED_FACTOR) * abs(target.point.weights.floats).max()
     if judgement.gaps.gap.value < DIVERGED_FACTOR or not has_grown:
         return 0.0
-    shortfalls = target.floats.h - judgement.gaps.model.margins
+    shortfalls = target.float_objectives.h - judgement.gaps.model.margins
     worst = math.inf if np.isnan(shortfalls).any() else shortfalls.max()
     return float(worst / max(abs(target.scores).max(), target.unit))

@@ -9,15 +9,18 @@ from fractions import Fraction
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
-from qpsvm.checking.diagnosis.hypotheses import Hypothesis, short, simplest
+from qpsvm.checking.diagnosis.hypotheses import Hypothesis, short_decimal, simplest
 from qpsvm.checking.diagnosis.mistakes import usual_factors, wrong_cost
 from qpsvm.checking.diagnosis.settings import (
-    ALIKE,
+    COST_GRID_DIGITS,
+    COST_HALVING_PERIOD,
     COST_OCTAVES,
     COST_REFINEMENTS,
     COST_STEPS_PER_OCTAVE,
+    MOST_SEARCHED_COST_DIGITS,
+    SIMPLER_VALUE_FACTOR,
 )
-from qpsvm.checking.reference import ROUNDING, terms
+from qpsvm.checking.target import ROUNDING, objective_terms
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.neighbours import strength
 
@@ -25,7 +28,7 @@ from qpsvm.formulations.neighbours import strength
 def short_factor(form: Formulation, factor: float, digits: int) -> Fraction:
     """Return a factor on the loss, near this one, that makes C or lam a short decimal."""
     _, asked, power = strength(form)
-    return (short(float(asked) * factor**power, digits) / asked) ** power
+    return (short_decimal(float(asked) * factor**power, digits) / asked) ** power
 
 
 class CostSearch:
@@ -53,7 +56,7 @@ class CostSearch:
             return None
         pairs = zip(start.targets, start.all_gaps, strict=True)
         self.answer_terms = np.sum(
-            [terms(target.floats, each.model) for target, each in pairs], axis=0
+            [objective_terms(target.float_objectives, each.model) for target, each in pairs], axis=0
         )
         if not 0 < self.answer_terms.sum() < math.inf:
             return None
@@ -67,7 +70,7 @@ class CostSearch:
             # divided by t. Undo either, so that R and L are weighed as at t = 1.
             t = float(factor)
             has_cost = hypothesis.form.C is not None
-            line = sum(target.terms for target in hypothesis.targets)
+            line = sum(target.optimal_terms for target in hypothesis.targets)
             self.lines[factor] = line * np.array([1, 1 / t] if has_cost else [t, 1])
         return hypothesis
 
@@ -79,14 +82,15 @@ class CostSearch:
         yield from map(self._at, filter(self._may_fit, usual_factors(self.problem)))
         low, high = ends
         for turn in range(COST_REFINEMENTS):
-            # Short decimals come first. Halving now and then keeps a secant from creeping.
-            aim = math.sqrt(low * high) if turn % 3 == 2 else self._between(low, high)
-            factor = short_factor(self.problem.form, aim, min(turn + 1, 6))
+            halves = (turn + 1) % COST_HALVING_PERIOD == 0
+            aim = math.sqrt(low * high) if halves else self._between(low, high)
+            digits = min(turn + 1, MOST_SEARCHED_COST_DIGITS)
+            factor = short_factor(self.problem.form, aim, digits)
             if self._may_fit(factor) or turn > 1:
                 yield self._at(factor)
             if factor in self.lines:
                 gap = self._least_gap(factor, self.lines[factor])
-                self.good_enough = min(self.good_enough, gap / ALIKE**0.5)
+                self.good_enough = min(self.good_enough, gap / SIMPLER_VALUE_FACTOR)
                 if low < factor < high:
                     if self._excess(factor) > 0:
                         low = factor
@@ -128,7 +132,9 @@ class CostSearch:
 
         def grid(step: int) -> Fraction:
             octave, step_in_octave = divmod(step, COST_STEPS_PER_OCTAVE)
-            within_octave = short(2 ** (step_in_octave / COST_STEPS_PER_OCTAVE), 3)
+            within_octave = short_decimal(
+                2 ** (step_in_octave / COST_STEPS_PER_OCTAVE), COST_GRID_DIGITS
+            )
             return within_octave * Fraction(2) ** octave
 
         last = COST_STEPS_PER_OCTAVE * COST_OCTAVES
@@ -139,7 +145,7 @@ class CostSearch:
             factor = grid(step)
             if not self._at(factor).targets:
                 return None
-            if self._least_gap(factor, self.lines[factor]) <= self.base.failure.negligible * 1e-4:
+            if self._least_gap(factor, self.lines[factor]) <= self.base.failure.noise:
                 return factor, factor
             if self._excess(factor) > 0:
                 low = step

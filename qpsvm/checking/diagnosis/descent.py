@@ -24,7 +24,7 @@ from qpsvm.checking.diagnosis.settings import (
     MAX_DESCENT_STEPS,
 )
 from qpsvm.checking.gaps import Gaps
-from qpsvm.checking.reference import Target
+from qpsvm.checking.target import Target
 from qpsvm.solving.limits import Clock
 
 
@@ -82,7 +82,8 @@ class _Descent:
     def of(cls, target: Target) -> _Descent:
         rows = np.arange(len(target.problem.rows))
         return cls(
-            target, None if target.problem.is_linear else target.floats.space.gram(rows, rows)
+            target,
+            None if target.problem.is_linear else target.float_objectives.space.gram(rows, rows),
         )
 
     def _split(self, theta: Array) -> tuple[Array, Array]:
@@ -125,7 +126,7 @@ class _Descent:
     def _subgradient(self, theta: Array) -> Array:
         """Return a subgradient of the objective at θ, in the inner product of `dot`."""
         problem = self.target.problem
-        floats = self.target.floats
+        floats = self.target.float_objectives
         weights, v = self._split(theta)
         rows = np.arange(problem.layout.size)
         scores = floats.space.scores(weights, rows) if self.gram is None else self.gram @ weights

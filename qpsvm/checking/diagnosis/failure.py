@@ -12,7 +12,13 @@ from qpsvm.arithmetic.threads import cached_property
 from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.adapters.candidate import Candidate
 from qpsvm.checking.adapters.objectives import formulation_of
-from qpsvm.checking.diagnosis.settings import MAX_ROWS_TO_SOLVE_FREELY
+from qpsvm.checking.diagnosis.settings import (
+    GAP_NOISE_SHARE,
+    MAX_ROWS_TO_SOLVE_FREELY,
+    NEGLIGIBLE_GAPS,
+    NEGLIGIBLE_SHARE,
+    SAME_COST,
+)
 from qpsvm.checking.reference import Reference
 from qpsvm.checking.verdict import Verdict
 from qpsvm.errors import InputError
@@ -60,7 +66,13 @@ class Failure:
     @property
     def negligible(self) -> float:
         """A gap below this counts as none, since optima in floats are no more exact."""
-        return min(max(self.tol / 100, 1e-14), 1e-8)
+        least, greatest = NEGLIGIBLE_GAPS
+        return min(max(self.tol * NEGLIGIBLE_SHARE, least), greatest)
+
+    @property
+    def noise(self) -> float:
+        """A gap below this is too small even to rank hypotheses by."""
+        return self.negligible * GAP_NOISE_SHARE
 
     @cached_property
     def can_screen(self) -> bool:
@@ -91,7 +103,7 @@ class Failure:
             # The optimum depends only on c/a, the loss's weight against the penalty's. The factor
             # is the model's c/a divided by the problem's.
             factor = fraction(posed.unit_cost / posed.a * self.problem.a / self.problem.unit_cost)
-            is_same = math.isclose(factor, 1, rel_tol=1e-12)
+            is_same = math.isclose(factor, 1, rel_tol=SAME_COST)
             options |= (asked if is_same else reweighed(asked, factor)).strength
         return options
 

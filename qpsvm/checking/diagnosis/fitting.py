@@ -21,7 +21,7 @@ import numpy as np
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, fraction, nearest_float
 from qpsvm.checking.diagnosis.cost_search import CostSearch, short_factor
-from qpsvm.checking.diagnosis.hypotheses import Hypothesis, short, simplest
+from qpsvm.checking.diagnosis.hypotheses import Hypothesis, short_decimal, simplest
 from qpsvm.checking.diagnosis.mistakes import (
     usual_factors,
     wrong_cost,
@@ -31,14 +31,22 @@ from qpsvm.checking.diagnosis.mistakes import (
 )
 from qpsvm.checking.diagnosis.screening import multipliers, regulariser
 from qpsvm.checking.diagnosis.settings import (
+    COST_FACTORS,
     FITTED_DIGITS,
+    GAMMA_GAIN,
     GAMMA_OCTAVES,
     GAMMA_SAMPLE_ROWS,
+    MINIMISER_CEILING,
+    MINIMISER_PRECISION,
+    MINIMISER_STEPS,
     MOST_DIGITS,
     NEIGHBOURING_COST,
+    SAME_FIT_FACTOR,
     SHARE_GRID,
+    SHORT_GAMMA_FACTOR,
 )
-from qpsvm.checking.reference import by_row
+from qpsvm.checking.spans import HUGE
+from qpsvm.checking.target import by_row
 from qpsvm.formulations import neighbours
 from qpsvm.solving.residuals import natural_residual
 
@@ -67,7 +75,7 @@ def best_cost(base: Hypothesis, good_enough: float) -> Hypothesis | None:
 
     mistake = found.mistakes[-1]
     factor = fraction(mistake.values["factor"])
-    as_good = 1.01 * found.distance
+    as_good = SAME_FIT_FACTOR * found.distance
     if any(
         at(other).distance <= as_good
         for other in (factor * NEIGHBOURING_COST, factor / NEIGHBOURING_COST)
@@ -95,7 +103,8 @@ def _cost_from_alpha(unchanged: Hypothesis) -> float:
             weighted_slacks = np.vdot(alpha, problem.h.floats) - twice_regulariser
             estimates.append(problem.ridge(FLOATS) @ alpha[:, 0] ** 2 / weighted_slacks)
     estimate = float(max(estimates))
-    return estimate if 1e-30 < estimate < 1e30 else 0.0
+    least, greatest = COST_FACTORS
+    return estimate if least < estimate < greatest else 0.0
 
 
 def best_tube_or_share(base: Hypothesis) -> Hypothesis | None:
@@ -109,7 +118,7 @@ def best_tube_or_share(base: Hypothesis) -> Hypothesis | None:
         return base.plus(wrong_tube_or_share(problem, value))
 
     def distance(value: float) -> float:
-        return at(short(value, MOST_DIGITS)).distance
+        return at(short_decimal(value, MOST_DIGITS)).distance
 
     def estimates() -> Iterator[float]:
         if problem.form.nu is None:  # the edge of a tube lies among the residuals
@@ -147,11 +156,11 @@ def best_width(base: Hypothesis) -> Hypothesis | None:
     octave = _minimiser(at_octave, GAMMA_OCTAVES)
     least = at_octave(octave)
     # Octave 0 is the gamma that was asked for. Another must fit clearly better than that one.
-    if not least < at_octave(0) / 4:
+    if not least < at_octave(0) / GAMMA_GAIN:
         return None
     usual = neighbours.usual_gammas(problem.kernel, problem.X.shape[1])
     gammas = [*usual, *_decimals([float(asked) * 2**octave])]
-    close_enough = 10 * least + failure.negligible**2
+    close_enough = SHORT_GAMMA_FACTOR * least + failure.negligible**2
     gamma = next((each for each in gammas if residual(each) <= close_enough), gammas[-1])
     return base.plus(wrong_width(problem, gamma))
 
@@ -215,8 +224,8 @@ def best_scale(base: Hypothesis) -> Hypothesis | None:
 def _decimals(estimates: Iterable[float]) -> Iterator[Fraction]:
     """Yield ever longer decimals of each estimate that is positive and finite."""
     for estimate in estimates:
-        if 1e-300 < estimate < 1e300:
-            yield from dict.fromkeys(short(estimate, digits) for digits in FITTED_DIGITS)
+        if 1 / HUGE < estimate < HUGE:
+            yield from dict.fromkeys(short_decimal(estimate, digits) for digits in FITTED_DIGITS)
 
 
 def _minimiser(function: Callable[[float], float], grid: Sequence[float]) -> float:
@@ -224,10 +233,10 @@ def _minimiser(function: Callable[[float], float], grid: Sequence[float]) -> flo
     from scipy.optimize import minimize_scalar
 
     def finite(value: float) -> float:
-        return float(np.fmin(function(value), 1e9))
+        return float(np.fmin(function(value), MINIMISER_CEILING))
 
     place = int(np.argmin([finite(value) for value in grid]))
     low = grid[max(place - 1, 0)]
     high = grid[min(place + 1, len(grid) - 1)]
-    options = {"xatol": 1e-8 * (high - low), "maxiter": 25}
+    options = {"xatol": MINIMISER_PRECISION * (high - low), "maxiter": MINIMISER_STEPS}
     return float(minimize_scalar(finite, bounds=(low, high), options=options).x)

@@ -20,9 +20,10 @@ from qpsvm.checking.adapters.declarations import other_kernel, other_objective
 from qpsvm.checking.diagnosis.failure import Failure
 from qpsvm.checking.diagnosis.mistakes import Mistake
 from qpsvm.checking.diagnosis.screening import duality_gap
-from qpsvm.checking.diagnosis.settings import ALIKE, FITTED_EVIDENCE
+from qpsvm.checking.diagnosis.settings import FITTED_EVIDENCE, SIMPLER_VALUE_FACTOR
 from qpsvm.checking.gaps import Gaps, gaps_of
-from qpsvm.checking.reference import Reference, Target
+from qpsvm.checking.reference import Reference
+from qpsvm.checking.target import Target
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.posing import Posed, problems
@@ -149,21 +150,22 @@ class Hypothesis:
         return list(map(gaps_of, self.targets, self.answers))
 
     @property
-    def need(self) -> float:
+    def needed_tol(self) -> float:
         """About the least tolerance at which the mended answer passes."""
-        needs = (gaps.need(self.failure.judge).value for gaps in self.all_gaps)
+        needs = (gaps.needed_tol(self.failure.judge).value for gaps in self.all_gaps)
         return max(needs, default=math.inf)
 
     @cached_property
     def misfit(self) -> float:
-        """`need`, as a share of the gap of a trivial answer where that is below 1.
+        """`needed_tol`, as a share of the gap of a trivial answer where that is below 1.
 
         With a small C every answer has a small gap, which would be no evidence of anything.
         """
         negligible = self.failure.negligible
-        noise = negligible * 1e-4
+        noise = self.failure.noise
         misfits = [
-            (gaps.need(self.failure.judge).value + noise) / (min(_trivial_gap(target), 1) + noise)
+            (gaps.needed_tol(self.failure.judge).value + noise)
+            / (min(_trivial_gap(target), 1) + noise)
             for target, gaps in zip(self.targets, self.all_gaps, strict=True)
         ]
         return max(*misfits, negligible) if misfits else math.inf
@@ -216,7 +218,7 @@ def _trivial_gap(target: Target) -> float:
     """
     if target.problem.form.task != "nothing":
         return target.constant_gap
-    costs = target.floats.costs[:, None]
+    costs = target.float_objectives.costs[:, None]
     return gaps_of(target, Answer(alpha=Numbers(costs / costs.sum()))).gap.value
 
 
@@ -230,9 +232,9 @@ def simplest(hypotheses: Iterable[Hypothesis]) -> Hypothesis | None:
     least = min((hypothesis.distance for hypothesis in tried), default=math.inf)
     if least == math.inf:
         return None
-    return next(each for each in tried if each.distance <= least * ALIKE**0.5)
+    return next(each for each in tried if each.distance <= least * SIMPLER_VALUE_FACTOR)
 
 
-def short(value: float, digits: int) -> Fraction:
+def short_decimal(value: float, digits: int) -> Fraction:
     """Return `value` rounded to so many significant digits."""
     return Fraction(f"{value:.{digits}g}")

@@ -18,9 +18,10 @@ from qpsvm.checking.diagnosis.settings import (
     MOST_DIGITS,
     ONE_SIGN_EVIDENCE,
     PLAIN_EVIDENCE,
+    STRAY_SIGN_SHARE,
     USUAL_VALUE_EVIDENCE,
 )
-from qpsvm.checking.reference import Target, by_row
+from qpsvm.checking.target import Target, by_row
 from qpsvm.checking.wording import SYMBOLS, words
 from qpsvm.formulations import neighbours
 from qpsvm.formulations.formulation import Formulation
@@ -178,7 +179,7 @@ def _shown(value: float | Fraction) -> str:
 def is_negated(answer: Answer) -> bool:
     """Whether α is negative throughout, as when αᵢyᵢ is given for flipped labels."""
     alpha = answer.alpha
-    return alpha is not None and alpha.floats.max() < -alpha.floats.min() * 1e-6
+    return alpha is not None and alpha.floats.max() < -alpha.floats.min() * STRAY_SIGN_SHARE
 
 
 def _unflipped(answer: Answer, *, is_regression: bool) -> Answer:

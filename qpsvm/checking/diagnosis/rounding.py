@@ -13,8 +13,8 @@ from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.classifiers import expansion
 from qpsvm.checking.diagnosis.failure import Failure
 from qpsvm.checking.diagnosis.mistakes import Mistake
-from qpsvm.checking.diagnosis.settings import MAX_ROUNDED_DIGITS, MIN_ROUNDED_DIGITS
-from qpsvm.checking.reference import Target
+from qpsvm.checking.diagnosis.settings import HALF_A_PLACE, MAX_ROUNDED_DIGITS, MIN_ROUNDED_DIGITS
+from qpsvm.checking.target import Target
 
 _FIELDS = ("w", "beta", "alpha", "bias", "variable")
 
@@ -27,7 +27,7 @@ def rounding(failure: Failure) -> Iterator[Mistake]:
     best = _all_numbers(restored)
     errors = abs(own - best)
     for name, unit in _last_places(own, best).items():
-        if (errors <= 0.501 * unit).all() and errors.any():
+        if (errors <= HALF_A_PLACE * unit).all() and errors.any():
             yield Mistake(
                 "rounded",
                 "digits",
@@ -49,7 +49,7 @@ def _with_all_digits(target: Target, answer: Answer) -> Answer:
     if answer.alpha:
         answer = replace(answer, alpha=point.alpha)
     if answer.beta:
-        beta, _ = expansion(target.floats, Answer(alpha=point.alpha))
+        beta, _ = expansion(target.float_objectives, Answer(alpha=point.alpha))
         answer = replace(answer, beta=Numbers(beta))
     if answer.bias:
         answer = replace(answer, bias=Numbers(np.clip(answer.bias.floats, *best.b_interval)))

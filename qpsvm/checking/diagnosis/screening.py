@@ -10,11 +10,13 @@ import math
 
 import numpy as np
 
+from qpsvm.arithmetic.balls import UNIT
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.intercepts import best_change
+from qpsvm.checking.spans import HUGE
 from qpsvm.formulations.posing import Posed
 from qpsvm.proof.objectives import Objectives
 
@@ -108,7 +110,7 @@ def _inside(problem: Posed, alpha: Array) -> Array:
     if not problem.loss.irrational:
         return alpha
     caps = problem.caps[:, None]
-    return np.asarray(np.clip(alpha, caps * 1e-300, caps * (1 - 1e-16)))
+    return np.asarray(np.clip(alpha, caps / HUGE, caps * (1 - UNIT)))
 
 
 def dual_miss(problem: Posed, alpha: Array) -> float:

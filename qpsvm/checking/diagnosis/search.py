@@ -24,9 +24,10 @@ from qpsvm.checking.diagnosis.mistakes import (
 )
 from qpsvm.checking.diagnosis.rounding import rounding
 from qpsvm.checking.diagnosis.settings import (
-    ALIKE,
+    ALIKE_FACTOR,
     MAX_FLOAT_ERROR,
     MAX_NOTED_TOLERANCE,
+    PLAIN_EVIDENCE,
     SCREEN_SLACK,
 )
 from qpsvm.formulations.neighbours import strength
@@ -46,10 +47,10 @@ class Search:
             fits = sorted(filter(self._fits, hypotheses), key=lambda each: each.misfit)
             if not fits:
                 continue
-            self.best = [each for each in fits if each.misfit <= ALIKE * fits[0].misfit]
+            self.best = [each for each in fits if each.misfit <= ALIKE_FACTOR * fits[0].misfit]
             if len(fits[0].mistakes) > 1:
                 self.best = fits[:1]
-            if fits[0].misfit <= ALIKE * self.failure.negligible:
+            if fits[0].misfit <= ALIKE_FACTOR * self.failure.negligible:
                 break
         return self.best
 
@@ -97,15 +98,20 @@ class Search:
         ]
 
         # Last, a fitted C together with one other mistake.
-        if (bar := self._misfit_to_beat() / 10) > failure.negligible:
+        if (bar := self._misfit_to_beat() / PLAIN_EVIDENCE) > failure.negligible:
             yield _found(*(fitting.best_cost(base, bar) for base in [*singles, *with_intercept]))
 
     def _has_passed(self) -> bool:
-        return any(each.need <= self.failure.tol for each in self.best)
+        return any(each.needed_tol <= self.failure.tol for each in self.best)
 
     def _misfit_to_beat(self) -> float:
         """Return a misfit that no further hypothesis may exceed."""
-        rival = min([self.plain.misfit / 10, *(each.misfit / ALIKE for each in self.best)])
+        rival = min(
+            [
+                self.plain.misfit / PLAIN_EVIDENCE,
+                *(each.misfit / ALIKE_FACTOR for each in self.best),
+            ]
+        )
         return min(rival, max(self.failure.tol, MAX_NOTED_TOLERANCE))
 
     def _fits(self, hypothesis: Hypothesis) -> bool:
@@ -118,7 +124,7 @@ class Search:
             for rival, factor in rivals:
                 if hypothesis.own_gap * factor > SCREEN_SLACK * rival.own_gap:
                     return False
-        if not hypothesis.need <= max(self.failure.tol, MAX_NOTED_TOLERANCE):
+        if not hypothesis.needed_tol <= max(self.failure.tol, MAX_NOTED_TOLERANCE):
             return False
         return all(hypothesis.misfit * factor <= rival.misfit for rival, factor in rivals)
 
@@ -136,7 +142,7 @@ def _handicap(hypothesis: Hypothesis, rival: Hypothesis) -> float:
     aspects = {mistake.aspect for mistake in rival.mistakes}
     if len(hypothesis.mistakes) > 1 or hypothesis.mistakes[0].aspect in aspects:
         return max(mistake.evidence for mistake in hypothesis.mistakes)
-    return ALIKE
+    return ALIKE_FACTOR
 
 
 def _declared_mistakes(failure: Failure) -> Iterator[Mistake]:

@@ -12,8 +12,29 @@ from fractions import Fraction
 DEFAULT_SECONDS = 10
 """The time that a diagnosis may take when the check has no time limit."""
 
-ALIKE = 3
+ALIKE_FACTOR = 3
 """Misfits within this factor of each other are too close to choose between."""
+
+SIMPLER_VALUE_FACTOR = ALIKE_FACTOR**0.5
+"""Of the values tried for a number, the simplest within this factor of the best fit is taken."""
+
+NEGLIGIBLE_SHARE = 0.01
+"""A gap counts as none below this share of `tol`."""
+
+NEGLIGIBLE_GAPS = (1e-14, 1e-8)
+"""That limit is kept between these two: the rounding of a gap, and the error of a float optimum."""
+
+GAP_NOISE_SHARE = 1e-4
+"""A gap below this share of a negligible one is noise, and favours no hypothesis over another."""
+
+MIN_MENTIONED_MISFIT = 1e-6
+"""A message says how well its cause fits if the mended answer needs a larger `tol` than this."""
+
+SAME_COST = 1e-12
+"""A model's C counts as the problem's within this relative error, which covers a change to lam."""
+
+STRAY_SIGN_SHARE = 1e-6
+"""An α counts as negated if no positive entry exceeds this share of the most negative one."""
 
 MAX_NOTED_TOLERANCE = 1e-2
 """A hypothesis that needs a tolerance up to this is still worth a note."""
@@ -58,6 +79,21 @@ MOST_DIGITS = 9
 FITTED_DIGITS = (1, 2, 3, 4, 6, MOST_DIGITS)
 """The numbers of digits to which an estimate is rounded in turn. People choose short numbers."""
 
+SAME_FIT_FACTOR = 1.01
+"""A neighbouring C fits as well as the one that was found if its misfit is within this factor."""
+
+COST_FACTORS = (1e-30, 1e30)
+"""A factor on the loss that α suggests is tried only between these two. Others come from noise."""
+
+MINIMISER_PRECISION = 1e-8
+"""A number is sought between two points of a grid to this share of the distance between them."""
+
+MINIMISER_STEPS = 25
+"""The most values that are tried between those points, since each may cost a solve."""
+
+MINIMISER_CEILING = 1e9
+"""A larger misfit is cut to this, since Brent's method cannot interpolate an infinite one."""
+
 NEIGHBOURING_COST = Fraction(9, 8)
 """If C fits as well when it is multiplied or divided by this, the answer cannot show C."""
 
@@ -66,6 +102,12 @@ SHARE_GRID = (0.001, 0.03, 0.1, 0.2, 0.3, 0.45, 0.6, 0.75, 0.9, 1)
 
 GAMMA_OCTAVES = range(-10, 11, 2)
 """The grid on which gamma is sought, in doublings of the gamma that was asked for."""
+
+GAMMA_GAIN = 4
+"""Another gamma is tried only if it divides the squared KKT residual by at least this."""
+
+SHORT_GAMMA_FACTOR = 10
+"""The first usual or short gamma is taken whose residual is within this factor of the least."""
 
 GAMMA_SAMPLE_ROWS = 64
 """gamma is fitted to the KKT conditions of this many rows, so that a try costs little."""
@@ -76,6 +118,15 @@ COST_STEPS_PER_OCTAVE = 4
 COST_OCTAVES = 32
 """That grid reaches this many doublings to either side of the C that was asked for."""
 
+COST_GRID_DIGITS = 3
+"""The factors of that grid within one doubling are rounded to this many digits."""
+
+COST_HALVING_PERIOD = 3
+"""One try in this many halves the bracket around C, which keeps secant steps from creeping."""
+
+MOST_SEARCHED_COST_DIGITS = 6
+"""A C that is found by solving gets one more digit with each try, up to this many."""
+
 COST_REFINEMENTS = 10
 """The most values of C that are tried between two points of the grid."""
 
@@ -83,6 +134,9 @@ COST_REFINEMENTS = 10
 
 MIN_ROUNDED_DIGITS = 2
 """An answer with fewer digits is not called rounded. 0 and 1 are near an optimum too easily."""
+
+HALF_A_PLACE = 0.501
+"""Rounding errs by at most this share of the last place: a half, and the optimum's own error."""
 
 MAX_ROUNDED_DIGITS = 12
 """An answer with more digits counts as given in full, unless it is in float32."""

@@ -13,7 +13,8 @@ from qpsvm.checking.diagnosis.mistakes import (
     wrong_tube_or_share,
     wrong_width,
 )
-from qpsvm.checking.reference import Reference, Target, known
+from qpsvm.checking.reference import Reference, reference_in
+from qpsvm.checking.target import Target
 from qpsvm.formulations import neighbours
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.kernels import RBF
@@ -28,7 +29,7 @@ def wrong_answers(best: Optimum | Reduction) -> list[tuple[str, dict[str, Any]]]
     A candidate has w, b, alpha, beta and any rho or epsilon, or `parts` that have. Keep the
     fields that such a solver would give: the problem exposes the mistake if `check` then fails it.
     """
-    reference = known(best, Reference.of(best).data)
+    reference = reference_in(best, Reference.of(best).data)
     problem = reference.parts[0]
     clock = Clock()
     mistakes = [each for each in known_mistakes(problem) if each.code != "alpha-scale"]

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from qpsvm.checking.adapters.answers import MalformedError, finite, fitted
-from qpsvm.checking.check import tolerance
+from qpsvm.checking.adapters.answers import MalformedError
+from qpsvm.checking.adapters.arrays import finite_numbers, in_shape
+from qpsvm.checking.check import tol_option
 from qpsvm.checking.loss.probes import Probe, probes
 from qpsvm.checking.loss.verdict import Evaluation, judge_evaluations
 from qpsvm.checking.verdict import Finding, Verdict, refusal
@@ -79,7 +80,7 @@ def check_loss(
     if not callable(function):
         raise InputError(f"Expected a function loss(w, X, y), not {type(function).__name__}.")
     form = as_formulation(form)
-    tol = tolerance(tol)
+    tol = tol_option(tol)
     points = probes(X, y, form, classes)
     verdicts = []
     errors = []
@@ -184,21 +185,21 @@ class _Call:
             items = [items[0], *items[1]]  # it was (value, (gradient of w, gradient of b))
         if len(items) != (3 if is_apart else 2):
             raise MalformedError(f"the function returned {type(result).__name__} of {len(items)}.")
-        value = fitted("the value", finite(items[0], "the value"), 1, 1).floats.item()
+        value = in_shape("the value", finite_numbers(items[0], "the value"), 1, 1).floats.item()
 
         outputs, width = probe.theta.shape
         if not is_in_w:
             width -= 1
-        gradient = finite(items[1], "the gradient")
+        gradient = finite_numbers(items[1], "the gradient")
         if self.class_axis == "column":
-            w_gradient = fitted("the gradient", gradient, width, outputs).floats.T
+            w_gradient = in_shape("the gradient", gradient, width, outputs).floats.T
         else:
-            w_gradient = fitted("the gradient", gradient, outputs, width).floats
+            w_gradient = in_shape("the gradient", gradient, outputs, width).floats
         if is_in_w:
             shift = -1 if self.bias == "first" else 0
             return value, np.roll(w_gradient, shift, axis=1)
-        given = finite(items[2] if is_apart else np.zeros(outputs), "the gradient of b")
-        b_gradient = fitted("the gradient of b", given, outputs, 1).floats
+        given = finite_numbers(items[2] if is_apart else np.zeros(outputs), "the gradient of b")
+        b_gradient = in_shape("the gradient of b", given, outputs, 1).floats
         return value, np.hstack([w_gradient, b_gradient])
 
 

@@ -20,7 +20,7 @@ from qpsvm.checking.loss.settings import (
     RANDOM_POINTS,
     TIE_TOLERANCE,
 )
-from qpsvm.checking.reference import size_of
+from qpsvm.checking.target import size_of
 from qpsvm.data.arrays import as_matrix
 from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import encode, find_class, listed

@@ -13,7 +13,7 @@ from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, fraction
 from qpsvm.checking.loss.probes import Probe
 from qpsvm.checking.loss.settings import FIT_TOLERANCE
-from qpsvm.checking.reference import size_of
+from qpsvm.checking.target import size_of
 from qpsvm.checking.verdict import Finding, Verdict, rounded_up, share
 from qpsvm.formulations.loss_names import taken_for
 from qpsvm.rendering.text import number

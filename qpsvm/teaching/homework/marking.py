@@ -17,7 +17,7 @@ import numpy as np
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.adapters.answers import MalformedError
-from qpsvm.checking.check import assess
+from qpsvm.checking.assessment import assess
 from qpsvm.checking.loss.probes import Probe
 from qpsvm.checking.loss.verdict import judge_evaluations
 from qpsvm.checking.verdict import Finding, Verdict, rounded_up, share

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
-from qpsvm.checking.check import assess
+from qpsvm.checking.assessment import assess
 from qpsvm.checking.loss.probes import Probe
 from qpsvm.solving.limits import Clock
 from qpsvm.teaching.homework.assignment.assignment_file import Assignment

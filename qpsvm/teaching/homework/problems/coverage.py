@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arithmetic.balls import BALLS
-from qpsvm.checking.adapters.answers import answer_of
+from qpsvm.checking.adapters.coefficients import answer_of
 from qpsvm.checking.diagnosis.wrong_answers import wrong_answers
 from qpsvm.checking.gaps import gaps_of
 from qpsvm.checking.loss.probes import Probe
 from qpsvm.checking.loss.verdict import variants
-from qpsvm.checking.reference import Target
+from qpsvm.checking.target import Target
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.symbols import shapes
 from qpsvm.results.witness import Witness
@@ -125,7 +125,7 @@ def _proved_gap(assignment: Assignment, target: Target, wrong: dict[str, Any]) -
     # The mistake must show in the classifier, and not only in an α that comes with it.
     answer = replace(answer_of(returned, target.problem, []), is_alpha_implied=True)
     gaps = gaps_of(target, answer, BALLS)
-    return gaps.need(assignment.settings.judge).low
+    return gaps.needed_tol(assignment.settings.judge).low
 
 
 def _slips(signature: Signature, exercise: Exercise) -> Iterator[WrongAnswer]:

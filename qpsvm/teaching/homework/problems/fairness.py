@@ -9,7 +9,7 @@ import numpy as np
 
 from qpsvm import subgradient
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.checking.reference import Target
+from qpsvm.checking.target import Target
 from qpsvm.errors import InputError
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation

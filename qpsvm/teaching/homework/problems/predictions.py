@@ -11,7 +11,7 @@ import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
-from qpsvm.checking.adapters.answers import answer_of
+from qpsvm.checking.adapters.coefficients import answer_of
 from qpsvm.checking.gaps import gaps_of
 from qpsvm.formulations.side_constraints import Constraint, Row, SideConstraints
 from qpsvm.problem.kernels import Formula, Linear

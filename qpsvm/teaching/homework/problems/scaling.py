@@ -10,10 +10,11 @@ from scipy.optimize import minimize_scalar
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Numbers
-from qpsvm.checking.adapters.answers import Answer, answer_of
+from qpsvm.checking.adapters.answers import Answer
+from qpsvm.checking.adapters.coefficients import answer_of
 from qpsvm.checking.classifiers import expansion
 from qpsvm.checking.gaps import gaps_of
-from qpsvm.checking.reference import Target
+from qpsvm.checking.target import Target
 from qpsvm.teaching.homework.settings import MAX_SCALE_FACTOR
 
 _GAP_CEILING = 1e9
@@ -29,7 +30,9 @@ def best_multiple(target: Target, fields: Mapping[str, Any]) -> dict[str, Any]:
     with FLOATS.active():
         answer = Answer(w=given.w, bias=given.bias)
         if given.w is None:
-            answer = Answer(beta=Numbers(expansion(target.floats, given)[0]), bias=given.bias)
+            answer = Answer(
+                beta=Numbers(expansion(target.float_objectives, given)[0]), bias=given.bias
+            )
         squared_length = float(gaps_of(target, answer).model.squared_norm)
         if 0 < squared_length < math.inf and target.best.margin < math.inf:
             # Scale w to the optimum's length first, so that the best factor is sought near 1.
@@ -45,7 +48,7 @@ def _best_factor(target: Target, answer: Answer) -> float:
 
     def gap(factor: float) -> float:
         gaps = gaps_of(target, _times(answer, factor))
-        return min(gaps.need("primal").value, _GAP_CEILING)
+        return min(gaps.needed_tol("primal").value, _GAP_CEILING)
 
     minimum = minimize_scalar(gap, bounds=(0, MAX_SCALE_FACTOR), options={"xatol": 1e-9})
     return cast(float, minimum.x)
