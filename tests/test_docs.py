@@ -9,9 +9,8 @@ from pathlib import Path
 import pytest
 
 import qpsvm
-from qpsvm.teaching.exams.exam_file import exam_of
-from qpsvm.teaching.homework.assignment.assignment_file import assignment
 from tests.catalogue import CATALOGUE
+from tests.exams.teacher import Teacher
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -93,7 +92,7 @@ def test_the_support_table_has_every_formulation():
 
 @pytest.mark.slow(keep=9)
 @pytest.mark.parametrize(("name", "option", "cells"), list(support_table()))
-def test_the_support_table_is_true(name, option, cells, tmp_path):
+def test_the_support_table_is_true(name, option, cells, cli, tmp_path):
     values = {"multiclass": "ovr", "penalty": "l1", "subject_to": lambda w, b: [w >= 0]}
     options = {option: values[option]} if option else {}
     row = CATALOGUE[name]
@@ -105,7 +104,18 @@ def test_the_support_table_is_true(name, option, cells, tmp_path):
     qpsvm.save(best, tmp_path / "key.json")
     qpsvm.verify(tmp_path / "key.json", X, y)
 
-    keys = {"formulation": name, **options}
+    keys = {"formulation": name, "seed": 1, **options}
+
+    def set_exam():
+        settings = {**keys, "rows": 5, "asks": {"alpha": 1}}
+        if option == "subject_to":  # a file can hold no function
+            settings[option] = "w >= 0"
+        ran = Teacher(cli, tmp_path).run_exam(settings, ["ann"])
+        if ran.status == 2:
+            raise qpsvm.InputError(ran.err)
+        assert ran.status == 0, ran.err
+
+    homework = {**keys, "function": "train", "returns": ["w"], "problems": 1}
     jobs = [
         lambda: qpsvm.solve(X, y, form, exact=True),
         lambda: qpsvm.solve(X, y, form.replace(kernel=qpsvm.RBF(gamma=1))),
@@ -113,8 +123,8 @@ def test_the_support_table_is_true(name, option, cells, tmp_path):
         lambda: qpsvm.check_loss(lambda w, X, y: None, X, y, form),
         lambda: qpsvm.explain(X, y, form),
         lambda: qpsvm.path(X, y, form),
-        lambda: assignment({**keys, "function": "train", "returns": ["w"]}, tmp_path),
-        lambda: exam_of({**keys, "rows": 5, "seed": 1, "asks": {"alpha": 1}}),
+        lambda: qpsvm.grading.score(None, homework),
+        set_exam,
     ]
     for job, cell in zip(jobs, cells, strict=True):
         if cell == "yes":

@@ -1,11 +1,11 @@
 """The suite's data: `qpsvm.cases` by name, and rows that a test writes out."""
 
 import functools
+from types import SimpleNamespace
 
 import numpy as np
 
 import qpsvm
-from qpsvm.named_cases import Case
 
 
 @functools.cache
@@ -20,7 +20,8 @@ def named(name):
 
 
 def written(name, X, y):
-    return Case(name, "", np.array(X, dtype=float).reshape(len(y), -1), np.array(y))
+    rows = np.array(X, dtype=float).reshape(len(y), -1)
+    return SimpleNamespace(name=name, X=rows, y=np.array(y))
 
 
 @functools.cache

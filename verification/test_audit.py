@@ -6,7 +6,7 @@ from sklearn.svm import LinearSVC
 
 import qpsvm
 from qpsvm import formulation, subgradient
-from qpsvm.checking.audit.families import instances
+from tests.command_line import choices_in
 
 SOFT = formulation("soft")
 SLOW = ["many-rows", "many-columns", "tiny"]
@@ -145,7 +145,9 @@ def dual_coordinate_descent(X, y, stops):
 )
 def test_a_stopping_rule_that_is_wrong_only_in_a_tie_is_found(stops, is_sound):
     form = formulation("soft", bias="none")
-    others = {each.name for each in instances(form, 0, False)} - {"tiny"}
+    with pytest.raises(qpsvm.InputError) as raised:
+        qpsvm.audit(lambda X, y: None, form, skip="no-such-family")
+    others = set(choices_in(raised.value)) - {"tiny", "inseparable", "zero-optimum"}
     report = qpsvm.audit(lambda X, y: dual_coordinate_descent(X, y, stops), form, skip=others)
     assert (report.passed, report.judged) == (is_sound, 2000)
     assert is_sound or len(report.failures[0].y) <= 4

@@ -11,10 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
 import qpsvm
-from qpsvm.cli.main import app
+from tests import command_line
 
 FOLDER = os.environ.get("QPSVM_DATA")
 pytestmark = pytest.mark.skipif(not FOLDER, reason="QPSVM_DATA names no folder of public data")
@@ -26,9 +25,9 @@ def in_the_folder(monkeypatch):
 
 
 def solve(words):
-    result = CliRunner().invoke(app, ["solve", *words.split(), "--json"])
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout)
+    ran = command_line.run("solve", *words.split(), "--json")
+    assert ran.status == 0, ran.err
+    return json.loads(ran.out)
 
 
 def assert_objective(report, known):

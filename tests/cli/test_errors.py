@@ -2,7 +2,6 @@
 
 import errno
 import json
-import math
 from pathlib import Path
 
 import pytest
@@ -38,15 +37,17 @@ def test_bad_input(cli, words, message):
     assert cli(command, DATA, *options).out == ""
 
 
-def test_an_answer_that_is_not_certified_has_its_bounds(cli, monkeypatch):
-    def stop(*given):
-        raise qpsvm.NotCertifiedError("No time.", 0.5, math.inf)
-
-    monkeypatch.setattr("qpsvm.solving.solve.solve_dataset", stop)
-    ran = cli("solve", DATA, "--json")
+@pytest.mark.parametrize("form", ["soft", "hard"])
+def test_an_answer_that_is_not_certified_has_its_bounds(cli, form):
+    ran = cli("solve", DATA, "--form", form, "--time-limit", "1e-9", "--json")
     report = json.loads(ran.out)
     assert (ran.status, report["status"]) == (3, "uncertified")
-    assert (report["lower"], report["upper"]) == (0.5, None)
+    # Both optima are 1. No point that meets the hard margin is known, and JSON has no infinity.
+    assert 0 <= report["lower"] <= 1
+    if form == "hard":
+        assert report["upper"] is None
+    else:
+        assert report["upper"] >= 1
 
 
 def test_a_key_that_cannot_be_written_leaves_one_object_with_the_answer(cli, tmp_path, monkeypatch):

@@ -1,20 +1,17 @@
 """What holds for every command: repeated options, failing streams, and the files that it writes."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from typer.main import get_command
 
-from qpsvm.cli.main import app
+from tests import command_line
 
 DATA = Path(__file__).parents[2] / "examples/textbook.csv"
-SINGLE_OPTIONS = {
-    name: [each for each in command.params if each.opts[0].startswith("-") and not each.multiple]
-    for name, command in get_command(app).commands.items()
-}
+COMMANDS = re.findall(r"(?m)^  (\w+)", command_line.run("--help").out.split("Commands:")[1])
 needs_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 
 
@@ -24,12 +21,14 @@ def run(words, **streams):
     return subprocess.run(command, text=True, check=False, **streams)
 
 
-@pytest.mark.parametrize("command", SINGLE_OPTIONS)
+@pytest.mark.parametrize("command", COMMANDS)
 def test_an_option_of_one_value_is_refused_twice(cli, command):
-    for option in SINGLE_OPTIONS[command]:
-        values = [] if option.is_flag else ["1"] * option.nargs
-        other_spelling = [*option.opts, *option.secondary_opts][-1]
-        ran = cli(command, option.opts[0], *values, other_spelling, *values)
+    for option in command_line.options_of(command):
+        if "(repeatable)" in option.help:
+            continue
+        values = ["1"] * option.value_count
+        other_spelling = option.spellings[-1]
+        ran = cli(command, option.spellings[0], *values, other_spelling, *values)
         assert ran.status == 2
         assert f"{other_spelling} is given 2 times" in ran.err
 

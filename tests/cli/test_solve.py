@@ -125,8 +125,8 @@ def test_verify_reads_the_data_as_the_key_says(cli, tmp_path):
 
 def test_verify_and_help_load_no_solver():
     probe = (
-        "import sys, qpsvm.cli.main as m\n"
-        "try: m.main()\n"
+        "import runpy, sys\n"
+        "try: runpy.run_module('qpsvm', run_name='__main__')\n"
         "except SystemExit as e: print(e.code, *sys.modules, file=sys.stderr)"
     )
     key = TEXTBOOK.with_suffix(".key.json")

@@ -39,7 +39,11 @@ class Teacher:
         return json.loads((self.folder / "exam.json").read_bytes())["variants"]
 
     def mark(self, settings, scripts):
-        """Return each script's points by ask. A script is a variant and its typed cells by ask."""
+        """Return each script's points by ask."""
+        return [result["points"] for result in self.results(settings, scripts)]
+
+    def results(self, settings, scripts):
+        """Return each script's record in marks.json. A script is a variant and its cells by ask."""
         folder = Path(tempfile.mkdtemp(dir=self.scratch))
         variants = []
         with (folder / "typed.csv").open("w", encoding="utf-8", newline="") as file:
@@ -55,5 +59,5 @@ class Teacher:
         ran = self.cli("mark", folder, folder / "typed.csv", "--out", folder)
         assert ran.status == 0, ran.err
         results = json.loads((folder / "marks.json").read_bytes())["results"]
-        points = {result["student"]: result["points"] for result in results}
-        return [points[variant["student"]] for variant in variants]
+        by_student = {result["student"]: result for result in results}
+        return [by_student[variant["student"]] for variant in variants]

@@ -1,18 +1,47 @@
-"""What typed text means."""
+"""What typed text means, as the marks of `qpsvm mark` show it."""
 
-import contextlib
-import math
+import random
+from fractions import Fraction
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from qpsvm.teaching.exams.spelling import UnreadableError
-from qpsvm.teaching.exams.typed_answers import classes, readings, row_numbers
+from tests.draws import seeds
+from tests.exams.by_hand import TEXTBOOK, case
+
+HALF = case(((0, 0), (4, 0), (0, -2)), [("5/8 1/8 1/2", -1)] * 2, y=(-1, 1, 1))
+"""Its w is (1/2, −1), and the class of the new point is +1."""
+NEGATIVE = case(((0, 0), (4, 0), (0, -2)), [("5/8 1/8 1/2", 1)] * 2, y=(1, -1, -1))
+"""The class of the new point is −1."""
+ROWS_1_AND_3 = case(((0, 0), (-5, 0), (2, 0), (5, 0)), [("1/2 0 1/2 0", -1)] * 2)
 
 
-def read(text, size):
-    return [float(x) for x in readings(text, "w" if size > 1 else "b", size)[0]]
+def with_bias(value):
+    """Return a problem whose b is `value`, to nine places: w is 10⁻⁹, and the boundary is −b/w."""
+    half_width = 10**9
+    boundary = round(-value * half_width)
+    alpha = Fraction(1, 2 * half_width**2)
+    end = f"{alpha} {alpha} 0", Fraction(-boundary, half_width)
+    X = [(boundary + side * half_width, 0) for side in (-1, 1, 2)]
+    return case(X, [end] * 2, y=(-1, 1, 1))
+
+
+@pytest.fixture
+def marked(teacher):
+    """Return the result of a student who types `text` into the one cell of an exam."""
+
+    def run(problem, ask, text):
+        settings, variant = problem
+        (result,) = teacher.results(settings | {"asks": {ask: 1}}, [(variant, {ask: text})])
+        return result
+
+    return run
+
+
+def assert_left_to_the_teacher(result, reason=""):
+    assert result["score"] == 0
+    assert list(result["diagnosis"]) == ["unreadable"]
+    ((*_, told),) = result["doubts"]
+    assert reason in told
 
 
 @pytest.mark.parametrize(
@@ -28,8 +57,8 @@ def read(text, size):
         r"\theta = \frac{1}{2}\begin{pmatrix}1\\-2\end{pmatrix}", "ŵ: <0.5, -1>", "wᵀ = [.5 -1]",
     ],
 )  # fmt: skip
-def test_spellings_of_one_vector(text):
-    assert read(text, 2) == [0.5, -1]
+def test_spellings_of_one_vector(marked, text):
+    assert marked(HALF, "w", text)["score"] == 1
 
 
 @pytest.mark.parametrize(
@@ -44,8 +73,10 @@ def test_spellings_of_one_vector(text):
         ("2√5 (≈ 4.47)", 20**0.5), ("2/||w|| = 2/3 ~ 0,67", 2 / 3),
     ],
 )  # fmt: skip
-def test_spellings_of_a_number(text, value):
-    assert math.isclose(*read(text, 1), value)
+def test_spellings_of_a_number(marked, text, value):
+    # A number is right within 0.005 of b. So to be right for both of these, it must be `value`.
+    for b in (value - 0.00499999, value + 0.00499999):
+        assert marked(with_bias(b), "b", text)["score"] == 1
 
 
 @pytest.mark.parametrize(
@@ -59,41 +90,47 @@ def test_spellings_of_a_number(text, value):
     ],
     ids=lambda value: str(value)[:20],
 )  # fmt: skip
-def test_text_with_no_reading_is_not_read(text, size):
-    with pytest.raises(UnreadableError):
-        read(text, size)
+def test_text_with_no_reading_is_not_read(marked, text, size):
+    result = marked(HALF, "w" if size == 2 else "b", text)
+    assert_left_to_the_teacher(result)
+    assert "more than one way" not in str(result["doubts"])
 
 
 @pytest.mark.parametrize(
     "text",
     ["2-Jan", "01. Feb", "Feb-13", "1/2/2026", "2026-01-02 00:00:00", "1.2.26", "01/02", "46024"],
 )
-def test_dates(text):
-    with pytest.raises(UnreadableError, match="date"):
-        read(text, 1)
+def test_dates(marked, text):
+    assert_left_to_the_teacher(marked(HALF, "b", text), "date")
 
 
 @pytest.mark.parametrize(
     ("text", "sign"),
     [("Class +1", 1), ("class −1", -1), ("class: -1", -1), ("positive", 1), ("Negative class", -1)],
 )
-def test_spellings_of_a_class(text, sign):
-    assert classes(text) == [(sign,)]
+def test_spellings_of_a_class(marked, text, sign):
+    assert marked(HALF, "prediction", text)["score"] == (sign == 1)
+    assert marked(NEGATIVE, "prediction", text)["score"] == (sign == -1)
 
 
 @pytest.mark.parametrize("text", ["1,3", "{3; 1}", "rows 1 and 3", "x₁, x₃", "(1 3)"])
-def test_rows(text):
-    assert row_numbers(text) == {1, 3}
+def test_rows(marked, text):
+    assert marked(ROWS_1_AND_3, "support", text)["score"] == 1
 
 
 @pytest.mark.parametrize("text", ["1.3", "1-3", "1, 0, 1, 0", "(0,1), (2,3)", "all"])
-def test_what_is_no_list_of_rows(text):
-    with pytest.raises(UnreadableError):
-        row_numbers(text)
+def test_what_is_no_list_of_rows(marked, text):
+    assert_left_to_the_teacher(marked(ROWS_1_AND_3, "support", text))
 
 
-@given(st.lists(st.sampled_from("0123456789.,;/*+-√^()[] e½²=b\n٣"), max_size=14).map("".join))
-def test_any_text_is_read_or_refused(text):
-    for size in (1, 2):
-        with contextlib.suppress(UnreadableError):
-            assert len(readings(text, "b", size)[0]) == size
+@pytest.mark.parametrize("seed", seeds(1))
+def test_any_text_is_marked_or_left_to_the_teacher(teacher, seed):
+    chance = random.Random(seed)
+    characters = "0123456789.,;/*+-√^()[] e½²=b\n٣"
+    texts = ["".join(chance.choices(characters, k=chance.randint(0, 14))) for _ in range(200)]
+    settings, variant = TEXTBOOK
+    scripts = [(variant, {"w": text, "b": text}) for text in texts]
+    results = teacher.results(settings | {"asks": {"w": 1, "b": 1}}, scripts)
+    for text, result in zip(texts, results, strict=True):
+        assert result["score"] <= 1, text  # no text is both one number and two
+        assert bool(result["doubts"]) == ("unreadable" in result["diagnosis"]), text

@@ -1,7 +1,6 @@
 """What the grading tests share: an assignment, its right solver, and quick ways to grade."""
 
 import csv
-import functools
 import json
 import re
 import runpy
@@ -15,14 +14,9 @@ from unittest import mock
 
 import numpy as np
 from sklearn.svm import SVC
-from typer.testing import CliRunner
 
 from qpsvm import grading
-from qpsvm.cli.main import app
-from qpsvm.teaching.homework.assignment.assignment_file import assignment
-from qpsvm.teaching.homework.problems.problem_set import ProblemSet
-from qpsvm.teaching.homework.results import graded
-from qpsvm.teaching.homework.running.isolation import run_here
+from tests import command_line
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 HOMEWORK = {"formulation": "li-soft", "function": "train", "returns": ["w", "b"], "seed": 0}
@@ -96,8 +90,8 @@ def arguments(**keys):
 
 def command(*words):
     """Run the command line where the fixture `cli` is out of reach, and expect it to succeed."""
-    ran = CliRunner().invoke(app, [str(word) for word in words])
-    assert ran.exit_code == 0, ran.output
+    ran = command_line.run(*words)
+    assert ran.status == 0, ran.err
     return ran
 
 
@@ -125,7 +119,7 @@ class DryRun:
 def dry_run(**keys):
     with tempfile.TemporaryDirectory() as folder:
         ran = command("grade", write_assignment(Path(folder), "", **keys), "--dry-run")
-    return DryRun(ran.stdout, ran.stderr.split("Warning: ")[1:])
+    return DryRun(ran.out, ran.err.split("Warning: ")[1:])
 
 
 def handout(**keys):
@@ -208,23 +202,3 @@ def write_assignment(folder, more="problems = 1", **keys):
 def gradebook(folder):
     with (folder / "gradebook.csv").open(encoding="utf-8", newline="") as file:
         return {row["submission"]: row for row in csv.DictReader(file)}
-
-
-# The rest looks inside qpsvm, for what no public call shows.
-
-
-def asked(**keys):
-    return assignment({**HOMEWORK, **keys}, Path())
-
-
-def problem_set(**keys):
-    return _problem_set(json.dumps(keys, sort_keys=True))
-
-
-@functools.cache
-def _problem_set(keys):
-    return ProblemSet.of(asked(**json.loads(keys)))
-
-
-def grade_here(function, **keys):
-    return graded(problem_set(**keys), functools.partial(run_here, function))

@@ -1,3 +1,4 @@
+import inspect
 import shutil
 import tomllib
 from fractions import Fraction
@@ -5,12 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from qpsvm import InputError, grading
-from qpsvm.teaching import schema
+from qpsvm import InputError, formulation, grading
+from tests.command_line import choices_in
 from tests.grading.course import (
     EXAMPLES,
     arguments,
-    asked,
     command,
     dry_run,
     feedback,
@@ -38,18 +38,20 @@ def first_call(homework):
 
 
 def test_the_kept_files_cover_every_key():
-    """Only the schema lists every key, and so shows one that is added."""
+    with pytest.raises(InputError) as raised:
+        feedback(None, no_such_key=1)
+    own_keys = set(choices_in(raised.value)) - set(inspect.signature(formulation).parameters)
     keys = {
         key for file in FIXTURES.rglob("*.toml") for key in tomllib.loads(file.read_text("utf-8"))
     }
-    assert keys >= {*schema.Settings.model_fields, "C", "lam", "bias"}
+    assert keys >= {*own_keys, "C", "lam", "bias"}
 
 
 def test_files_of_the_second_version_open(course):
     for file in course.glob("version-2/*.toml"):
         write(file, file.read_text("utf-8") + "problems = 1\nseed = 0\n")  # for speed
     adapted = course / "version-2/adapted.toml"
-    report = command("grade", adapted, "--dry-run").stdout
+    report = command("grade", adapted, "--dry-run").out
     assert report.startswith("# Define fit, offset,")
     assert "alpha 40%, w 30%, b 20%, support 10%" in report
     source = "def fit(*given):\n    raise OSError(open('data/train.csv').readline())"
@@ -57,7 +59,7 @@ def test_files_of_the_second_version_open(course):
     with pytest.raises(AssertionError, match="OSError: x,y"):
         grading.require(student, adapted)
 
-    report = command("grade", course / "version-2/scaled.toml", "--dry-run").stdout
+    report = command("grade", course / "version-2/scaled.toml", "--dry-run").out
     assert report.startswith("def train(X, y, lam, w0, b0):")
     assert "Any positive multiple" in report
 
@@ -101,7 +103,6 @@ def test_defaults():
     report = dry_run()
     assert "100, shared evenly, for a gap up to 0.01" in report.text
     assert len(arguments()) == 4
-    assert asked().settings.timeout == 20  # which from outside takes 20 seconds to see
     assert report.handout.startswith("def train(X, y, lam):")
     assert handout(formulation="soft").startswith("def train(X, y, C):")
     assert handout(formulation="li-hard").startswith("def train(X, y):")
@@ -121,8 +122,8 @@ def test_a_file_saved_on_windows_reads_the_same(tmp_path):
     clean = write(tmp_path / "clean.toml", f"# Müller's class\n{text}")
     windows = tmp_path / "windows.toml"
     windows.write_text(clean.read_text("utf-8"), encoding="utf-8-sig", newline="\r\n")
-    expected = command("grade", clean, "--dry-run").stdout
-    assert command("grade", windows, "--dry-run").stdout == expected
+    expected = command("grade", clean, "--dry-run").out
+    assert command("grade", windows, "--dry-run").out == expected
     windows.write_text(clean.read_text("utf-8"), encoding="utf-16")
     with pytest.raises(InputError, match="Save it as UTF-8"):
         grading.score(None, windows)

@@ -17,7 +17,6 @@ import numpy as np
 import pytest
 
 import qpsvm
-from qpsvm.teaching.homework.problems.problem_set import ProblemSet
 from tests.grading.course import EXAMPLES, RIGHT, gradebook, write, write_assignment
 
 DIAGNOSES = {
@@ -48,22 +47,6 @@ DIAGNOSES = {
         "worst_rival_only": "other-multiclass-loss",
     },
 }
-
-
-CHOSEN = {}
-
-
-@pytest.fixture(autouse=True)
-def choose_each_problem_set_once(monkeypatch):
-    choose = ProblemSet.of
-
-    def remembered(assignment, unfair=()):
-        if unfair or assignment.reference:
-            return choose(assignment, unfair)
-        key = json.dumps(assignment.table)
-        return CHOSEN.get(key) or CHOSEN.setdefault(key, choose(assignment))
-
-    monkeypatch.setattr(ProblemSet, "of", remembered)
 
 
 @pytest.mark.slow(keep=1)

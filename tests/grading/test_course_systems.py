@@ -1,50 +1,27 @@
 """Canvas's and Moodle's downloads go in as they are, and their gradebooks get a file to import."""
 
-import csv
 import io
+import re
 import zipfile
-from pathlib import Path
 
 import pytest
 
-from qpsvm import InputError
-from qpsvm.teaching.course_systems.rosters import read_roster
-from qpsvm.teaching.homework.downloads import handed_in
-from qpsvm.teaching.homework.running import archives
-from qpsvm.teaching.homework.running.submissions import Submission
-from qpsvm.teaching.students import Student
 from tests.grading.course import RIGHT, gradebook, write, write_assignment
-
-CANVAS = Path(__file__).parent / "fixtures/canvas_export.csv"
-MOODLE = Path(__file__).parent / "fixtures/moodle_worksheet.csv"
-
-
-def zipped(files, method=zipfile.ZIP_DEFLATED):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", method) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
-
-
-def download(path, files):
-    path.write_bytes(zipped(files))
-    return path
-
-
-def sorted_out(*paths):
-    """Return each submission's id, lateness and files once unpacked, or else its refusal."""
-    found = {}
-    for each in handed_in(paths, {}).submissions:
-        with each.unpacked() as ready:
-            files = sorted(file.relative_to(ready.root).as_posix() for file in ready.files())
-        known = [each.student.id, each.student.late] if each.student else []
-        found[each.name] = ready.refusal or [*known, *files]
-    return found
-
-
-def imported(out):
-    return list(csv.reader((out / "import.csv").read_text("utf-8").splitlines()))
+from tests.grading.downloads import (
+    CANVAS,
+    LISTER,
+    MOODLE,
+    absent,
+    download,
+    files_listed,
+    grade_download,
+    grade_paths,
+    imported,
+    results,
+    rough_solver,
+    sorted_out,
+    zipped,
+)
 
 
 def test_canvas_from_the_download_to_the_import(cli, tmp_path):
@@ -118,8 +95,8 @@ LAYOUTS = {
         },
     ),
     "Canvas, with numbered parts and typed text": (
-        ["doe_12_903_part-1.py", "doe_12_904_part-2.py", "李雷_13_text.html"],
-        {"doe": ["12", "no", "part-1.py", "part-2.py"], "李雷": ["13", "no", "text.html"]},
+        ["doe_12_903_part-1.py", "doe_12_904_part-2.py", "李雷_13_text.html", "李雷_13_905_a.py"],
+        {"doe": ["12", "no", "part-1.py", "part-2.py"], "李雷": ["13", "no", "a.py", "text.html"]},
     ),
     "Canvas, anonymous": (
         ["LATE_anon_x7Kp2_903_svm.py", "anon_12345_904_svm.py"],
@@ -139,49 +116,73 @@ LAYOUTS = {
 }
 
 
+@pytest.mark.slow(keep=9)
+@pytest.mark.parametrize("given_as", ["zip", "zipped again", "folder", "files"])
 @pytest.mark.parametrize(("names", "expected"), LAYOUTS.values(), ids=LAYOUTS)
-def test_a_download_is_the_same_zipped_unzipped_and_zipped_again(tmp_path, names, expected):
-    for name in names:
-        write(tmp_path / "unzipped" / name, "")
-    again = {f"{top}/{name}": "" for name in names for top in ("work", "__MACOSX")}
-    assert sorted_out(download(tmp_path / "a.zip", dict.fromkeys(names, ""))) == expected
-    assert sorted_out(download(tmp_path / "b.zip", again)) == expected
-    assert sorted_out(tmp_path / "unzipped") == expected
-    assert sorted_out(*(tmp_path / "unzipped").iterdir()) == expected
+def test_a_download_is_the_same_zipped_unzipped_and_zipped_again(
+    tmp_path, names, expected, given_as
+):
+    files = {name: "" if "part-2" in name else LISTER for name in names}
+    again = {f"{top}/{name}": files[name] for name in names for top in ("work", "__MACOSX")}
+    for name, content in files.items():
+        write(tmp_path / "unzipped" / name, content)
+    paths = {
+        "zip": [download(tmp_path / "a.zip", files)],
+        "zipped again": [download(tmp_path / "b.zip", again)],
+        "folder": [tmp_path / "unzipped"],
+        "files": (tmp_path / "unzipped").iterdir(),
+    }
+    assert grade_paths(tmp_path, *paths[given_as]).status == 0
+    assert sorted_out(tmp_path / "out") == expected
 
 
 def test_a_name_in_utf8_need_not_say_so(tmp_path):
-    raw = zipped({"jXXrg_1_2_a.py": ""}).replace(b"XX", "ö".encode())
+    raw = zipped({"jXXrg_1_2_a.pdf": ""}).replace(b"XX", "ö".encode())
     (tmp_path / "a.zip").write_bytes(raw)
-    assert list(sorted_out(tmp_path / "a.zip")) == ["jörg"]
+    grade_paths(tmp_path, tmp_path / "a.zip")
+    assert list(gradebook(tmp_path / "out")) == ["jörg"]
 
 
 @pytest.mark.parametrize("start", ["hw_2031_03_", "Homework_3_1_"])
 def test_files_that_only_look_like_canvas_stay_apart(tmp_path, start):
     files = [write(tmp_path / f"{start}{name}.py", "") for name in ("ann", "bob")]
-    assert list(sorted_out(*files)) == [f"{start}ann", f"{start}bob"]
+    grade_paths(tmp_path, *files)
+    assert list(gradebook(tmp_path / "out")) == [f"{start}ann", f"{start}bob"]
 
 
 def test_strays_and_a_student_in_two_downloads_are_pointed_out(tmp_path):
-    first = download(tmp_path / "a.zip", {"a_1_2_a.py": "", "b_3_4_a.py": "", "../notes.py": ""})
-    second = download(tmp_path / "b.zip", {"a_LATE_1_5_b.py": ""})
-    strays, twice = handed_in([first, second], {}).warnings
-    assert "../notes.py" in strays
-    assert "a is in two downloads" in twice
-    assert sorted_out(first, second)["a"] == ["1", "yes", "b.py"]
+    first = download(tmp_path / "a.zip", {"a_1_2_a.py": "", "b_3_4_a.pdf": "", "../notes.py": ""})
+    second = download(tmp_path / "b.zip", {"a_LATE_1_5_b.py": LISTER})
+    warnings = grade_paths(tmp_path, first, second).err
+    assert re.search(r"a\.zip holds files of no student .*: \.\./notes\.py", warnings)
+    assert "a is in two downloads" in warnings
+    assert sorted_out(tmp_path / "out")["a"] == ["1", "yes", "b.py"]
 
 
 def test_zips_that_hold_code_are_opened_and_overwrite_nothing(tmp_path):
-    inner = zipped({"lib\\steps.py": "", "venv/a.py": ""})
-    data = zipped({"../rows.csv": ""})
-    files = {"svm.py": "", "lib.zip": inner, "svm.py.zip": zipped({"a.py": ""}), "data.zip": data}
-    (found,) = sorted_out(download(tmp_path / "ann.zip", files)).values()
+    files = {
+        "svm.py": LISTER,
+        "lib.zip": zipped({"lib\\steps.py": "", "venv/a.py": ""}),
+        "svm.py.zip": zipped({"a.py": ""}),
+        "data.zip": zipped({"../rows.csv": ""}),
+    }
+    grade_paths(tmp_path, download(tmp_path / "ann.zip", files))
+    found = files_listed(tmp_path / "out")["ann"]
     programs = [name for name in found if not name.endswith(".zip")]
     assert programs == ["ann/lib/steps.py", "ann/svm.py", "ann/svm.py_/a.py"]
 
 
 def nested(depth):
-    return zipped({"in.zip": nested(depth - 1)}) if depth else zipped({"svm.py": ""})
+    return zipped({"in.zip": nested(depth - 1)}) if depth else zipped({"svm.py": LISTER})
+
+
+def declaring(megabytes):
+    """Return a small zip whose directory says that its one file has this size."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("svm.py", "")
+        archive.getinfo("svm.py").file_size = megabytes * 2**20
+    return buffer.getvalue()
 
 
 REFUSED = {
@@ -190,29 +191,33 @@ REFUSED = {
     "up on Windows": (zipped({"..\\svm.py": ""}), "leads outside"),
     "absolute": (zipped({"/svm.py": ""}), "leads outside"),
     "a drive": (zipped({"C:/svm.py": ""}), "leads outside"),
-    "large": (zipped({"svm.py": bytes(2**21)}), "more than 1 MB"),
-    "large in all": (zipped({f"{n}.zip": zipped({"a.py": bytes(2**19)}) for n in "abc"}), "1 MB"),
-    "many": (zipped({f"{n}.py": "" for n in range(99)}), "more than 50 files"),
+    "large": (declaring(257), "more than 256 MB"),
+    "large in all": (zipped({f"{n}.zip": declaring(100) for n in "abc"}), "more than 256 MB"),
+    "many": (zipped({f"{n}.py": "" for n in range(5001)}), "more than 5,000 files"),
     "deep": (nested(3), "within 3 other zips"),
     "unbounded": (zipped({"svm.py": ""}, zipfile.ZIP_BZIP2), "unusual method"),
     "damaged": (zipped({"svm.py": "abc"}, zipfile.ZIP_STORED).replace(b"abc", b"abd"), "CRC"),
 }
 
 
-@pytest.mark.parametrize(("content", "told"), REFUSED.values(), ids=REFUSED)
-def test_a_bad_archive_is_refused_for_its_student_alone(tmp_path, monkeypatch, content, told):
-    monkeypatch.setattr(archives, "MOST_BYTES", 2**20)
-    monkeypatch.setattr(archives, "MOST_FILES", 50)
-    files = {"ann_1_2_hw.zip": content, "bob_3_4_hw.zip": nested(2)}
-    found = sorted_out(download(tmp_path / "a.zip", files))
-    assert isinstance(found["ann"], str)
-    assert told in found["ann"]
-    assert "hw/in/in/svm.py" in found["bob"]
+def test_a_bad_archive_is_refused_for_its_student_alone(tmp_path):
+    files = {"bob_99_99_hw.zip": nested(2)}
+    for number, (content, _) in enumerate(REFUSED.values()):
+        files[f"ann{number}_{number}_{number}_hw.zip"] = content
+    assert grade_download(tmp_path, files).status == 0
+
+    records = results(tmp_path / "out")
+    for number, (defect, (_, told)) in enumerate(REFUSED.items()):
+        assert records[f"ann{number}"]["score"] == 0, defect
+        assert told in records[f"ann{number}"]["tests"][0]["output"], defect
+    assert records["bob"]["score"] == 100
+    assert "hw/in/in/svm.py" in files_listed(tmp_path / "out")["bob"]
 
 
-def test_a_long_name_keeps_its_start_and_its_end():
-    slug = Submission(f"doe{'x' * 99}-2", Path()).slug
-    assert (slug[:3], slug[-2:], len(slug)) == ("doe", "-2", 50)
+def test_a_long_name_keeps_its_start_and_its_end(tmp_path):
+    grade_paths(tmp_path, write(tmp_path / f"doe{'x' * 99}-2.pdf", ""))
+    (page,) = tmp_path.glob("out/feedback/*")
+    assert (page.stem[:3], page.stem[-2:], len(page.stem)) == ("doe", "-2", 50)
 
 
 def test_canvas_with_semicolons_and_split_names(tmp_path):
@@ -220,10 +225,11 @@ def test_canvas_with_semicolons_and_split_names(tmp_path):
         "\ufeffLastName;FirstName;ID;SIS Login ID;Section;SVM (7)\r\n"
         "    Points Possible;;;;;1.000,50\r\nDoe;Jane;12;jd;A;\r\nRoe;Rick;13;rr;A;\r\n"
     )
-    roster = read_roster(write(tmp_path / "a.csv", text), None)
-    jane = Student("Canvas", "12", "d")
-    assert roster.graded({jane: 2}, 4)[2] == ["Doe", "Jane", "12", "jd", "A", "500.25"]
-    assert roster.absent([jane]) == ["Roe, Rick"]
+    options = "--roster", write(tmp_path / "a.csv", text)
+    files = {"d_12_903_svm.py": rough_solver(gap=0.05)}
+    ran = grade_download(tmp_path, files, *options, points=4, tiers=[{"gap": 0.1, "credit": 0.5}])
+    assert imported(tmp_path / "out")[2:] == [["Doe", "Jane", "12", "jd", "A", "500.25"]]
+    assert absent(ran) == ["Roe, Rick"]
 
 
 def test_a_moodle_groups_grade_goes_to_its_members_and_not_to_the_student_with_its_id(tmp_path):
@@ -232,22 +238,28 @@ def test_a_moodle_groups_grade_goes_to_its_members_and_not_to_the_student_with_i
         "Participant 1,Ann A,,Team: A,,10\nParticipant 2,Bob B,,Team: A,,10\n"
         "Participant 7,Cy C,,Team: C,,10\n"
     )
-    roster = read_roster(write(tmp_path / "a.csv", text), None)
-    team = Student("Moodle", "7", "Team A")
-    assert [line[1::3] for line in roster.graded({team: 50}, 100)[1:]] == [
-        ["Ann A", "5.00"],
-        ["Bob B", "5.00"],
+    files = {
+        "Team A_7_assignsubmission_file/svm.py": rough_solver(gap=0),
+        "Team Z_7_assignsubmission_file/report.pdf": "",
+    }
+    ran = grade_download(tmp_path, files, "--roster", write(tmp_path / "a.csv", text))
+    assert [line[1::3] for line in imported(tmp_path / "out")[1:]] == [
+        ["Ann A", "10.00"],
+        ["Bob B", "10.00"],
     ]
-    assert roster.absent([team]) == ["Cy C"]
-    assert roster.lines_of(Student("Moodle", "7", "Team Z")) == []
+    assert absent(ran) == ["Cy C"]
+    assert "Team Z is not on the roster" in ran.err
 
 
 def test_moodle_in_another_language(tmp_path):
     text = 'ID,Name,Status,Bewertung,Bestwertung\nTeilnehmer/in5,Jörg,,,"10,00"\n'
-    with pytest.raises(InputError, match="--column"):
-        read_roster(write(tmp_path / "a.csv", text), None)
-    roster = read_roster(tmp_path / "a.csv", "Bewertung")
-    assert roster.graded({Student("Moodle", "5", "Jörg"): 25}, 100)[1][3] == "2.50"
+    options = "--roster", write(tmp_path / "a.csv", text)
+    files = {"Jörg_5_assignsubmission_file/svm.py": rough_solver(gap=0)}
+    refused = grade_download(tmp_path, files, *options)
+    assert refused.status == 2
+    assert "--column" in refused.err
+    grade_download(tmp_path, files, *options, "--column", "Bewertung")
+    assert imported(tmp_path / "out")[1][3] == "10.00"
 
 
 def test_a_roster_that_cannot_be_used_stops_the_run_before_it_starts(cli, tmp_path):

@@ -1,6 +1,7 @@
 """Each way in which a submission can go wrong costs that submission, and is explained to it."""
 
 import json
+import re
 import sys
 import textwrap
 import time
@@ -8,18 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from qpsvm.teaching.homework.marking import task
-from qpsvm.teaching.homework.running import isolation
-from tests.grading.course import (
-    RIGHT,
-    arguments,
-    asked,
-    feedback,
-    grade,
-    gradebook,
-    problem_set,
-    write,
-)
+from tests.grading.course import RIGHT, arguments, feedback, grade, gradebook, write
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /proc")
 
@@ -76,18 +66,48 @@ def test_an_endless_loop_is_stopped_even_if_it_catches_everything(tmp_path):
     assert '"student.py", line' in str(result)
 
 
-def test_a_submission_that_stops_its_watchdog_is_killed(tmp_path, monkeypatch):
-    # No key shortens these two waits, which would add many seconds.
-    monkeypatch.setattr(isolation, "STARTUP_SECONDS", 0.5)
-    monkeypatch.setattr(isolation, "LEAST_LOADING_TIME", 0)
-    body = "import faulthandler, time\nfaulthandler.cancel_dump_traceback_later()\ntime.sleep(99)"
-    assert run(with_body(tmp_path, body), timeout=0.2).diagnosis == ["timeout"]
+@pytest.fixture
+def hang(tmp_path, monkeypatch):
+    """Return an expression that hangs. When a submission reaches it, the grader's clock jumps."""
+    signal = tmp_path / "hanging"
+    real_time = time.monotonic
+    skipped_seconds = 0
+
+    def monotonic():
+        nonlocal skipped_seconds
+        if signal.exists():
+            signal.unlink()
+            skipped_seconds += 3600
+        return real_time() + skipped_seconds
+
+    monkeypatch.setattr(time, "monotonic", monotonic)
+    return f"[open({str(signal)!r}, 'w').close(), __import__('time').sleep(99)]"
+
+
+def test_a_submission_that_stops_its_watchdog_is_killed_after_20_seconds(tmp_path, hang):
+    body = f"import faulthandler\nfaulthandler.cancel_dump_traceback_later()\n{hang}"
+    result = run(with_body(tmp_path, body))
+    assert result.diagnosis == ["timeout"]
+    assert "still running after 20 s" in str(result)
+
+
+def test_loading_may_take_10_seconds_under_any_timeout(tmp_path, hang):
+    result = run(write(tmp_path / "student.py", f"{RIGHT}np = {hang}"), problems=2, timeout=0.2)
+    assert [code for code, _ in result.findings] == ["timeout", "timeout"]
+    assert "did not finish loading. It was still running after 10 s" in str(result)
+
+
+@pytest.mark.slow(keep=0)
+def test_a_file_that_never_loads_is_shown_where_it_stopped(tmp_path):
+    source = RIGHT + "import time\nnp = time.sleep(99)"
+    result = run(write(tmp_path / "student.py", source), timeout=0.2)
+    assert result.diagnosis == ["timeout"]
+    assert '"student.py", line' in str(result)
 
 
 @pytest.mark.parametrize(
     ("source", "code", "told"),
     [
-        (RIGHT + "import time\nnp = time.sleep(99)", "timeout", "did not finish loading"),
         (RIGHT + "import os\nnp = os._exit(3)", "exited", "status 3"),
         ("import no_such_module\n@no_such_module.jit\ndef train(): 0", "missing-package", "line 1"),
         ("def train(X, y, lam)\n    pass", "syntax-error", 'student.py", line 1'),
@@ -96,8 +116,7 @@ def test_a_submission_that_stops_its_watchdog_is_killed(tmp_path, monkeypatch):
         ("", "missing-function", "does not define train"),
     ],
 )
-def test_a_file_that_does_not_load(tmp_path, monkeypatch, source, code, told):
-    monkeypatch.setattr(isolation, "LEAST_LOADING_TIME", 0 if code == "timeout" else 10)
+def test_a_file_that_does_not_load(tmp_path, source, code, told):
     result = run(write(tmp_path / "student.py", source), problems=2, timeout=0.2)
     assert [found for found, _ in result.findings] == [code, code]
     assert told in str(result)
@@ -179,14 +198,28 @@ return answer"""
     assert output.endswith("['student.py'] []\n")
 
 
-def test_a_task_holds_the_arguments_and_no_more():
-    """A task is all that the submission's process is sent, which no public call shows."""
-    exercise = problem_set().exercises[0]
-    (call,) = json.loads(json.dumps(task(asked(), exercise)))
-    given = [exercise.X.tolist(), exercise.y.tolist(), exercise.form.lam]
-    assert [value for _, value in call.pop("arguments")] == given
-    assert call.pop("seed") == 0
-    assert not any(map(str.isdigit, json.dumps(call)))
+def test_the_files_beside_a_submission_hold_its_arguments_and_no_secret(tmp_path):
+    """Neither the optimum nor the seed of the problems is within the submission's reach."""
+    log = tmp_path / "seen.txt"
+    source = f"""\
+from pathlib import Path
+def train(X, y, lam):
+    scratch = Path.cwd().parent
+    texts = [file.read_text() for file in scratch.iterdir() if file.is_file()]
+    seen = " ".join(texts).replace(scratch.name, "")
+    log = Path({str(log)!r})
+    if not log.exists():
+        log.write_text(seen)
+"""
+    keys = {"seed": 987654321, "timeout": 33, "memory": 777}
+    run(write(tmp_path / "student.py", source), **keys)
+    text = log.read_text().replace(str(tmp_path), "")
+    seen = set(map(float, re.findall(r"-?\b\d[\d.]*(?:e-?\d+)?", text)))
+
+    ((X, y, lam),) = arguments(problems=1, **keys)
+    given = {*X.flat, *y, lam}
+    first_runs_seed = 0
+    assert given <= seen <= {*given, keys["timeout"], keys["memory"], first_runs_seed}
 
 
 def notebook(*sources):

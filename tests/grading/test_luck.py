@@ -1,6 +1,7 @@
 """A mark depends on the solver, and not on its draws or on the problems' seed."""
 
 import functools
+import inspect
 
 import numpy as np
 import pytest
@@ -8,18 +9,23 @@ from sklearn.svm import LinearSVC
 
 import qpsvm
 from tests.grading import honest
-from tests.grading.course import grade_here, libsvm
+from tests.grading.course import feedback, grade, libsvm, page, points, write
 
 SOFT = {"formulation": "soft"}
 
 
 @pytest.mark.parametrize("seed", [0, 1])
 def test_simplified_smo_earns_full_marks_and_half_a_kkt_test_does_not(seed):
-    right = grade_here(honest.simplified_smo, **SOFT, seed=seed)
-    assert right.score == 100
-    assert "runs passed" in str(right)
+    assert points(honest.simplified_smo, **SOFT, seed=seed) == 100
     halved = functools.partial(honest.simplified_smo, tests_both_sides=False)
-    assert grade_here(halved, **SOFT, seed=seed).score <= 50
+    assert points(halved, **SOFT, seed=seed) <= 50
+
+
+def test_a_solver_with_full_marks_is_told_how_many_runs_passed(tmp_path):
+    source = inspect.getsource(honest) + "train = simplified_smo"
+    results = grade(tmp_path, write(tmp_path / "ann.py", source), **SOFT, problems=1)
+    assert results["ann"]["score"] == 100
+    assert "runs passed" in page(tmp_path, "ann")
 
 
 def test_code_that_fixes_its_own_seed_gets_other_draws_too():
@@ -27,7 +33,7 @@ def test_code_that_fixes_its_own_seed_gets_other_draws_too():
         np.random.seed(3)
         return honest.simplified_smo(X, y, C)
 
-    assert grade_here(seeding, **SOFT).score == 100
+    assert points(seeding, **SOFT) == 100
 
 
 def right_in(share):
@@ -43,8 +49,8 @@ def right_in(share):
 
 
 def test_rare_misses_are_forgiven_and_rare_passes_earn_nothing():
-    assert grade_here(right_in(0.8), **SOFT).score == 100
-    assert grade_here(right_in(0.2), **SOFT).score == 0
+    assert points(right_in(0.8), **SOFT) == 100
+    assert points(right_in(0.2), **SOFT) == 0
 
 
 def sizes_given_to(solver):
@@ -54,7 +60,7 @@ def sizes_given_to(solver):
         sizes.append(len(y))
         return solver(X, y, C)
 
-    grade_here(counted, **SOFT)
+    points(counted, **SOFT)
     return sizes
 
 
@@ -81,7 +87,7 @@ def test_passing_every_first_run_by_luck_earns_nothing():
         sizes.append(len(y))
         return (w, b + 1e-4) if len(sizes) <= 4 else (-w, b)
 
-    assert grade_here(lucky_at_first, **SOFT).score == 0
+    assert points(lucky_at_first, **SOFT) == 0
 
 
 def test_a_run_without_an_answer_is_repeated_though_another_answer_would_repeat():
@@ -92,7 +98,7 @@ def test_a_run_without_an_answer_is_repeated_though_another_answer_would_repeat(
         sizes.append(len(y))
         return best.w * 1.0001, np.nan if len(sizes) == 1 else best.b
 
-    assert grade_here(diverges_once, **SOFT).score == 100
+    assert points(diverges_once, **SOFT) == 100
 
 
 def test_a_mistake_costs_as_much_where_it_stays_within_the_tolerance():
@@ -100,7 +106,6 @@ def test_a_mistake_costs_as_much_where_it_stays_within_the_tolerance():
         model = LinearSVC(C=C, loss="hinge", tol=1e-9, max_iter=10**6).fit(X, y)
         return model.coef_, model.intercept_
 
-    result = grade_here(penalized, **SOFT)
-    assert min(each.gap for each in result.marks) < 0.01
+    result = feedback(penalized, **SOFT)
     assert (result.score, result.diagnosis) == (0, ["penalized-bias"])
     assert "within the tolerance, but the code has the mistake" in str(result)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.grading.course import RIGHT, gradebook, write, write_assignment
-from tests.grading.test_course_systems import CANVAS, imported
+from tests.grading.downloads import CANVAS, imported
 
 RELEASE = Path(__file__).parent / "fixtures/release-0.2"
 

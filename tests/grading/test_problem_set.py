@@ -27,7 +27,7 @@ RBF = {"name": "rbf", "sigma2": 1}
 SMO = {"formulation": "soft", "kernel": RBF, "returns": ["alpha", "b"], "judge": "dual"}
 GRAM = {"args": ["K", "y", "C"]}
 HARD = {"formulation": "li-hard", "inseparable": True}
-FORMULATIONS = re.findall(r"(?m)^(\S+)  \(", command("formulations").stdout)
+FORMULATIONS = re.findall(r"(?m)^(\S+)  \(", command("formulations").out)
 simplified_smo = runpy.run_path(str(EXAMPLES / "smo/submissions/correct.py"))["smo"]
 
 
@@ -37,7 +37,7 @@ simplified_smo = runpy.run_path(str(EXAMPLES / "smo/submissions/correct.py"))["s
 )
 def test_every_qp_has_problems_that_expose_every_mistake(name):
     """Those of `KEYS` are held to this in their own file."""
-    takes_lam = " lam " in command("formulations", name).stdout
+    takes_lam = " lam " in command("formulations", name).out
     form = formulation(name, lam=1 if takes_lam else None)
     returns = ["beta" if form.in_beta else "w"]
     if form.bias == "free":

@@ -31,9 +31,8 @@ def grading_in_progress(folder, homework, out):
     started = folder / "started"
     go_on = folder / "go-on"
     ann = write(folder / "ann.py", WAITING_STUDENT.format(started=str(started), go_on=str(go_on)))
-    program = "from qpsvm.cli.main import main; main()"
     with subprocess.Popen(
-        [sys.executable, "-c", program, "grade", homework, ann, "--out", out],
+        [sys.executable, "-m", "qpsvm", "grade", homework, ann, "--out", out],
         env={**os.environ, "TMPDIR": str(folder)},
     ) as process:
         try:
@@ -76,12 +75,11 @@ def test_a_run_that_was_killed_blocks_no_later_one(cli, tmp_path):
 @pytest.mark.slow(keep=0)
 def test_every_mark_that_a_run_reports_is_kept(tmp_path):
     header, *lines = (EXAM / "answers.csv").read_text("utf-8").splitlines()
-    program = "from qpsvm.cli.main import main; main()"
     out = tmp_path / "marks"
     runs = {}
     for number, line in enumerate(lines[:3], 1):
         answers = write(tmp_path / f"{number}.csv", f"{header}\n{line}\n")
-        command = [sys.executable, "-c", program, "mark", EXAM / "sample", answers, "--out", out]
+        command = [sys.executable, "-m", "qpsvm", "mark", EXAM / "sample", answers, "--out", out]
         runs[f"student-{number}"] = subprocess.Popen(command)
 
     statuses = {student: run.wait() for student, run in runs.items()}

@@ -8,32 +8,36 @@ from tests.grading.course import (
     write,
     write_assignment,
 )
-from tests.grading.test_course_systems import CANVAS, download, imported
+from tests.grading.downloads import (
+    CANVAS,
+    LISTER,
+    download,
+    files_listed,
+    grade_download,
+    imported,
+    rough_solver,
+    sorted_out,
+)
 
 UUID = "c5b4a3f2-7a4d-4e59-9c06-5d1e2f3a4b5c"
 
 
-def grade_download(cli, folder, files, *options):
-    """Grade a download into `folder`/out, on a few rows of the teacher's own."""
-    write(folder / "rows.csv", "x,y\n0,a\n1,a\n2,b\n4,b\n")
-    homework = write_assignment(folder, "", data="rows.csv", lam=0.1)
-    everyone = download(folder / "a.zip", files)
-    return cli("grade", homework, everyone, "--out", folder / "out", *options)
+def uploads(names):
+    """Return files by name, of which svm.py lists the files that it is unpacked with."""
+    return {name: LISTER if "svm" in name else "" for name in names}
 
 
-def uploads(names, log):
-    """Return files by name. Loading svm.py writes to `log` which files lie beside it."""
-    source = f"import os\ntrain = print(*os.listdir(), file=open({str(log)!r}, 'w'))"
-    return {name: source if "svm" in name else "" for name in names}
-
-
-def test_from_the_ninth_upload_on_canvas_adds_a_uuid(cli, tmp_path):
+def test_from_the_ninth_upload_on_canvas_adds_a_uuid(tmp_path):
     names = [f"doe_12_903_svm-{UUID}.py", f"doe_12_904_helper-{UUID}.py", "doe_12_905_a-2.tar.gz"]
-    log = tmp_path / "files.txt"
-    grade_download(cli, tmp_path, uploads(names, log))
+    grade_download(tmp_path, uploads(names))
     rows = gradebook(tmp_path / "out")
     assert [(name, row["id"], row["late"]) for name, row in rows.items()] == [("doe", "12", "no")]
-    assert sorted(log.read_text().split()) == ["a-2.tar.gz", "a.tar.gz", "helper.py", "svm.py"]
+    assert files_listed(tmp_path / "out")["doe"] == [
+        "a-2.tar.gz",
+        "a.tar.gz",
+        "helper.py",
+        "svm.py",
+    ]
 
 
 @pytest.mark.slow(keep=4)
@@ -51,19 +55,23 @@ def test_from_the_ninth_upload_on_canvas_adds_a_uuid(cli, tmp_path):
         (["team_3_101_901_svm.py"], None, "3 or 101", ["901_svm.py"]),
     ],
 )
-def test_a_number_may_end_a_groups_name_or_start_a_files(
-    cli, tmp_path, names, listed, owner, files
-):
-    log = write(tmp_path / "files.txt", "")
+def test_a_number_may_end_a_groups_name_or_start_a_files(tmp_path, names, listed, owner, files):
     # A roster that lists nobody who handed in is refused, so a classmate hands in too.
-    everyone = {**uploads(names, log), "roe_55_999_report.pdf": ""}
+    everyone = {**uploads(names), "roe_55_999_report.pdf": ""}
     options = []
     if listed:
         lines = "".join(f'"Doe, Jane",{number},A,\n' for number in [*listed, 55])
         options = ["--roster", write(tmp_path / "a.csv", f"Student,ID,Section,SVM (7)\n{lines}")]
-    grade_download(cli, tmp_path, everyone, *options)
+    grade_download(tmp_path, everyone, *options)
     assert sorted(row["id"] for row in gradebook(tmp_path / "out").values()) == [owner, "55"]
-    assert sorted(log.read_text().split()) == sorted(files)
+    listed_files = files_listed(tmp_path / "out")
+    del listed_files["roe"]
+    assert list(listed_files.values()) == [sorted(files)]
+
+
+def test_typed_text_lies_beside_its_students_files_under_its_own_name(tmp_path):
+    grade_download(tmp_path, uploads(["team_3_101_text.html", "team_3_101_901_svm.py"]))
+    assert sorted_out(tmp_path / "out") == {"team_3": ["101", "no", "svm.py", "text.html"]}
 
 
 def worksheet(folder, groups):
@@ -86,17 +94,20 @@ FOLDERS = {
 }
 
 
-def test_each_moodle_group_gets_its_own_grade(cli, tmp_path):
-    roster = worksheet(tmp_path, FOLDERS)
-
-    def groups_graded(place, folders):
-        files = {f"{folder}_1_assignsubmission_file/report.pdf": "" for folder in folders}
-        assert grade_download(cli, place, files, "--roster", roster).status == 0
-        return [line[3] for line in imported(place / "out")[1:]]
-
-    for number, (group, folder) in enumerate(FOLDERS.items()):
-        assert groups_graded(tmp_path / str(number), [folder]) == [group]
-    assert sorted(groups_graded(tmp_path / "all", FOLDERS.values())) == sorted(FOLDERS)
+def test_each_moodle_group_gets_its_own_grade(tmp_path):
+    files = {}
+    tiers = []
+    expected = {}
+    for place, (group, folder) in enumerate(FOLDERS.items()):
+        gap = 0.02 + place / 100
+        points = 90 - 5 * place
+        files[f"{folder}_1_assignsubmission_file/svm.py"] = rough_solver(gap)
+        tiers.append({"gap": gap + 0.005, "credit": points / 100})
+        expected[group] = f"{points}.00"
+    ran = grade_download(tmp_path, files, "--roster", worksheet(tmp_path, FOLDERS), tiers=tiers)
+    assert ran.status == 0
+    grades = [(line[3], line[4]) for line in imported(tmp_path / "out")[1:]]
+    assert sorted(grades) == sorted(expected.items())
 
 
 @pytest.mark.parametrize(
@@ -115,21 +126,21 @@ def test_two_claims_on_one_line_are_refused(cli, tmp_path, groups, folders, told
     ("identifier", "folder"),
     [("Participant", "Participant"), ("Teilnehmer/in", "Teilnehmerin"), ("参加者 ", "参加者")],
 )
-def test_moodles_anonymous_marking_in_any_language(cli, tmp_path, identifier, folder):
+def test_moodles_anonymous_marking_in_any_language(tmp_path, identifier, folder):
     text = f"Identifiant,Statut,Note,Note maximale\n{identifier}5,,,20\n{identifier}51,,,20"
     options = "--roster", write(tmp_path / "a.csv", text), "--column", "Note"
-    grade_download(cli, tmp_path, {f"{folder}_51_assignsubmission_file/svm.py": RIGHT}, *options)
+    grade_download(tmp_path, {f"{folder}_51_assignsubmission_file/svm.py": RIGHT}, *options)
     assert imported(tmp_path / "out")[1:] == [[f"{identifier}51", "", "20.00", "20"]]
 
 
-def test_a_group_is_not_the_student_who_has_its_id_and_one_of_its_words(cli, tmp_path):
+def test_a_group_is_not_the_student_who_has_its_id_and_one_of_its_words(tmp_path):
     text = "Identifiant,Nom,Groupe,Note,Note maximale\nParticipant7,Ann Lee,Autre,,20"
     options = "--roster", write(tmp_path / "a.csv", text), "--column", "Note"
     files = {
         "Ann amp; Bob_7_assignsubmission_file/report.pdf": "",
         "Autre_3_assignsubmission_file/svm.py": RIGHT,
     }
-    assert "Ann amp; Bob is not on the roster" in grade_download(cli, tmp_path, files, *options).err
+    assert "Ann amp; Bob is not on the roster" in grade_download(tmp_path, files, *options).err
     assert imported(tmp_path / "out")[1:] == [["Participant7", "Ann Lee", "Autre", "20.00", "20"]]
 
 

@@ -4,12 +4,9 @@ import errno
 import json
 import os
 import re
-import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
 
 import pytest
-
-from qpsvm.storage.seeds import secret_seed
 
 
 @pytest.fixture
@@ -36,17 +33,21 @@ def test_a_seed_is_large_private_and_kept(set_exam, tmp_path):
     assert (tmp_path / "exam.toml.seed").stat().st_mode & 0o077 == 0
 
 
-def test_runs_that_start_at_once_agree(tmp_path):
-    """Whole commands would seldom meet in the instant of the draw, so this calls it directly."""
-    start = threading.Barrier(8)
+def test_runs_that_start_at_once_agree(set_exam, tmp_path, monkeypatch):
+    """A rival makes the file just before this run would, and fills it only while this one waits."""
+    file = tmp_path / "exam.toml.seed"
+    real_open = os.open
 
-    def first_use(toml):
-        start.wait()
-        return secret_seed(toml)
+    def open_after_the_rival(path, *arguments, **options):
+        if str(path).endswith(file.name):
+            file.write_text("")
+        return real_open(path, *arguments, **options)
 
-    with ThreadPoolExecutor(8) as pool:
-        for attempt in range(10):
-            assert len(set(pool.map(first_use, [tmp_path / f"{attempt}.toml"] * 8))) == 1
+    monkeypatch.setattr(os, "open", open_after_the_rival)
+    monkeypatch.setattr(time, "sleep", lambda seconds: file.write_text("12345\n"))
+    assert set_exam().status == 0
+    assert json.loads((tmp_path / "out/exam.json").read_bytes())["settings"]["seed"] == 12345
+    assert file.read_text() == "12345\n"
 
 
 def test_a_folder_that_is_read_only_is_named(set_exam, monkeypatch):

@@ -1,4 +1,4 @@
-"""Grade decision solver on decision seed, and print how often it earns decision score."""
+"""Grade each solver on each seed, and print how often it earns each score."""
 
 from collections import Counter
 from functools import partial
