@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import lzma
+import struct
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -16,7 +17,6 @@ from scipy.io import arff, savemat
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import qpsvm
-from qpsvm.data.reading import source
 
 X = [[0.1, 0.0, -2.0], [0.0, 3.0, 0.0], [1.5, 0.0, 0.0], [0.0, 0.0, 7.0]]
 Y = [0, 1, 0, 1]
@@ -147,22 +147,45 @@ def test_a_huge_index_is_refused_without_allocating_for_it(index):
         tracemalloc.stop()
 
 
-def test_files_past_the_limits(monkeypatch):
+TOO_MANY_BYTES = "more than 1,073,741,824 bytes"
+
+
+def test_a_file_past_the_limit():
     with open("large.csv", "wb") as file:
         file.truncate(2**30 + 1)
-    with pytest.raises(qpsvm.InputError, match="more than 1,073,741,824 bytes"):
+    with pytest.raises(qpsvm.InputError, match=TOO_MANY_BYTES):
         read("large.csv")
 
-    monkeypatch.setattr(source, "MOST_BYTES", 2000)
-    monkeypatch.setattr(source, "MOST_CELLS", 100)
-    np.savez_compressed("large.npz", X=np.zeros((999, 9)), y=np.zeros(999))
-    savemat("large.mat", {"X": np.zeros((999, 9)), "y": np.zeros(999)}, do_compression=True)
-    for path in ("large.npz", "large.mat", saved(gzip.compress(b"1,2\n" * 999), "large.gz")):
-        with pytest.raises(qpsvm.InputError, match="more than 2,000 bytes"):
-            read(path)
-    for row in ("1,2\n", "1 2\n"):
-        with pytest.raises(qpsvm.InputError, match="more than 100 cells"):
-            read(saved(row * 60))
+
+def test_an_npz_file_that_declares_too_much_is_not_unpacked():
+    with zipfile.ZipFile("large.npz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("X.npy", "")
+        archive.getinfo("X.npy").file_size = 2**30 + 1
+    with pytest.raises(qpsvm.InputError, match=TOO_MANY_BYTES):
+        read("large.npz")
+
+
+def test_a_matlab_file_that_declares_too_much_is_not_loaded():
+    savemat("small.mat", {"X": np.zeros((999, 9)), "y": np.zeros(999)})
+    shape = struct.pack("ii", 999, 9)
+    huge_shape = struct.pack("ii", 999, 10**6)
+    with pytest.raises(qpsvm.InputError, match=TOO_MANY_BYTES):
+        read(saved(Path("small.mat").read_bytes().replace(shape, huge_shape), "large.mat"))
+
+
+@pytest.mark.slow(keep=0)  # it takes a gigabyte of memory
+def test_a_file_that_decompresses_past_the_limit():
+    megabyte = gzip.compress(b"1,2\n" * 2**18)
+    with pytest.raises(qpsvm.InputError, match=TOO_MANY_BYTES):
+        read(saved(megabyte * 1025, "large.gz"))
+
+
+@pytest.mark.slow(keep=1)
+@pytest.mark.parametrize("delimiter", [",", " "])
+def test_a_table_with_too_many_cells(delimiter):
+    row = delimiter.join("1" * 1000) + "\n"
+    with pytest.raises(qpsvm.InputError, match="more than 25,000,000 cells"):
+        read(saved(row * 25_001))
 
 
 def test_arff_agrees_with_scipy():

@@ -5,11 +5,10 @@ import io
 from contextlib import suppress
 
 import pytest
-from hypothesis import assume, given, settings
+from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 import qpsvm
-from qpsvm.data.files import Selection, read_table
 from tests.awkward import draws
 
 fuzzed = settings(derandomize=True, deadline=None, database=None, max_examples=draws(300))
@@ -25,7 +24,7 @@ SEEDS = [
     "@relation r\n@attribute a real\n@attribute y {p,q}\n@data\n1,p\n2,q\n",
 ]
 SELECTIONS = st.builds(
-    Selection,
+    dict,
     label=st.sampled_from([None, None, "0", "y"]),
     ignore=st.sampled_from([(), (), ("1",)]),
     positive=st.sampled_from([None, None, "1"]),
@@ -109,13 +108,26 @@ def damaged(draw):
     return text.encode()
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(fuzzed, max_examples=draws(600))
 @given(first=damaged() | st.binary(max_size=30), second=damaged(), selection=SELECTIONS)
 def test_any_file_gives_a_table_or_a_message(path, first, second, selection):
-    table = None
+    test_file = path.with_name("test")
+    path.write_bytes(first)
+    test_file.write_bytes(second)
     with suppress(qpsvm.InputError):
-        for contents in (first, second):
-            path.write_bytes(contents)
-            table = read_table(path, selection, like=table)
-            assert table.X.shape[0] == len(table.y) > 0
-            assert all(text.replace("\n", "").isprintable() for _, text in table.facts())
+        for file, like in [(path, None), (test_file, path)]:
+            X, y = qpsvm.read(file, like=like, **selection)
+            assert X.shape[0] == len(y) > 0
+
+
+@settings(fuzzed, max_examples=draws(100))
+@given(first=damaged() | st.binary(max_size=30), second=damaged())
+@example(first=b"\x1b[2JTitle\na\x07,y\x08\n1,p\x1b\n2,q\n", second=b"a\x07,y\x08\n1,p\x1b\n")
+def test_the_report_of_any_file_is_printable(cli, path, first, second):
+    test_file = path.with_name("test")
+    path.write_bytes(first)
+    test_file.write_bytes(second)
+    ran = cli("solve", path, "--solver", "newton", "--test", test_file)
+    assert ran.status in (0, 2)
+    assert (ran.out + ran.err).replace("\n", "").isprintable()

@@ -1,5 +1,6 @@
 """The working, the page and the command."""
 
+import itertools
 import json
 import re
 import sys
@@ -24,9 +25,25 @@ def test_the_working_of_the_textbook_example():
     assert "α₀ = 1/2, α₁ = 1/2, α₂ = 1, α₃ = 0 (the only optimum) w = (1, −1) b = −1" in text
 
 
+DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
+
+
+def equations_by_heading(working):
+    """Return the equations below each paragraph of the working, by the paragraph's first words."""
+    from_the_primal = working[working.index("The primal:") :]
+    unbroken = re.sub(r"\n {8}(?=\S)", " ", from_the_primal)
+    equations = {}
+    for paragraph, block in re.findall(r"(?m)((?:^\S.*\n)+)((?:^ .*\n?)+)", unbroken):
+        heading = paragraph.splitlines()[0].split(":")[0]
+        lines = [line.strip().split("    (")[0] for line in block.splitlines()]
+        equations.setdefault(heading, []).extend(lines)
+    return equations
+
+
 def as_python(equation):
     """Turn an equation of the working into an expression in fractions."""
-    text = equation.replace("‖w‖_{1}", "v('‖w‖₁')").replace("|b|", "v('|b|')")
+    text = re.sub("[₀-₉]+(?:,[₀-₉]+)*", r"_{\g<0>}", equation).translate(DIGITS)
+    text = text.replace("‖w‖_{1}", "v('‖w‖₁')").replace("|b|", "v('|b|')")
     text = re.sub("‖[wW]‖²", "v('‖w‖·‖w‖')", text).replace("₁", "")
     text = re.sub(r"\d+(?:/\d+)?(?![^{]*\})", r"F('\g<0>')", text)
     text = re.sub(r"(\w\*?)_\{(.*?)\}", r"v('\1',\2)", text).replace("²", "**2")
@@ -84,15 +101,15 @@ def assert_every_equation_is_true(found):
     names["v"] = lambda symbol, *index: np.asarray(values[symbol])[index]
     names |= dict.fromkeys("PDL", exact.objective)
 
-    sections = found._sections()
-    by_heading = {section.heading: section.lines for section in sections}
+    by_heading = equations_by_heading(found.working())
     for objective in ("The primal", "The dual"):
-        assert eval(as_python(by_heading[objective][0][0]), names) == exact.objective
+        assert eval(as_python(by_heading[objective][0]), names) == exact.objective
     # μξ is 0 at the optimum, and the key has no μ to put in.
-    lagrangian = re.sub(r" − μ\S+ ξ\S+", "", by_heading["The Lagrangian"][0][0])
+    lagrangian = re.sub(r" − μ\S+ ξ\S+", "", by_heading["The Lagrangian"][0])
     assert eval(as_python(lagrangian), names)
-    systems = [section for section in sections if section.words != "Their solution:"]
-    clauses = [c for system in systems for line, _ in system.lines for c in line.split(", ")]
+    del by_heading["Their solution"]
+    lines = itertools.chain(*by_heading.values())
+    clauses = [clause for line in lines for clause in line.split(", ")]
     relations = [clause for clause in clauses if re.search("[=≤≥>]", clause) and "μ" not in clause]
     assert len(relations) > 16
     assert [each for each in relations if not eval(as_python(each), names)] == []

@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 import qpsvm
-from qpsvm.data.transformation import Column, Transformation, Transformed
 from qpsvm.keys import standalone
 from tests.keys.test_invalid_keys import altered
 from tests.keys.test_keys import FIXTURES
@@ -164,15 +163,38 @@ def test_a_key_finds_its_labels_beside_the_data_wherever_they_are_moved(cli):
     assert cli("verify", "key.json", "there/X", "--labels", "labels").status == 0
 
 
-def forged(raw, steps, y, form="soft"):
-    """Save an honest key of the features that dishonest `steps` give."""
-    X = Transformed.of(steps.applied(steps.raw(raw)).floats, steps)
-    qpsvm.save(qpsvm.solve(X, y, form), "key.json", selection={"one_hot": True})
-    return json.loads(Path("key.json").read_text())
+def forged(features, values_by_column, scale=None, offset=(), spread=()):
+    """Save an honest key of `features`, which claims that they come from these columns.
+
+    A column of numbers has None for its values.
+    """
+    names = []
+    for column, values in values_by_column.items():
+        names += [f"{column}={value}" for value in values] if values else [column]
+    qpsvm.save(qpsvm.solve(features, LABELS), "honest.json")
+    record = json.loads(Path("honest.json").read_text())
+    columns = [{"name": name, "values": values} for name, values in values_by_column.items()]
+    record["data"] |= {
+        "columns": names,
+        "selection": {"one_hot": True},
+        "transformation": {"columns": columns, "scale": scale, "offset": offset, "spread": spread},
+    }
+    Path("key.json").write_text(json.dumps(record))
+    return record
+
+
+def test_a_key_that_is_forged_with_the_true_values_verifies():
+    """So the forgeries below fail by their lies, and not by the way in which they are made."""
+    features = [[0, 1, 0], [0, 1, 1], [1, 0, 1], [1, 0, 3]]
+    forged(features, {"colour": ["blue", "red"], "x": None})
+    assert not qpsvm.verify("key.json", ROWS, LABELS).unproved
+    assert "<= optimum <=" in standalone.main("key.json", "data.csv")
+    forged([-1, -0.5, 0, 1], {"x": None}, "range", offset=[1e16], spread=[8.0])
+    assert not qpsvm.verify("key.json", [1e16, 1e16 + 2, 1e16 + 4, 1e16 + 8], LABELS).unproved
 
 
 def test_a_key_may_not_leave_out_a_value_of_a_text_column():
-    forged(ROWS, Transformation((Column("colour", ("green",)), Column("x"))), LABELS)
+    forged([[0, 0], [0, 1], [0, 1], [0, 3]], {"colour": ["green"], "x": None})
     for data in (("data.csv",), (ROWS, LABELS)):
         with pytest.raises(qpsvm.InvalidKeyError, match="other data"):
             qpsvm.verify("key.json", *data)
@@ -180,7 +202,7 @@ def test_a_key_may_not_leave_out_a_value_of_a_text_column():
 
 def test_a_range_is_not_rounded_so_a_key_may_not_shift_it():
     rows = [1e16, 1e16 + 2, 1e16 + 4, 1e16 + 8]
-    forged(rows, Transformation((Column("x"),), "range", (1e16 - 100,), (8.0,)), LABELS)
+    forged([24, 24.5, 25, 26], {"x": None}, "range", offset=[1e16 - 100], spread=[8.0])
     with pytest.raises(qpsvm.InvalidKeyError, match="other data"):
         qpsvm.verify("key.json", rows, LABELS)
 
@@ -194,17 +216,15 @@ def test_a_file_with_its_columns_named_in_another_order_is_refused():
 
 
 def test_the_lone_checker_doubts_offsets_that_come_without_a_scale():
-    rows = [100, 101, 103, 107]
-    steps = Transformation((Column("x"),), "standard", (0.0,), (99.0,))
-    record = forged(rows, steps, LABELS)
+    features = np.array([100, 101, 103, 107]) / 99
+    record = forged(features, {"x": None}, "standard", offset=[0.0], spread=[99.0])
     Path("key.json").write_text(altered(record, ["data", "transformation", "scale"], None))
     assert "proved only in part" in standalone.main("key.json", "line.csv")
 
 
 def test_the_lone_checker_sets_one_column_for_a_value_that_is_listed_twice():
-    steps = Transformation((Column("colour", ("blue", "red", "red")), Column("x")))
-    X = Transformed.of(np.array([[0, 1, 1, 0], [0, 1, 1, 1], [1, 0, 0, 1], [1, 0, 0, 3.0]]), steps)
-    qpsvm.save(qpsvm.solve(X, LABELS), "key.json", selection={"one_hot": True})
+    features = [[0, 1, 1, 0], [0, 1, 1, 1], [1, 0, 0, 1], [1, 0, 0, 3]]
+    forged(features, {"colour": ["blue", "red", "red"], "x": None})
     with pytest.raises(standalone.InvalidError, match="other data"):
         standalone.main("key.json", "data.csv")
 

@@ -89,9 +89,9 @@ def test_the_exponential_is_as_accurate_as_the_analysis_assumes():
             assert abs(value / arb(-argument).exp() - 1) < 6 * 2.0**-53
 
 
-def test_numbers_beyond_the_range_of_the_analysis_are_left_to_rationals(path, monkeypatch):
-    monkeypatch.setattr(checker, "FLOATS_FROM", 0)
-    X = [-1e100, 1e100]
+def test_numbers_beyond_the_range_of_the_analysis_are_left_to_rationals(path):
+    X = np.zeros((2, 500))  # enough entries for floats to be tried
+    X[:, 0] = [-1e100, 1e100]
     qpsvm.save(qpsvm.solve(X, [0, 1], "hard", solver="newton"), path)
     assert qpsvm.verify(path, X, [0, 1]).objective == pytest.approx(0.5e-200, abs=0)
 

@@ -11,11 +11,10 @@ from pathlib import Path
 import flint
 import numpy as np
 import pytest
+from rich.progress import Progress
 
 import qpsvm
-from qpsvm.data.dataset import dataset
 from qpsvm.keys import standalone
-from qpsvm.keys.checker import verified
 from tests.awkward import FAMILY, blobs, strength
 from tests.catalogue import CATALOGUE
 from tests.keys.test_invalid_keys import DATA, FALSE, UNREADABLE, write_defect
@@ -160,9 +159,10 @@ def test_a_slip_in_the_solvers_modelling_is_caught(tmp_path):
         qpsvm.verify(tmp_path / "key.json", *TEXTBOOK)
 
 
-def test_kernel_values_come_in_tiles_and_report_progress(tmp_path, monkeypatch):
+def test_kernel_values_come_in_tiles_and_report_progress(cli, tmp_path, monkeypatch):
     X, y = blobs(np.random.default_rng(0), 20, 2, 2)
     qpsvm.save(qpsvm.solve(X, y, qpsvm.formulation(kernel=qpsvm.RBF(gamma=1))), tmp_path / "key")
+    np.savez(tmp_path / "data.npz", X=X, y=y)
     sizes = []
     shares = []
     values = standalone.kernel_values
@@ -173,7 +173,9 @@ def test_kernel_values_come_in_tiles_and_report_progress(tmp_path, monkeypatch):
 
     monkeypatch.setattr(standalone, "TILE", 6)
     monkeypatch.setattr(standalone, "kernel_values", watched)
-    assert not verified(qpsvm.load(tmp_path / "key"), dataset(X, y), shares.append).unproved
+    monkeypatch.setattr(Progress, "update", lambda *_, completed: shares.append(completed))
+    ran = cli("verify", tmp_path / "key", tmp_path / "data.npz")
+    assert ran.status == 0
     assert (max(sizes), shares) == (36, [0.3, 0.6, 0.9, 1])
 
 

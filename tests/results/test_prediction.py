@@ -3,13 +3,11 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.svm import SVC
 
 import qpsvm
-from qpsvm.arithmetic.numbers import Numbers
 
 MANNING = [[1, 1], [2, 0], [2, 3]], ["no", "no", "yes"]
 
@@ -80,14 +78,15 @@ def test_new_rows_are_validated():
         best.predict([[1, np.nan]])
 
 
-def test_a_column_that_training_never_saw_counts_in_an_rbf_distance():
-    form = qpsvm.formulation(kernel=qpsvm.RBF(gamma=1))
-    X = [0, 0.1, 3]
-    y = [0, 0, 1]
-    wider = Numbers(sparse.csr_array([[3, 0, 0.5]]))
-    padded = qpsvm.solve(np.outer(X, [1, 0, 0]), y, form)
-    expected = padded.decision_function([[3, 0, 0.5]])
-    assert qpsvm.solve(X, y, form).decision_function(wider) == pytest.approx(expected)
+def test_a_column_that_training_never_saw_counts_in_an_rbf_distance(cli, tmp_path):
+    # The rows are far apart, so b = −1/3, and the positive one has α = 4/3. At a distance z from
+    # that row, the score is (4/3) exp(−z²) − 1/3. It changes its sign at z = √(ln 4) = 1.177.
+    train = tmp_path / "train"
+    test = tmp_path / "test"
+    train.write_text("-1 1:10\n-1 1:20\n1 1:30\n")
+    test.write_text("1 1:30 3:1.17\n-1 1:30 3:1.18\n")
+    ran = cli("solve", train, "--form", "hard", "--kernel", "rbf", "--gamma", 1, "--test", test)
+    assert "2 of 2 rows right" in ran.out
 
 
 def test_reports_show_short_fractions_and_keep_labels_as_text():

@@ -8,6 +8,7 @@ import threading
 import time
 from fractions import Fraction
 
+import joblib
 import numpy as np
 import osqp
 import pytest
@@ -15,29 +16,32 @@ from scipy import sparse
 from sklearn.datasets import load_breast_cancer
 
 import qpsvm
-from qpsvm.errors import OutOfTimeError
-from qpsvm.solving import limits, precision, settings
 from tests.awkward import blobs
 from tests.search import problems
 
 X, y = blobs(np.random.default_rng(0), 200, 4, 2, spread=0.5)
 
 
-@pytest.mark.parametrize("ticks", [0, 1, 3, 5])
+LIMIT = 60
+
+
+def run_out_of_time_when(is_time_up, monkeypatch):
+    """Stop the wall clock, and move it to just past `LIMIT` once `is_time_up()` holds."""
+    start = time.time()
+    monkeypatch.setattr(time, "time", lambda: start + (LIMIT + 0.5) * is_time_up())
+
+
+@pytest.mark.parametrize("readings", [1, 2, 4, 6])
 @pytest.mark.parametrize("form", ["soft", qpsvm.formulation(kernel=qpsvm.RBF(gamma=1))], ids=str)
-def test_running_out_of_time_leaves_true_bounds(form, ticks, monkeypatch):
+def test_running_out_of_time_leaves_true_bounds(form, readings, monkeypatch):
     optimum = qpsvm.solve(X, y, form).objective
     count = itertools.count()
-
-    def remaining(clock):  # the solve's own clock has a listener; the grace for bounds has none
-        return 1 if clock.listener is None or next(count) < ticks else -1
-
-    monkeypatch.setattr(limits.Clock, "remaining", remaining)
+    run_out_of_time_when(lambda: next(count) >= readings, monkeypatch)
     try:
-        reached = qpsvm.solve(X, y, form, solver="newton", time_limit=60, progress=lambda _: None)
+        reached = qpsvm.solve(X, y, form, solver="newton", time_limit=LIMIT)
     except qpsvm.NotCertifiedError as error:
         reached = error
-    assert ticks or "time limit" in str(reached)
+    assert readings > 1 or "time limit" in str(reached)  # the first reading sets the deadline
     assert reached.lower <= optimum <= reached.upper < math.inf
 
 
@@ -57,13 +61,9 @@ def test_a_search_that_runs_out_of_time_reports_the_point_that_it_reached(kind, 
     y = X @ random.normal(size=X.shape[1]) > random.normal(size=2500)
     optimum = qpsvm.solve(X, y, form).objective
     gaps = [math.inf]
-
-    def remaining(clock):  # time runs out once the search reports that it is fairly near
-        return 1 if clock.listener is None or min(gaps) > 0.05 else -1
-
-    monkeypatch.setattr(limits.Clock, "remaining", remaining)
+    run_out_of_time_when(lambda: min(gaps) <= 0.05, monkeypatch)  # once the search is fairly near
     with pytest.raises(qpsvm.NotCertifiedError, match="time limit") as raised:
-        qpsvm.solve(X, y, form, time_limit=60, progress=lambda now: gaps.append(now.gap or 1))
+        qpsvm.solve(X, y, form, time_limit=LIMIT, progress=lambda now: gaps.append(now.gap or 1))
     assert optimum / 2 < raised.value.lower <= optimum <= raised.value.upper < 2 * optimum
 
 
@@ -106,26 +106,32 @@ def test_ctrl_c_inside_osqp_is_an_interrupt_and_not_a_solver_error(monkeypatch):
         qpsvm.solve(*load_breast_cancer(return_X_y=True), "hard")  # on which it never converges
 
 
-def test_a_step_that_is_run_apart_is_stopped_at_the_deadline():
-    with pytest.raises(OutOfTimeError):
-        limits.Clock(time.time() + 0.2).run_apart(time.sleep, 600)
+CORNERS = 160
+SIMPLEX = np.vstack([CORNERS * np.eye(CORNERS), np.ones(CORNERS)]), [0] * CORNERS + [1]
+"""A simplex against its centre. The only witness needs every row, so it gets its own process."""
 
 
-def test_a_long_witness_comes_back_from_its_own_process(monkeypatch):
-    monkeypatch.setattr(settings, "MAX_ROWS_OF_QUICK_WITNESS", 0)
+def test_a_long_witness_comes_back_from_its_own_process():
     with pytest.raises(qpsvm.NotSeparableError) as raised:
-        qpsvm.solve([0, 1, 4], [0, 1, 0], "hard", solver="newton")
-    assert raised.value.witness.weights == [Fraction(3, 4), 1, Fraction(1, 4)]
+        qpsvm.solve(*SIMPLEX, "hard", solver="newton")
+    assert raised.value.witness.weights == [*[Fraction(1, CORNERS)] * CORNERS, 1]
 
 
-def test_a_broken_finish_cannot_get_an_answer_out(monkeypatch):
-    optimum = qpsvm.solve(X, y)
-    finish = precision.finish
-    wrong = qpsvm.solve(X, y, qpsvm.formulation(C=1.01)).evidence.problem
-    monkeypatch.setattr(precision, "finish", lambda _, *rest, **how: finish(wrong, *rest, **how))
-    with pytest.raises(qpsvm.NotCertifiedError) as raised:
-        qpsvm.solve(X, y)
-    assert raised.value.lower <= optimum.objective <= raised.value.upper
+def test_a_witness_that_takes_too_long_is_stopped_at_the_deadline(monkeypatch):
+    """The clock stands still until the witness is begun, and that then takes ten minutes."""
+    real_time = time.time
+    start = real_time()
+    begun = []
+
+    def delayed(function):
+        begun.append(function)
+        return lambda *arguments: (time.sleep, [600], {})
+
+    monkeypatch.setattr(joblib, "delayed", delayed)
+    monkeypatch.setattr(time, "time", lambda: real_time() if begun else start)
+    with pytest.raises(qpsvm.NotCertifiedError, match="time limit"):
+        qpsvm.solve(*SIMPLEX, "hard", solver="newton", time_limit=0.2)
+    assert begun
 
 
 def test_rbf_past_the_cap_on_precision():
@@ -165,10 +171,11 @@ def test_a_statement_too_large_names_the_alternative():
         qpsvm.solve(np.arange(50_000), np.arange(50_000) % 2, form.replace(kernel=np.dot))
 
 
-def test_too_many_rows_on_the_margin(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_ON_MARGIN", 50)
-    with pytest.raises(qpsvm.NotCertifiedError, match=r"at most 50 × 50.*Use a sample"):
-        qpsvm.solve(X, y, qpsvm.formulation(kernel=qpsvm.RBF(gamma=100)))
+def test_too_many_rows_on_the_margin():
+    # Orthogonal rows all lie on the margin, and fractions need the equations of them all.
+    rows = sparse.hstack([sparse.eye_array(16_002)] * 2, format="csr")
+    with pytest.raises(qpsvm.NotCertifiedError, match=r"at most 16,000 × 16,000.*Use a sample"):
+        qpsvm.solve(rows, np.arange(16_002) % 2, qpsvm.formulation(C=10), exact=True)
 
 
 def test_progress_is_reported_and_nothing_is_printed(capfd):

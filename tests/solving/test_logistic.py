@@ -7,7 +7,6 @@ from sklearn.linear_model import LogisticRegression
 
 import qpsvm
 from qpsvm import formulation
-from qpsvm.search import settings
 from tests.awkward import KINDS, blobs
 from tests.draws import draw, seeds
 
@@ -60,10 +59,14 @@ def test_awkward_data_by_both_routes(kind, penalty):
     assert max(one.gap, other.gap) <= 1e-6
 
 
-def test_wide_data_by_conjugate_gradients(monkeypatch):
-    direct = qpsvm.solve(X, y, "logistic")
-    monkeypatch.setattr(settings, "MOST_FACTORED", 2)
-    assert qpsvm.solve(X, y, "logistic", solver="newton").w == pytest.approx(direct.w)
+def test_wide_data_by_conjugate_gradients():
+    """With this many rows and columns, the Hessian is never formed."""
+    random = np.random.default_rng(0)
+    rows = sparse.random_array((4200, 4200), density=0.002, format="csr", rng=random)
+    labels = rows @ random.normal(size=4200) > 0
+    peer = LogisticRegression(solver="newton-cg", tol=1e-10).fit(rows, labels)
+    best = qpsvm.solve(rows, labels, "logistic", solver="newton")
+    assert best.w == pytest.approx(peer.coef_[0], abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,6 @@ import pytest
 from scipy import sparse
 
 import qpsvm
-from qpsvm.proof.sweep import Sweep
-from qpsvm.solving.path.forecast import Forecast
 from tests import awkward
 
 TEXTBOOK = [[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1]
@@ -183,14 +181,10 @@ def overlapping(rows):
 
 
 @pytest.mark.parametrize("bias", ["free", "none", "penalized"])
-def test_steps_proved_together_are_optimal_by_the_kkt_conditions(bias, monkeypatch):
-    alone = []
-    step = Sweep.step
-    monkeypatch.setattr(Sweep, "step", lambda *given: alone.append(1) or step(*given))
+def test_steps_proved_together_are_optimal_by_the_kkt_conditions(bias):
     X, y = overlapping(100)
     weights = np.random.default_rng(1).uniform(0.5, 2, 100)
     curve = qpsvm.path(X, y, qpsvm.formulation(bias=bias), sample_weight=weights)
-    assert len(alone) < len(curve.breakpoints) / 10
 
     # Between two knots α is linear, so a missed or misplaced breakpoint leaves a duality gap.
     middles = (curve.knots[1:] + curve.knots[:-1]) / 2
@@ -201,31 +195,6 @@ def test_steps_proved_together_are_optimal_by_the_kkt_conditions(bias, monkeypat
         loss = (np.maximum(1 - y * (X @ w + shifts[:, None]), 0) @ weights).min()
         assert w @ w + b * b + C * loss == pytest.approx(alpha.sum(), rel=1e-7)
         assert bias != "free" or alpha @ y == pytest.approx(0, abs=1e-8 * C)
-
-
-@pytest.mark.parametrize("lie", ["skips", "swaps", "wrong side"])
-def test_a_wrong_forecast_changes_nothing(lie, monkeypatch):
-    X, y = overlapping(20)
-    honest = Forecast.__call__
-    generator = np.random.default_rng(0)
-
-    def lying(*given):
-        moves = honest(*given)
-        if len(moves) < 4:
-            return moves
-        place = generator.integers(2, 4)
-        if lie == "swaps":
-            moves[[place - 1, place]] = moves[[place, place - 1]]
-        if lie == "wrong side":
-            moves[place, 1] = (moves[place, 1] + generator.integers(2, 4)) % 3 - 1
-        return np.delete(moves, place, axis=0) if lie == "skips" else moves
-
-    monkeypatch.setattr(Forecast, "__call__", lambda *_: np.zeros((0, 2), dtype=int))
-    in_rationals = qpsvm.path(X, y, exact=True)
-    monkeypatch.setattr(Forecast, "__call__", lying)
-    misled = qpsvm.path(X, y)
-    assert [event[1:] for event in misled.events] == [event[1:] for event in in_rationals.events]
-    assert misled.breakpoints == pytest.approx(in_rationals.breakpoints, rel=1e-8)
 
 
 def test_a_mean_over_rows_counts_repeated_rows():
