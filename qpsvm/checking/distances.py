@@ -26,6 +26,13 @@ def squared_distance(target: Target, first: Answer, second: Answer) -> float:
         return or_inf(float(np.divide(excess, _squared_norm(target, first_weights))))
 
 
+def length_of_terms(target: Target, answer: Answer) -> float:
+    """Return ‖w‖, or Σ|βᵢ|‖xᵢ‖ if w is a sum. Rounding moves w by a small share of this."""
+    with FLOATS.active():
+        weights, terms = _weights_and_terms(target, answer)
+        return terms if answer.w is None else float(np.linalg.norm(weights))
+
+
 def _weights_and_terms(target: Target, answer: Answer) -> tuple[Array, float]:
     """Return the answer's weights, and Σ|βᵢ|‖xᵢ‖ if they are a sum over the rows, or else 0."""
     if answer.w is not None:

@@ -17,6 +17,7 @@ from qpsvm.arithmetic.numbers import Array, Numbers, rational
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.classifiers import intercept_sources
+from qpsvm.checking.distances import length_of_terms
 from qpsvm.checking.gaps import gaps_of
 from qpsvm.checking.optimal_sets import (
     ENDLESS,
@@ -31,6 +32,8 @@ from qpsvm.solving.limits import Clock
 
 ENTRY_ERROR = 8 * UNIT
 """An entry may be off by this share of itself: one rounding, and a change of scale after it."""
+_SCREENED_ERROR = 4 * ENTRY_ERROR
+"""The quick test allows more, which covers the error of the floats in which it seeks intercepts."""
 _ZERO_ERROR = UNIT**2
 """Long floats leave this share of an array's largest entry where the true entry is 0."""
 
@@ -50,10 +53,13 @@ def may_be_rounded(target: Target, answer: Answer, tol: float, judge: str) -> bo
     """A quick test in floats: false if the answer is further off than rounding can take it.
 
     An answer that borrows an intercept from the target also has that intercept's error, which
-    may be as large as the proof allows.
+    may be as large as the proof allows. An intercept that is searched for carries the error of one
+    row's score to all other rows, so every score is then given the largest error of any.
     """
-    borrows = intercept_sources(target.problem, answer).borrows
-    share = WIDEST_GAP if borrows else 4 * ENTRY_ERROR
+    sources = intercept_sources(target.problem, answer)
+    share = WIDEST_GAP if sources.borrows else _SCREENED_ERROR
+    if sources.is_searched.any():
+        answer = replace(answer, dropped=answer.dropped + share * length_of_terms(target, answer))
     return gaps_of(target, answer, _BlurredBalls(share)).needed_tol(judge).low <= tol
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from qpsvm import check, formulation
+from qpsvm import check, formulation, solve
 from tests.draws import draw, seeds
 from tests.exact_gap import ExactProblem
 
@@ -76,3 +76,16 @@ def test_no_other_penalized_bias_serves_a_random_w_better(seed):
     least = float(objective({"w": w, "b": np.array(b)}))
     for other in (0, best.b, b * 0.999, b * 1.001, b - 1e-3, b + 1e-3):
         assert least <= float(objective({"w": w, "b": np.array(float(other))})) * (1 + 1e-9)
+
+
+@pytest.mark.parametrize("bias", ["free", "penalized"])
+@pytest.mark.parametrize(("across", "down"), [(1, 2), (3, 7), (5, 2), (8, 3)])
+def test_a_rounded_w_passes_though_far_rows_spoil_the_bias_for_a_near_one(bias, across, down):
+    # On the two far rows the terms of w·x cancel, so rounding w moves their margins by about 1e-4.
+    far = np.array([across, -down]) * 10**12
+    X = np.array([[0, 0], far + np.array([3, 1]), np.array([1, 4]) - far])
+    y = [-1, 1, 1]
+    form = formulation("hard", bias=bias)
+    w = solve(X, y, form, exact=True).exact.w.astype(float)
+    assert check(X, y, form, {"w": w}).passed
+    assert not check(X, y, form, {"w": w * [1 + 1e-13, 1]}, diagnose=False).passed
