@@ -86,7 +86,7 @@ def _rounded_columns(structure: Structure, best: Optimum) -> dict[str, _Column]:
     columns = {
         symbols.measure: _Column(measures, np.nan),
         "slack": _Column(by_row(structure, problem, slacks).sum(axis=1), 0),
-        "alpha": _Column(clamped(_row_alphas(problem, best.alpha), least, greatest), 0),
+        "alpha": _Column(clamped(row_alphas(problem, best.alpha), least, greatest), 0),
         "alpha_range": _Column(pairs(least, greatest), (0.0, 0.0)),
         "role": _Column(roles_of(structure, problem)[:n], UNUSED),
         "support": _Column(structure.support()[:n], "never"),
@@ -122,7 +122,7 @@ def _exact_columns(structure: Structure, best: Optimum) -> dict[str, _Column]:
     return {
         f"exact_{notation(problem).measure}": _Column(fractions(measures), None),
         "exact_slack": _Column(fractions(slacks), zero),
-        "exact_alpha": _Column(fractions(_row_alphas(problem, exact.alpha)), zero),
+        "exact_alpha": _Column(fractions(row_alphas(problem, exact.alpha)), zero),
         "exact_alpha_range": _Column(pairs(least, greatest), (zero, zero)),
     }
 
@@ -149,7 +149,7 @@ def _measures(structure: Structure, problem: Posed, margins: Array, h: Array, rh
     return np.asarray(least)
 
 
-def _row_alphas(problem: Posed, alpha: Array) -> Array:
+def row_alphas(problem: Posed, alpha: Array) -> Array:
     """Return each row's sum of α, or in a regression |α − α*|, from a result's α, (n, ...)."""
     multipliers = alpha[problem.rows].reshape(len(problem.rows), -1)
     if problem.form.task == "targets":

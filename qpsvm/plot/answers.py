@@ -11,13 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from qpsvm.arithmetic.numbers import Array
+from qpsvm.errors import InputError
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.posing import Posed
+from qpsvm.geometry.surface import Surface, is_flat, least_margins, margin_level, parts_of
 from qpsvm.plot import settings, style, tubes
-from qpsvm.plot.plane import Plane, class_names, feature_names, require_rows, title
-from qpsvm.plot.surface import grid_over, is_flat, scores_at
+from qpsvm.plot.overlays import Overlays
+from qpsvm.plot.plane import Plane, class_names, feature_names, grid_over, require_rows, title
 from qpsvm.problem.kernels import Precomputed
-from qpsvm.rendering.contours import leads_over_rivals
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.reduction import Reduction
 
@@ -40,8 +41,7 @@ class _Scene:
     @classmethod
     def of(cls, answer: Optimum | Reduction) -> _Scene:
         style.require(answer, Optimum | Reduction, "the result of qpsvm.solve or qpsvm.verify")
-        optima = answer.parts.values() if isinstance(answer, Reduction) else [answer]
-        parts = [(best, require_rows(best.evidence.problem)) for best in optima]
+        parts = [(best, require_rows(best.evidence.problem)) for best in parts_of(answer)]
         _, first_problem = parts[0]
         rows = first_problem.rows
         if first_problem.form.task != "classes":
@@ -68,22 +68,39 @@ class _Scene:
     @property
     def margin_levels(self) -> list[float]:
         """The values of y f(x) below which a row has slack: 1, or each part's ρ."""
-        if not self.has_support_vectors or self.first_problem.form.task != "classes":
-            return []
-        return sorted({1 if best.rho is None else best.rho for best, _ in self.parts})
+        levels = {margin_level(best) for best, _ in self.parts}
+        return sorted(level for level in levels if level is not None)
 
     @property
     def margin_name(self) -> str:
         return "margin" if self.first_optimum.rho is None else "margin ρ"
 
 
-def boundary(answer: Optimum | Reduction, *, ax: Axes | None = None) -> Axes:
+def boundary(
+    answer: Optimum | Reduction,
+    candidate: Any = None,
+    *,
+    slacks: bool = False,
+    numbers: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the rows, each class's region, the margins, and the support vectors sized by α.
 
     In a multiclass problem a row's α is the sum of its multipliers, and a class's margin is where
     its score leads all others by 1. One class has its region and its outliers, and a regression
     its f and its tube. With more than two features, or with a precomputed kernel, this draws
     `margins`.
+
+    Parameters
+    ----------
+    candidate
+        Any answer that `check` takes. Its boundary, or its f, is drawn beside the optimum's. A
+        model keeps its own kernel, and a pipeline its own scaling.
+    slacks
+        Draw each slack as a segment from its row to the margin, or to the tube. With a kernel it
+        leads to the nearest point of the margin that is in view.
+    numbers
+        Write each row's number beside it.
 
     Notes
     -----
@@ -105,11 +122,17 @@ def boundary(answer: Optimum | Reduction, *, ax: Axes | None = None) -> Axes:
     """
     scene = _Scene.of(answer)
     problem = scene.first_problem
+    overlays = Overlays(candidate, slacks, numbers)
     if problem.X.shape[1] > 2 or isinstance(problem.form.kernel, Precomputed):
+        if overlays.wanted:
+            raise InputError(
+                f"{overlays.wanted[0]} needs a picture of the plane, and so rows of one or two "
+                "features. Leave it out, or solve on two of the features."
+            )
         return margins(answer, ax=ax)
     ax = style.axes(ax)
     if problem.form.task == "targets":
-        return tubes.fit(ax, scene.first_optimum, problem)
+        return tubes.fit(ax, scene.first_optimum, problem, overlays)
 
     X = problem.data.X[scene.rows]
     if problem.form.task == "nothing":  # one class, so the rows have no labels of their own
@@ -119,7 +142,7 @@ def boundary(answer: Optimum | Reduction, *, ax: Axes | None = None) -> Axes:
         labels = scene.labels
         names = scene.names
     plane = Plane.of(X.dense().floats, labels, feature_names(problem))
-    has_no_boundary = all(is_flat(*part) for part in scene.parts)
+    has_no_boundary = all(is_flat(best) for best, _ in scene.parts)
     notes = ["w = 0, so there is no boundary"] if has_no_boundary else []
     plane.frame(ax, title(answer.formulation, *notes))
 
@@ -128,6 +151,7 @@ def boundary(answer: Optimum | Reduction, *, ax: Axes | None = None) -> Axes:
         alphas = np.column_stack([best.alpha[scene.rows] for best, _ in scene.parts])
         entries.append(style.draw_rings(ax, plane.points, alphas.sum(axis=1), "α > 0, sized by α"))
     entries += _draw_regions(ax, answer, scene)
+    entries += overlays.draw(ax, answer, scene.rows, plane.points)
     style.legend(ax, entries)
     return ax
 
@@ -136,13 +160,9 @@ def _draw_regions(ax: Axes, answer: Optimum | Reduction, scene: _Scene) -> list[
     """Shade each class's region, and draw the boundary and the margins."""
     problem = scene.first_problem
     grid, points = grid_over(ax, scene.first_optimum, problem.X.shape[1])
-    scores = np.hstack([scores_at(*part, points) for part in scene.parts])
-    if problem.form.task == "nothing":
-        leads = scores
-    elif isinstance(answer, Reduction):
-        leads = _leads(answer.by_class(scores))
-    else:
-        leads = _leads(scores)
+    surface = Surface.of(answer)
+    scores = surface.scores(points)
+    leads = surface.leads(scores)
 
     above_zero = [math.ulp(0), math.inf]  # from the least positive float, so a tie is not shaded
     for place, lead in enumerate(leads.T):
@@ -157,21 +177,6 @@ def _draw_regions(ax: Axes, answer: Optimum | Reduction, scene: _Scene) -> list[
         level = scene.margin_levels[0]
         entries += _draw_contours(ax, grid, leads, level, style.MARGIN, scene.margin_name)
     return entries
-
-
-def _leads(scores: Array) -> Array:
-    """Return by how much each class leads its best rival, (points, classes).
-
-    `scores` is a binary classifier's f, (points, 1), or each class's score or votes,
-    (points, classes).
-    """
-    if scores.shape[1] == 1:
-        return np.hstack([-scores, scores])
-    are_votes = scores.dtype.kind == "i"
-    if are_votes:  # votes tie over whole regions, and the first of the tied classes then wins
-        is_winner = np.arange(scores.shape[1]) == scores.argmax(axis=1)[:, None]
-        return np.where(is_winner, 1.0, -1.0)
-    return leads_over_rivals(scores)
 
 
 def _draw_contours(
@@ -238,10 +243,7 @@ def _least_margins(scene: _Scene) -> Array:
     """Return the least margin of each of the scene's rows, over all its rivals and all parts."""
     least = np.full(len(scene.first_problem.data), np.inf)
     for best, problem in scene.parts:
-        scores = best.evidence.classifier.scores(problem.X)
-        by_example = problem.layout.margins(scores).reshape(len(scores), -1)
-        by_row = by_example[: len(problem.rows)]  # the later examples are side constraints
-        least[problem.rows] = np.minimum(least[problem.rows], by_row.min(axis=1))
+        least[problem.rows] = np.minimum(least[problem.rows], least_margins(best))
     return np.asarray(least[scene.rows])
 
 

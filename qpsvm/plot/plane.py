@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,7 +14,9 @@ from qpsvm.arithmetic.numbers import Array
 from qpsvm.errors import InputError
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.posing import Posed
+from qpsvm.geometry.window import Window, sides_around
 from qpsvm.plot import settings, style
+from qpsvm.results.optimum import Optimum
 
 _ASPECT = np.array([4, 3])
 """The ratio of a picture's width to its height."""
@@ -46,6 +49,24 @@ def title(form: Formulation | str, *notes: str) -> str:
     return "\n".join([wrapped, *notes])
 
 
+def window_of(ax: Axes, best: Optimum) -> Window:
+    """Return what the axes show, with a grid that is as fine as the optimum's kernel allows."""
+    samples = settings.KERNEL_GRID_POINTS if best.w is None else settings.LINEAR_GRID_POINTS
+    return Window(*ax.get_xlim(), *ax.get_ylim(), samples)
+
+
+def grid_over(ax: Axes, best: Optimum, features: int) -> tuple[Any, Array]:
+    """Return a mesh that covers the axes, and its points, (points, features), for 1 or 2 features.
+
+    The mesh is the pair of arrays that matplotlib's `contour` takes.
+    """
+    window = window_of(ax, best)
+    across = np.linspace(window.left, window.right, window.samples)
+    up = np.linspace(window.bottom, window.top, 2 if features == 1 else window.samples)
+    grid = np.meshgrid(across, up)
+    return grid, np.column_stack([coordinate.ravel() for coordinate in grid[:features]])
+
+
 @dataclass(frozen=True, eq=False)
 class Plane:
     """Points, (n, 2), and the names of their one or two features.
@@ -70,9 +91,7 @@ class Plane:
         """Set the axes' limits around the points, and their captions."""
         low = self.points.min(axis=0)
         high = self.points.max(axis=0)
-        # An axis on which all points agree takes the other axis's extent.
-        extent = np.where(high > low, high - low, (high - low).max() or 1)
-        sides = extent * (1 + 2 * settings.BORDER)
+        sides = sides_around(self.points)
         if self.has_lanes:
             sides[1] = high[1] - low[1] + 1.5  # ¾ of a lane is free above and below
             ax.set_yticks([])

@@ -1,8 +1,5 @@
 """The tuning constants of the plots. They change how a picture looks, and prove nothing."""
 
-BORDER = 0.12
-"""The share of the points' extent that is left free on each side of a picture."""
-
 MAX_EXTENT_RATIO = 4
 """Up to this ratio of their extents, both axes have one scale, so that right angles look right."""
 
@@ -32,15 +29,6 @@ KERNEL_GRID_POINTS = 200
 
 CURVE_POINTS = 1_000
 """The points at which a regression's f of one feature is evaluated, which is about one a pixel."""
-
-POINTS_PER_BLOCK = 4_096
-"""The grid points that are scored at once. This limits the memory of their kernel values."""
-
-VISIBLE_ERROR = 1e-3
-"""Rounding below this share of 1 + |f(x)| moves no line visibly."""
-
-TUBE_TOLERANCE = 1e-7
-"""A row whose slack is below this share of the targets' range is drawn as on the tube."""
 
 PATH_SAMPLES = 200
 """The values of C or lam that are added to a path's knots, as straight pieces bend on log axes."""

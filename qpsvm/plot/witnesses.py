@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
-from scipy.spatial import ConvexHull, QhullError
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.errors import InputError
 from qpsvm.formulations.posing import Posed
+from qpsvm.geometry.hulls import Hull, hulls_of
 from qpsvm.plot import settings, style
 from qpsvm.plot.plane import Plane, class_names, feature_names, require_rows, title
 from qpsvm.results.witness import Witness
@@ -60,7 +60,7 @@ def hulls(witness: Witness, *, ax: Axes | None = None) -> Axes:
         hull_of_row = labels
         common_point_name = "in both hulls"
     plane = Plane.of(X, hull_of_row, axis_names)
-    means = _draw_hulls(ax, plane.points, hull_of_row, weights)
+    means = _draw_hulls(ax, hulls_of(plane.points, hull_of_row, weights))
 
     entries = style.draw_rows(ax, plane.points, labels, names)
     entries.append(style.draw_rings(ax, plane.points, weights, "witness, sized by weight"))
@@ -73,24 +73,14 @@ def hulls(witness: Witness, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _draw_hulls(ax: Axes, points: Array, hull_of_row: Array, weights: Array) -> Array:
-    """Draw each hull, and join its weighted points to their mean. Return the means, (hulls, 2).
-
-    `points` is (n, 2), and the other arrays are (n,). Each hull's weights sum to 1. The means are
-    the same point, except that with one feature each lies in its own lane.
-    """
-    hull_numbers = np.unique(hull_of_row)
-    means = []
-    for hull in hull_numbers:
-        is_member = hull_of_row == hull
-        colour = style.colour(hull) if len(hull_numbers) == 2 else "grey"
-        outline = _outline(points[is_member])
-        ax.fill(*outline.T, facecolor=to_rgba(colour, 0.15), edgecolor=colour, gid="hull")
-        mean = weights[is_member] @ points[is_member]
-        for point in points[is_member & (weights > 0)]:
-            ax.plot(*np.transpose([point, mean]), color=style.INK, linewidth=0.7, linestyle=":")
-        means.append(mean)
-    return np.array(means)
+def _draw_hulls(ax: Axes, hulls: list[Hull]) -> Array:
+    """Draw each hull, and join its weighted points to their mean. Return the means, (hulls, 2)."""
+    for hull in hulls:
+        colour = style.colour(hull.number) if len(hulls) == 2 else "grey"
+        ax.fill(*hull.outline.T, facecolor=to_rgba(colour, 0.15), edgecolor=colour, gid="hull")
+        for spoke in hull.spokes:
+            ax.plot(*spoke.T, color=style.INK, linewidth=0.7, linestyle=":")
+    return np.array([hull.mean for hull in hulls])
 
 
 def _projected(problem: Posed, witness_rows: Array) -> Array:
@@ -113,13 +103,3 @@ def _projected(problem: Posed, witness_rows: Array) -> Array:
     centred = coordinates - coordinates.mean(axis=0)
     _, _, directions = np.linalg.svd(centred, full_matrices=False)
     return np.asarray(coordinates @ directions[:2].T)
-
-
-def _outline(points: Array) -> Array:
-    """Return the corners of the convex hull of `points`, (n, 2), in order."""
-    try:
-        return np.asarray(points[ConvexHull(points).vertices])
-    except QhullError:  # the points lie on one line, so the hull is the segment between two
-        longer_axis = np.ptp(points, axis=0).argmax()
-        along = points[:, longer_axis]
-        return np.asarray(points[[along.argmin(), along.argmax()]])

@@ -41,6 +41,17 @@ class SampleGrid:
                 lines.extend(np.asarray(line) for line in contours.lines(level))
         return lines
 
+    def outlines(self, values: Array, low: float, high: float) -> list[Array]:
+        """Return the closed lines around the area where low < `values` <= high, and its holes."""
+        heights = values.reshape(self.samples, self.samples)
+        contours = contourpy.contour_generator(self._axis, self._axis, heights)
+        areas, starts = contours.filled(low, high)[:2]
+        return [
+            line
+            for vertices, offsets in zip(areas, starts, strict=True)
+            for line in np.split(np.asarray(vertices), np.asarray(offsets)[1:-1])
+        ]
+
 
 def leads_over_rivals(scores: Array) -> Array:
     """Return by how much each class's score exceeds the best score of any other class.
