@@ -109,13 +109,20 @@ def test_a_hard_margin_that_cannot_be_met_gives_its_witness():
     ("options", "message"),
     [
         ({"gamma": 1}, "gamma needs a kernel by name"),
-        ({"kernel": "linear", "gamma": 1}, "takes no gamma"),
-        ({"kernel": "rbf"}, "needs one width"),
+        ({"gamma": "scale"}, "gamma needs a kernel by name"),
+        ({"kernel": RBF(gamma=1), "gamma": 2}, "gamma needs a kernel by name"),
+        ({"kernel": "rbf", "gamma": 1, "sigma2": 1}, "needs one width"),
+        ({"kernel": "rbf", "gamma": "scaled"}, "gamma must be"),
+        ({"kernel": "sigmoid"}, "not convex"),
+        ({"kernel": "poly", "coef0": -1}, "coef0 must be"),
+        ({"probability": True}, "CalibratedClassifierCV"),
+        ({"decision_function_shape": "ova"}, "Unknown decision_function_shape"),
+        ({"class_weight": {1: 2, "minus": 1}}, "no class 'minus'"),
         ({"form": "hard", "C": 2}, "takes no C"),
         ({"multiclass": "ova"}, "Unknown multiclass"),
     ],
 )
-def test_no_option_is_ignored(options, message):
+def test_no_option_that_would_change_the_answer_is_ignored(options, message):
     with pytest.raises(InputError, match=message):
         CertifiedSVC(**options).fit(*TEXTBOOK)
 

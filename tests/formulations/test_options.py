@@ -7,6 +7,7 @@ import itertools
 import json
 
 import pytest
+from sklearn.svm import SVC, SVR
 
 import qpsvm
 from tests.catalogue import CATALOGUE
@@ -70,15 +71,18 @@ def options_that_apply(name):
 
 @pytest.mark.parametrize(
     ("estimator", "task", "more"),
-    [(qpsvm.CertifiedSVC, "classes", ["n_jobs"]), (qpsvm.CertifiedSVR, "targets", [])],
+    [
+        (qpsvm.CertifiedSVC, "classes", ["n_jobs", *SVC().get_params()]),
+        (qpsvm.CertifiedSVR, "targets", [*SVR().get_params()]),
+    ],
 )
 def test_an_estimator_names_every_option_that_applies_to_one_of_its_forms(estimator, task, more):
     names = set()
     for name, row in CATALOGUE.items():
         if row.loss.task == task:
             names |= options_that_apply(name)
-    of_solve = {"exact", "solver", "time_limit", *more}
-    assert set(estimator().get_params()) == {"form", *names, *KERNEL_OPTIONS, *of_solve}
+    others = {"exact", "solver", "time_limit", *more}
+    assert set(estimator().get_params()) == {"form", *names, *KERNEL_OPTIONS, *others}
 
 
 @pytest.mark.parametrize("function", [qpsvm.formulation, qpsvm.CertifiedSVC, qpsvm.CertifiedSVR])

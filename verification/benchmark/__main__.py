@@ -14,6 +14,7 @@ from collections.abc import Callable
 
 from qpsvm import NotCertifiedError
 from verification.benchmark import random_jobs
+from verification.benchmark.estimators import grid_search_ratio
 from verification.benchmark.exams import exam_seconds
 from verification.benchmark.grading import grading
 from verification.benchmark.interfaces import check_ratios
@@ -132,6 +133,11 @@ TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
     "random jobs: geometric mean": (lambda: random_jobs.geometric_mean(drawn()), 0.5),
     "random jobs: share above 2": (lambda: statistics.mean(t.ratio > 2 for t in drawn()), 0.1),
     "random jobs: worst": (lambda: max(timing.ratio for timing in drawn()), 5),
+    "GridSearchCV on 250 rows: over SVC": (lambda: grid_search_ratio(arguments().seed), 2),
+    "GridSearchCV on 250 rows of 3 classes: over SVC": (
+        lambda: grid_search_ratio(arguments().seed, classes=3),
+        2,
+    ),
     "check that passes, RBF 5,000 × 30: over the solve": (lambda: checks().passing, 1.3),
     "check that fails, with its diagnosis: over the solve": (lambda: checks().failing, 5),
 }
