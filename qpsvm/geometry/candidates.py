@@ -9,8 +9,9 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.checking.adapters.answers import Answer, MalformedError
-from qpsvm.checking.adapters.candidate import read, readings
+from qpsvm.checking.adapters.candidate import readings
 from qpsvm.checking.adapters.declarations import other_kernel
+from qpsvm.checking.adapters.reading import read
 from qpsvm.checking.adapters.sources import Source, opened
 from qpsvm.checking.gaps import Gaps, gaps_of
 from qpsvm.checking.reference import Reference, Target
