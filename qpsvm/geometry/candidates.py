@@ -83,7 +83,7 @@ def _best_reading(source: Source, reference: Reference) -> list[Classifier]:
     ]
 
     def error(reading: list[tuple[Answer, Gaps]]) -> float:
-        return max(gaps.need("primal").value for _, gaps in reading)
+        return max(gaps.needed_tol("primal").value for _, gaps in reading)
 
     best = min(alternatives, key=error, default=[])
     return [
