@@ -56,7 +56,18 @@ def test_a_pages_examples(page, cli):
 @pytest.mark.usefixtures("scratch")
 @pytest.mark.parametrize(
     "command",
-    ["solve", "verify", "check", "grade", "bundle", "exam", "mark", "explain", "formulations"],
+    [
+        "solve",
+        "predict",
+        "verify",
+        "check",
+        "grade",
+        "bundle",
+        "exam",
+        "mark",
+        "explain",
+        "formulations",
+    ],
 )
 def test_each_commands_help_has_an_example_that_runs(command, cli):
     examples = re.findall(r"^ +(qpsvm .*)", cli(command, "--help").out.replace("\\\n", ""), re.M)

@@ -15,6 +15,7 @@ from qpsvm.cli.exam import exam, mark
 from qpsvm.cli.explain import explain
 from qpsvm.cli.formulations import formulations
 from qpsvm.cli.grade import bundle, grade
+from qpsvm.cli.predict import predict
 from qpsvm.cli.solve import solve
 from qpsvm.cli.streams import Stream
 from qpsvm.cli.verify import verify
@@ -26,7 +27,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for function in (solve, verify, check, grade, bundle, exam, mark, explain, formulations):
+for function in (solve, predict, verify, check, grade, bundle, exam, mark, explain, formulations):
     app.command(cls=Command)(command(function))
 
 

@@ -60,6 +60,25 @@ def _data_flags() -> Iterator[tuple[str, Any, None]]:
         yield _flag(name, kind, DATA_OPTIONS[name].metavar, DATA_OPTIONS[name].help)
 
 
+_NEW_ROW_HELP = {
+    "no_label": "The file has no labels.",
+    "drop_missing": "Print ? for a row that has a missing cell.",
+}
+_NEW_ROW_OPTIONS = (
+    *("label", "no_label", "labels", "ignore", "features", "drop_missing"),
+    *("header", "decimal", "encoding", "base", "sheet"),
+)
+"""The data options that describe a file of new rows. A key settles the others."""
+
+
+def _new_row_flags() -> Iterator[tuple[str, Any, None]]:
+    kinds = get_type_hints(Selection)
+    for name in _NEW_ROW_OPTIONS:
+        option = DATA_OPTIONS[name]
+        yield _flag(name, kinds[name], option.metavar, _NEW_ROW_HELP.get(name, option.help))
+
+
+_NewRowFlags: Any = make_dataclass("NewRowFlags", _new_row_flags())
 _FormFlags: Any = make_dataclass("FormFlags", _formulation_flags())
 _DataFlags: Any = make_dataclass("DataFlags", _data_flags())
 
@@ -77,6 +96,11 @@ class FormOptions(_FormFlags):  # type: ignore[misc]
 
 
 class DataOptions(_DataFlags):  # type: ignore[misc]
+    def selection(self) -> Selection:
+        return Selection.of(vars(self))
+
+
+class NewRowOptions(_NewRowFlags):  # type: ignore[misc]
     def selection(self) -> Selection:
         return Selection.of(vars(self))
 

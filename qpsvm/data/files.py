@@ -34,7 +34,7 @@ from qpsvm.data.reading.obstacles import (
     Options,
     Remedy,
     joined,
-    ways_past,
+    mendable,
 )
 from qpsvm.data.reading.source import File, decoded_lines
 from qpsvm.data.reading.targets import refuse_odd_targets, sides_of, target_array, the_one_class
@@ -194,15 +194,15 @@ def read_table(
     selection.refuse_unused(task)
     file = path if isinstance(path, File) else File(path)
 
-    parsed = lru_cache(maxsize=1)(partial(_parsed, file))  # an error's choices parse it only once
+    parse = lru_cache(maxsize=1)(partial(parsed, file))  # an error's choices parse it only once
     # If the labels have a file of their own, this one holds features alone.
     task_of_file = task if selection.labels is None else "nothing"
 
     def attempt(selection: Selection) -> Table:
-        kind, reader = parsed(selection.layout(), task_of_file)
+        kind, content = parse(selection.layout(), task_of_file)
         if like is None:
-            _refuse_unused_options(kind, selection)
-        examples = _examples(reader, selection, like.schema if like else None, task)
+            refuse_unused_options(kind, selection)
+        examples = _examples(_reader(kind, content), selection, like.schema if like else None, task)
         return _table(kind, examples, selection, like, task)
 
     def try_choice(selection: Selection) -> None:
@@ -216,11 +216,7 @@ def read_table(
     except ObstacleError as error:
         if like is not None:  # a test file is read with the training file's options
             raise InputError(f"{file}: {error}") from None
-        lines, choices = ways_past(error, selection, try_choice)
-        cause = f"{file}: " + "\n".join(lines)
-        if choices:
-            raise MendableError(cause, choices) from None
-        raise InputError(cause) from None
+        raise mendable(file, error, selection, try_choice) from None
     except InputError as error:
         raise InputError(f"{file}: {error}") from None
 
@@ -233,24 +229,30 @@ def _too_many_classes(classes: Collection[Label]) -> ObstacleError:
     )
 
 
-def _parsed(file: File, layout: Selection, task: str) -> tuple[str, _Reader]:
-    """Return a file's format, and a function that picks the examples from its parsed content."""
+def parsed(file: File, layout: Selection, task: str) -> tuple[str, Any]:
+    """Return a file's format, and its content: named arrays, LIBSVM's lines, or else a `Grid`."""
     raw, ending = file.contents()
     if ending == ".mat":
-        return "MATLAB", partial(arrays.from_arrays, arrays.matlab(raw))
+        return "MATLAB", arrays.matlab(raw)
     if ending in (".npz", ".npy"):
-        return "NumPy", partial(arrays.from_arrays, arrays.numpy(raw))
+        return "NumPy", arrays.numpy(raw)
     if ending == ".xlsx":
-        return "xlsx", partial(tabular, grids.workbook(raw, layout))
+        return "xlsx", grids.workbook(raw, layout)
     lines = decoded_lines(raw, layout.encoding)
     if arff.is_arff(lines):
-        return "ARFF", partial(tabular, arff.arff(lines))
+        return "ARFF", arff.arff(lines)
     if is_libsvm(lines):
-        return "LIBSVM", partial(libsvm, lines)
-    return "text table", partial(tabular, grids.delimited(lines, layout, task))
+        return "LIBSVM", lines
+    return "text table", grids.delimited(lines, layout, task)
 
 
-def _refuse_unused_options(kind: str, selection: Selection) -> None:
+def _reader(kind: str, content: Any) -> _Reader:
+    if kind in ARRAYS:
+        return partial(arrays.from_arrays, content)
+    return partial(libsvm if kind == "LIBSVM" else tabular, content)
+
+
+def refuse_unused_options(kind: str, selection: Selection) -> None:
     for option in selection.record():
         formats = DATA_OPTIONS[option].formats
         if formats and kind not in formats:
@@ -307,6 +309,9 @@ def _table(
     X = as_matrix(examples.X if kept.all() else examples.X[kept])
     raw = Raw(X, {k: words[kept].tolist() for k, words in examples.words.items()})
     transformation = like.transformation if like else _fitted(examples, raw, selection.scale)
+    base = examples.schema.base
+    if like is None and base is not None and (base == 0 or selection.ignore):
+        selection = replace(selection, base=base)  # which a key needs in order to read new rows
     return Table(
         X=X if transformation is None else transformation.applied(raw),
         y=y,

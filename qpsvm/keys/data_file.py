@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -34,7 +35,17 @@ def table_for(key: Key, path: str | os.PathLike[str], given: Mapping[str, Any]) 
     if isinstance(recorded.get("labels"), str):  # a file of labels lies beside the data file
         recorded["labels"] = str(Path(path).parent / Path(recorded["labels"]).name)
     selection = Selection.from_record({**recorded, **given})
+    if selection.base is not None and "base" not in given:
+        with suppress(InputError, InvalidKeyError):
+            table = _table(key, file, selection)
+            if _is_data_of(key, table):
+                return table
+        # That first index was the key's own file's, and this may be a copy in another format.
+        selection = replace(selection, base=None)
+    return _table(key, file, selection)
 
+
+def _table(key: Key, file: File, selection: Selection) -> Table:
     read = partial(read_table, file, task=key.formulation.task)
     try:
         table = _read_settling_doubts(key, read, selection)

@@ -8,10 +8,12 @@ from collections.abc import Iterable
 from typing import Any
 
 
-def csv_text(table: Iterable[Iterable[Any]], quoting: Any = csv.QUOTE_MINIMAL) -> str:
+def csv_text(
+    table: Iterable[Iterable[Any]], quoting: Any = csv.QUOTE_MINIMAL, line_end: str = "\r\n"
+) -> str:
     """Return rows of cells as CSV. `quoting` is one of the `csv` module's QUOTE constants."""
     text = io.StringIO()
-    writer = csv.writer(text, quoting=quoting)
+    writer = csv.writer(text, quoting=quoting, lineterminator=line_end)
     for row in table:
         writer.writerow(map(_without_formula, row))
     return text.getvalue()
@@ -21,7 +23,7 @@ def _without_formula(cell: Any) -> Any:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     if not isinstance(cell, str):
         return cell
-    if cell == "-":  # Moodle writes this for a missing date, and must get it back unchanged
+    if cell in ("-", "+"):  # no formulas, but the names of classes, or Moodle's missing date
         return cell
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

@@ -1,7 +1,8 @@
 """The rule for every output: qpsvm replaces only what it wrote and nobody has edited since.
 
-A single file shows this by its seal (see `seals`). A folder has one hidden ledger, which says
-what the folder is for and lists the checksum of each file that qpsvm wrote there.
+A single file shows this by its seal (see `seals`). A *bare* file, such as a list of predictions,
+has no room for one, so its checksum lies in a hidden file beside it. A folder has one hidden
+ledger, which says what the folder is for and lists the checksum of each file that qpsvm wrote.
 
 Version 0.2 left neither, so nothing shows whether its files were edited. Before one of those is
 replaced, a copy is kept.
@@ -65,6 +66,32 @@ def write_file(path: str | os.PathLike[str], sealed: bytes) -> None:
         copy = _keep_copy(present, file.with_name(f"{file.name}.{COPIES}"))
         _log.warning("%s was written by an earlier qpsvm. A copy is kept as %s.", file, copy)
     write_atomically(file, sealed)
+
+
+def check_bare_file(file: Path) -> None:
+    """Refuse, before any long work, a file that `write_bare_file` would refuse."""
+    present = _content_of(file)
+    if not present:
+        check_file(file)  # which refuses a missing folder
+        return
+    checksums = _content_of(_checksum_file(file)).split()
+    if _checksum(present).encode() not in checksums:
+        reason = _EDITED if checksums else "is already there, and is no such output of qpsvm"
+        raise InputError(f"{file} {reason}. Move or delete it, or choose another name.")
+
+
+def write_bare_file(file: Path, text: str) -> None:
+    """Write a single file that holds nothing but `text`."""
+    check_bare_file(file)
+    content = as_bytes(text)
+    # The old checksum stays, so that an interrupt between the two writes leaves a known file.
+    checksums = f"{_checksum(_content_of(file))}\n{_checksum(content)}\n"
+    write_atomically(_checksum_file(file), checksums)
+    write_atomically(file, content)
+
+
+def _checksum_file(file: Path) -> Path:
+    return file.with_name(f".{file.name}{LEDGER}")
 
 
 def owner_of(folder: Path) -> str | None:

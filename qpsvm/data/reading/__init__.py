@@ -11,4 +11,7 @@ A table goes through these modules in turn:
 `arrays` and `libsvm_format` make `Examples` directly. Three parameters recur. `selection` holds
 the user's options. `like` is the training file's `Schema` while a test file is read, and else None.
 `task` says what y holds: "classes", a regression's "targets", or "nothing" for one-class.
+
+New rows for an answer key have no training file. `training` holds what the key remembers of it, and
+`new_columns` takes the place of `roles`.
 """

@@ -28,7 +28,7 @@ from qpsvm.data.reading.source import failing_as, refuse_large_archive, refuse_l
 from qpsvm.data.selection import Selection
 from qpsvm.errors import InputError
 
-_FEATURE_NAMES = ("x", "data", "features")
+FEATURE_NAMES = ("x", "data", "features")
 """The conventional names of the matrix, in any letter case."""
 
 _VERSIONS_5_TO_7 = 1
@@ -127,12 +127,17 @@ def from_arrays(
     )
 
 
-def _without_labels(variables: Mapping[str, Any], selection: Selection) -> _Picked:
+def feature_matrix(variables: Mapping[str, Any], selection: Selection) -> tuple[str, Any]:
+    """Return the name and the value, (n, d), of the matrix, without the help of any labels."""
     fitting = list(variables)
     if len(variables) != 1:
         fitting = [name for name, value in variables.items() if not _is_vector(value)]
     name = _features(variables, selection, fitting)
-    X = _matrix(name, variables[name])
+    return name, _matrix(name, variables[name])
+
+
+def _without_labels(variables: Mapping[str, Any], selection: Selection) -> _Picked:
+    name, X = feature_matrix(variables, selection)
     return _Picked(X, np.ones(X.shape[0]), NO_LABEL, [f"features from variable {name!r}"])
 
 
@@ -173,7 +178,7 @@ def label_vector(variables: Mapping[str, Any], label: str | None) -> tuple[str, 
     wanted = LABEL_NAMES if label is None else (label,)
     name = _variable(variables, wanted, [] if label else vectors, "Add --label NAME")
     y = _dense(variables[name])
-    if not _is_vector(y):
+    if y.size != 1 and not _is_vector(y):
         raise InputError(f"{name!r} has shape {y.shape}. Give one label a row, as a vector.")
     return name, y
 
@@ -182,7 +187,7 @@ def _features(variables: Mapping[str, Any], selection: Selection, fitting: list[
     """Return the name of the matrix. `fitting` are the variables of a suitable shape."""
     fix = "Name the matrix with --features"
     if selection.features is None:
-        return _variable(variables, _FEATURE_NAMES, fitting, fix)
+        return _variable(variables, FEATURE_NAMES, fitting, fix)
     if selection.features in variables:  # no name in another letter case is then a rival
         variables = {selection.features: variables[selection.features]}
     return _variable(variables, (selection.features,), [], fix)

@@ -58,7 +58,7 @@ def are_measured(values: Collection[Label], rows: int, is_guess: bool) -> bool:
     `is_guess` says that only its place makes it the label, so that less is needed to doubt it.
     """
     seldom_repeats = rows >= MIN_ROWS_TO_DOUBT_LABEL and 2 * len(values) > rows
-    return (is_guess and seldom_repeats) or looks_like_a_measurement(_as_array(values), rows)
+    return (is_guess and seldom_repeats) or looks_like_a_measurement(as_array(values), rows)
 
 
 def refuse_other_spellings(examples: Examples, known: Sequence[Label]) -> None:
@@ -82,7 +82,7 @@ def _folded(label: Label) -> str:
     return str(label).casefold()
 
 
-def _as_array(labels: Iterable[Label]) -> Array:
+def as_array(labels: Iterable[Label]) -> Array:
     """Return the labels as an array. If any of them is text, all become text."""
     labels = list(labels)
     if any(isinstance(label, str) for label in labels):
@@ -118,7 +118,7 @@ def renaming(classes: Sequence[Label], selection: Selection) -> dict[Label, Labe
         classes = [find("--classes", name, classes) for name in selection.classes]
         if classes[0] == classes[1]:
             raise InputError(f"--classes names {classes[0]!r} twice. Give it two classes.")
-    names = _as_array(classes)
+    names = as_array(classes)
     if selection.positive is not None:
         place = classes.index(find("--positive", selection.positive, classes))
         # Of two classes, the one that sorts second is positive.
@@ -143,13 +143,7 @@ def kept_rows(
     matters = is_wanted[rows]
     rows = rows[matters]
     columns = columns[matters]
-    is_infinite = np.isinf(values[matters])
-    if is_infinite.any():
-        i = np.argmax(is_infinite)
-        raise InputError(
-            f"The number at {examples.place(rows[i])}, {examples.feature(columns[i])} is infinite, "
-            "or too large for a float. Correct it."
-        )
+    _refuse_infinite(examples, rows, columns, values[matters])
 
     has_gap = np.array([label is None for label in examples.labels])
     has_gap[rows] = True
@@ -165,6 +159,37 @@ def kept_rows(
     if not is_kept.any():
         raise InputError("It has no row of the classes that --classes names.")
     return is_kept, notes
+
+
+def whole_rows(examples: Examples, drop_missing: bool) -> tuple[Array, list[str]]:
+    """Return a mask (n,) of the new rows that have every feature, and a note on any others."""
+    rows, columns, values = _not_finite(examples)
+    _refuse_infinite(examples, rows, columns, values)
+    is_whole = np.ones(len(examples.labels), dtype=bool)
+    is_whole[rows] = False
+    if is_whole.all():
+        return is_whole, []
+    count = counted(int((~is_whole).sum()), "row")
+    if not drop_missing or not is_whole.any():
+        fix = ", or add --drop-missing to give such rows no prediction" if is_whole.any() else ""
+        raise ObstacleError(
+            f"A value is missing at {examples.place(rows[0])}, {examples.feature(columns[0])} "
+            f"({count} of {len(is_whole):,} with a gap in all). Fill it in{fix}.",
+            Remedy({"drop_missing": True}),
+        )
+    places = numbered(examples.unit, examples.places[~is_whole])
+    return is_whole, [f"{count} with a missing value ({places})"]
+
+
+def _refuse_infinite(examples: Examples, rows: Array, columns: Array, values: Array) -> None:
+    """Refuse an infinite number among the `values`, which stand at `rows`, `columns`."""
+    is_infinite = np.isinf(values)
+    if is_infinite.any():
+        i = np.argmax(is_infinite)
+        raise InputError(
+            f"The number at {examples.place(rows[i])}, {examples.feature(columns[i])} is infinite, "
+            "or too large for a float. Correct it."
+        )
 
 
 def _gaps(

@@ -53,16 +53,23 @@ class _Places:
 
 
 def tabular(grid: Grid, selection: Selection, like: Schema | None, task: str) -> Examples:
-    """Read a grid of cells as examples. `like` is the training file's schema, for a test file.
-
-    A column is counted by j as it stands in the file, and by k among those in use: the features,
-    and last any label.
-    """
+    """Read a grid of cells as examples. `like` is the training file's schema, for a test file."""
     table = sheet(grid, selection, like, task)
     if like is not None and like.columns:
         roles = roles_like(table, like)
     else:
         roles = training_roles(table, selection, task)
+    return examples_in(table, roles, grid, selection, like, task)
+
+
+def examples_in(
+    table: Sheet, roles: Roles, grid: Grid, selection: Selection, like: Schema | None, task: str
+) -> Examples:
+    """Read the cells of the columns that `roles` chooses.
+
+    A column is counted by j as it stands in the file, and by k among those in use: the features,
+    and last any label.
+    """
     notes = [*table.notes, *roles.notes(table)]
     width = len(roles.features)
     places = _Places(table, roles.used, grid.unit)
@@ -87,6 +94,12 @@ def tabular(grid: Grid, selection: Selection, like: Schema | None, task: str) ->
     nominal = _nominal_features(table, roles, word_columns, selection, like)
     is_text[:, list(nominal)] = False
     if is_text.any():
+        i, k = np.argwhere(is_text)[0]
+        if like is not None and not is_number(cells[i, k]):
+            raise InputError(
+                f"{cells[i, k][:40]!r} at {places.cell(i, k)} is not a number, and the training "
+                "file has numbers in that column. Correct it."
+            )
         raise _not_numbers(cells, is_text, word_columns, notation, places, label_is_guessed)
 
     if like is None:

@@ -76,7 +76,10 @@ def sheet(grid: Grid, selection: Selection, like: Schema | None, task: str) -> S
     if grid.names is not None:
         return _rectangle(grid.names, rows, grid, [])
 
-    width = _width(rows, least=1 if task == "nothing" else 2)
+    is_lone_row_of_words = like is not None and bool(like.nominal) and len(rows) == 1
+    width = (
+        _length(rows[0]) if is_lone_row_of_words else _width(rows, 1 if task == "nothing" else 2)
+    )
     label_names = list(LABEL_NAMES)
     if selection.label and is_text(selection.label):
         label_names.append(selection.label)
@@ -203,7 +206,9 @@ def _start_of_words(
     below = rows[top + 1 :]
     recurs = _recurring(first, below)
     if has_header is None and like is not None:
-        has_header = any(like.columns) and {like.columns[j] for j in like.used} <= set(first.cells)
+        # A header that lacks a name must not pass for a row, so half of the names suffice.
+        names = [like.columns[j] for j in like.used]
+        has_header = any(names) and 2 * len(named(names, *first.cells)) >= len(names)
     elif has_header is None and not all(recurs):
         has_evidence = len(below) >= MIN_ROWS_TO_SPOT_HEADER or named(first.cells, *label_names)
         if any(recurs) or not has_evidence:

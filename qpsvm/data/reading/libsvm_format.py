@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from array import array
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
@@ -123,7 +124,11 @@ def _is_multilabel(rows: dict[int, str], selection: Selection, like: Schema | No
         return False
     if like is not None:
         return like.is_multilabel
-    return any(_LIST_OF_LABELS.match(row) for row in rows.values())
+    return has_lists_of_labels(rows.values())
+
+
+def has_lists_of_labels(lines: Iterable[str]) -> bool:
+    return any(_LIST_OF_LABELS.match(line.lstrip()) for line in lines)
 
 
 def _as_binary(row: str, positive: Label | None) -> str:

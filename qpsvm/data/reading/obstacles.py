@@ -71,11 +71,20 @@ def flags(options: Options) -> list[str]:
             if isinstance(value, bool):
                 words.append(flag(name if value else f"no_{name}"))
             else:
-                words += [flag(name), value]
+                words += [flag(name), str(value)]
     return words
 
 
-def ways_past(
+def mendable(
+    file: object, error: ObstacleError, selection: Selection, read: Callable[[Selection], object]
+) -> InputError:
+    """Return the error that names all that is in a file's way, with any choices that read it."""
+    lines, choices = _ways_past(error, selection, read)
+    cause = f"{file}: " + "\n".join(lines)
+    return MendableError(cause, choices) if choices else InputError(cause)
+
+
+def _ways_past(
     error: ObstacleError, selection: Selection, read: Callable[[Selection], object]
 ) -> tuple[list[str], list[Choice]]:
     """Try an error's remedies, and those of each error that they uncover.
@@ -115,7 +124,7 @@ def _after(
     try:
         read(mended)
     except ObstacleError as error:
-        return ways_past(error, mended, read)
+        return _ways_past(error, mended, read)
     except InputError as error:
         return [str(error)], []
     return [], [Choice({})]  # the file was read, so no further option is needed

@@ -76,16 +76,21 @@ def training_roles(table: Sheet, selection: Selection, task: str) -> Roles:
 
 def roles_like(table: Sheet, like: Schema) -> Roles:
     """Give a test file's columns the roles that they have in the training file."""
-    present = _present(table)
-    # If the training file's unnamed first column was not taken for row names, nor is this one's.
-    keeps_unnamed = any(like.columns) and not like.columns[0]
-    row_names = [] if keeps_unnamed else _row_names(table, present, None, set())
-    present = present[len(row_names) :]
+    present, row_names = columns_and_row_names(table, like)
     added = _added_label(table.names, present, like)
     used = _as_in_training(table.names, [j for j in present if j != added], like)
     if like.has_label:
         return Roles(present, row_names, used[:-1], used[-1])
     return Roles(present, row_names, used, added)
+
+
+def columns_and_row_names(table: Sheet, like: Schema) -> tuple[list[int], list[int]]:
+    """Return a test file's `Roles.present` and `Roles.row_names`."""
+    present = _present(table)
+    # If the training file's unnamed first column was not taken for row names, nor is this one's.
+    keeps_unnamed = any(like.columns) and not like.columns[0]
+    row_names = [] if keeps_unnamed else _row_names(table, present, None, set())
+    return present[len(row_names) :], row_names
 
 
 def _present(table: Sheet) -> list[int]:
@@ -154,7 +159,7 @@ def _matched_by_name(names: list[str], present: list[int], like: Schema) -> list
         if is_label and not matches:
             raise InputError(
                 f"It lacks the labels' column {name!r}, so its predictions cannot be scored. "
-                "To predict rows without labels, save a key and call "
+                "To predict rows without labels, save a key and give it to qpsvm predict, or call "
                 f"qpsvm.load(KEY).predict(rows). Its columns are {own_names}."
             )
         if len(matches) != 1 or matches[0] in used:
