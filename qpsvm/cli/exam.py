@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from qpsvm.cli.command import Status
+from qpsvm.cli.rosters import RosterColumn, RosterFile, report_import, requested_roster
 
 if TYPE_CHECKING:
     from qpsvm.teaching.exams.exam_file import Exam
@@ -60,6 +61,7 @@ def exam(
         # added to such a folder are dealt their problems from the secret seed of `requested`.
         stored, earlier_variants = stored_exam(out, requested)
         folder = output_folder(out, stored, earlier_variants)
+        stored = stored.marked_like(requested)
         variants = deal(requested, roster, earlier_variants)
         with progress_bar("Setting", len(variants)) as update:
             write_folder(folder, stored, variants, lambda: update(advance=1))
@@ -85,10 +87,13 @@ def mark(
         Path, Argument(metavar="ANSWERS", help="A CSV or xlsx file: student, and each ask.")
     ],
     out: Annotated[Path, Option("--out", metavar="DIR", help="Where the gradebook and pages go.")],
+    roster: RosterFile = None,
+    column: RosterColumn = None,
 ) -> Status:
     """Mark the typed answers to an exam, with feedback for each student.
 
-    The marks are added to those that the folder already holds.
+    The marks are added to those that the folder already holds. Scores of your own go into its
+    overrides.csv.
 
     \b
     Example:
@@ -97,7 +102,6 @@ def mark(
     from qpsvm.rendering.text import label, table
     from qpsvm.storage.locks import locked_folder
     from qpsvm.teaching.exams.folder import output_folder, read_folder
-    from qpsvm.teaching.exams.marks import mark_class
     from qpsvm.teaching.exams.reports import add_marks
     from qpsvm.teaching.exams.results import REVIEW
     from qpsvm.teaching.exams.tables import read_entries
@@ -105,10 +109,10 @@ def mark(
 
     stored, variants = read_folder(folder)
     entries = read_entries(answers, list(stored.asks))
+    class_roster = requested_roster(roster, column, out)
     with locked_folder(out):
         marks_folder = output_folder(out, stored, variants)
-        scripts, notes = mark_class(stored, variants, entries)
-        results, notes = add_marks(marks_folder, stored, variants, scripts, notes)
+        results, notes = add_marks(marks_folder, stored, variants, entries, class_roster)
 
     for note in notes:
         _warn(note)
@@ -120,9 +124,11 @@ def mark(
             _warn(
                 f"{student}, line {doubt.line}, {doubt.ask} = {cell!r}: 0 for now. {doubt.reason}"
             )
-        codes = ", ".join(result.diagnosis)
-        lines.append((student, f"{result.score:>5.4g} / {stored.points:g}  {codes}"))
-    print(table([*lines, ("Written", f"{out / GRADEBOOK}, {REVIEW} and {SUMMARY}")]))
+        remarks = ", ".join([*result.diagnosis, *result.flags])
+        lines.append((student, f"{result.score:>5.4g} / {stored.points:g}  {remarks}"))
+    lines.append(("Written", f"{out / GRADEBOOK}, {REVIEW} and {SUMMARY}"))
+    lines += report_import(class_roster, out, stored.points)
+    print(table(lines))
     return Status.YES
 
 

@@ -11,6 +11,7 @@ from qpsvm.rendering.tikz import tikz_picture
 
 _COMMANDS = {
     "α": r"\alpha",
+    "β": r"\beta",
     "ξ": r"\xi",
     "φ": r"\phi",
     "ρ": r"\rho",

@@ -72,7 +72,7 @@ def read_overrides(
     faults = []
     for line, row in table.rows:
         try:
-            cells = _cells_by_column(table, row)
+            cells = _cells_by_column(table, _with_whole_name(table, row, submissions))
             submission = _submission(cells["submission"], submissions)
             task = _task(cells["task"], points)
             score = _score(cells["score"], points[task])
@@ -112,6 +112,16 @@ def _read_table(file: Path) -> CellTable | None:
             how_many = "more than one" if column in titles else "no"
             raise InputError(f"It has {how_many} column {column}. {wanted}")
     return table._replace(header=table.header._replace(cells=titles))
+
+
+def _with_whole_name(table: CellTable, row: list[str], submissions: Collection[str]) -> list[str]:
+    """Mend a name such as Doe, Jane that was typed without quotes, and so was cut at its comma."""
+    place = table.header.cells.index("submission")
+    pieces = row[place : place + 2]
+    joined = ", ".join(pieces)
+    if pieces and not _names_like(pieces[0], submissions) and _names_like(joined, submissions):
+        return [*row[:place], joined, *row[place + 2 :]]
+    return row
 
 
 def _cells_by_column(table: CellTable, row: list[str]) -> dict[str, str]:

@@ -96,6 +96,7 @@ class ExamKeys(Keys, frozen=True):
     )
     trap: _Text | None = _must_be(_TEXT, None)
     title: _Text = _must_be("text of up to 60 characters", "Support vector machines", max_length=60)
+    follow_through: bool = _must_be("true or false", False)
 
 
 class KernelKeys(Keys, frozen=True):

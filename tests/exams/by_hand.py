@@ -23,9 +23,9 @@ def case(X, ends, asks=ASKS, y=(-1, -1, 1, 1), witness=(), **keys):
 
 
 def stored(problem, folder):
-    """Make `folder` the folder of an exam with this one variant."""
-    settings, variant = problem
-    record = {"format": "qpsvm exam", "version": 1, "settings": settings, "variants": [variant]}
+    """Make `folder` the folder of an exam with these settings and variants."""
+    settings, *variants = problem
+    record = {"format": "qpsvm exam", "version": 1, "settings": settings, "variants": variants}
     folder.mkdir(exist_ok=True)
     (folder / "exam.json").write_text(json.dumps(record))
     return folder

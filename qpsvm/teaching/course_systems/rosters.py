@@ -24,6 +24,8 @@ Line = list[str]
 
 IMPORT_FILE = "import.csv"
 """The roster with the grades filled in, for a course system to import."""
+POINTS_POSSIBLE = "Points Possible"
+"""What stands in place of a name on the line of Canvas's export that has each column's points."""
 
 _WHAT_TO_GIVE = "Give Canvas's export of the gradebook, or Moodle's grading worksheet, as CSV."
 _EXEMPT_GRADES = ("EX", "N/A")
@@ -41,6 +43,8 @@ class Roster(ABC):
     """One for each student."""
     column: int
     """Where the grade goes."""
+    id_columns: Sequence[int]
+    """The columns that may tell who a student is, such as a number, a login or an address."""
     maximum: float | None
     """The points that the system gives the assignment, if it says."""
 
@@ -83,19 +87,25 @@ class Roster(ABC):
                     )
 
     def graded(self, scores: Mapping[Student, float], points: float) -> list[Line]:
+        """Return the table to import, for students whom the system's own download has named."""
+        by_line = [
+            (line, score) for student, score in scores.items() for line in self.lines_of(student)
+        ]
+        return self.graded_lines(by_line, points)
+
+    def graded_lines(self, scores: Iterable[tuple[Line, float]], points: float) -> list[Line]:
         """Return the table to import, with scores out of `points` scaled to the system's maximum.
 
         A student who is exempt or has no score gets no line, and so keeps the present grade.
         """
         scale = (self.maximum or points) / points
         graded_lines = []
-        for student, score in scores.items():
-            for line in self.lines_of(student):
-                if line[self.column] in _EXEMPT_GRADES:
-                    continue
-                graded_line = line.copy()
-                graded_line[self.column] = f"{scale * score:.2f}"
-                graded_lines.append(graded_line)
+        for line, score in scores:
+            if line[self.column] in _EXEMPT_GRADES:
+                continue
+            graded_line = line.copy()
+            graded_line[self.column] = f"{scale * score:.2f}"
+            graded_lines.append(graded_line)
         return self._import_table(graded_lines)
 
 
@@ -108,8 +118,9 @@ class _Canvas(Roster):
         self.header = header
         self._id_column = header.index("ID")
         self._identity_width = header.index("Section") + 1
+        self.id_columns = range(self._id_column, header.index("Section"))
         self.lines = [line for line in lines if line[self._id_column]]
-        points_lines = (line for line in lines if line[0].strip() == "Points Possible")
+        points_lines = (line for line in lines if line[0].strip() == POINTS_POSSIBLE)
         self._points_line = next(points_lines, None)
 
         maxima = self._points_line or [""] * len(header)
@@ -149,6 +160,8 @@ class _Moodle(Roster):
                 f"It has no column Grade. Name the one for it with --column. {_WHAT_TO_GIVE}"
             )
         self.column = header.index(_choose_title(header, column or "Grade"))
+        # The ids stand before the status. After it come the names of a group and of a marker.
+        self.id_columns = range(header.index("Status") if "Status" in header else self.column)
         # Whatever the language, the maximum comes next, or else the steps of a scale.
         is_last_column = self.column == len(header) - 1
         self.maximum = None if is_last_column else _read_points(lines[0][self.column + 1])

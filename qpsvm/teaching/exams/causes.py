@@ -69,7 +69,7 @@ def causes(
                         by_ask.setdefault(ask, (slip.code, slip.message))
 
     for ask in wrong:
-        radii = [_rounding_radius(number) for number in typed[ask]]
+        radii = [_coarse_radius(number) for number in typed[ask]]
         if ask != "prediction" and fits(typed[ask], ends[0][ask], ends[1][ask], radii):
             message = "This is near, but it must be within 0.005. Round to two places or more."
             by_ask[ask] = "rounded", message
@@ -85,7 +85,7 @@ def causes(
     return {ask: by_ask.get(ask, NO_CAUSE) for ask in wrong}
 
 
-def support_cause(ends: list[Values], rows: frozenset[Fraction]) -> Cause:
+def support_cause(exam: Exam, ends: list[Values], rows: frozenset[Fraction]) -> Cause:
     """Return why `rows`, as the student numbered them, are not the rows with α > 0."""
     by_role = roles(ends)
     if frozenset(row + 1 for row in rows) in supports(ends):
@@ -93,6 +93,11 @@ def support_cause(ends: list[Values], rows: frozenset[Fraction]) -> Cause:
             "support-off-by-one",
             "These are the right rows counted from 0. The sheet counts from 1.",
         )
+    if not exam.uses_duality:
+        if rows == {*by_role["on"]}:
+            return "wrong-support", "A row with slack is a support vector too."
+        place = "on the margin or have slack" if exam.cap else "on the margin"
+        return UNEXPLAINED, f"These are not exactly the rows that lie {place}."
     if rows == {*by_role["on"], *by_role["inside"], *by_role["misclassified"]}:
         return "wrong-support", "One of these rows lies on its margin, but has α = 0."
     if rows == {*by_role["on"]}:
@@ -179,7 +184,7 @@ def _optima_of_other_problems(exam: Exam, variant: Variant, ask: str) -> Iterato
         yield _Slip(mistake.code, mistake.message, first | alpha, last | alpha)
 
 
-def _rounding_radius(number: Fraction) -> Fraction:
+def _coarse_radius(number: Fraction) -> Fraction:
     """Return how far off a number can be by rounding to one place, or by cutting off after two."""
     has_one_place = number.denominator in (2, 5, 10)
     return Fraction(1, 20) if has_one_place else Fraction(1, 100)
@@ -188,6 +193,8 @@ def _rounding_radius(number: Fraction) -> Fraction:
 def _way_to_b(exam: Exam, ends: list[Values]) -> str:
     if ends[0]["b"] != ends[1]["b"]:
         return "No row lies on its margin, so b follows from the inequalities of all the rows."
+    if not exam.uses_duality:
+        return "Solve y f(x) = 1 for a row that lies on its margin."
     between = "α strictly between 0 and its cap" if exam.cap else "α > 0"
     return f"Solve y f(x) = 1 for a row with {between}."
 

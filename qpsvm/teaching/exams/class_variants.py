@@ -164,6 +164,7 @@ def _shortage_error(exam: Exam, students: Sequence[str], available: int) -> Inpu
 
 def _advice(exam: Exam, students: Sequence[str]) -> str:
     """Name a change under which the search does find enough problems."""
+    changes = []
     for description, changed_keys in _changes_to_try(exam):
         changed = exam_of({**exam.table, **changed_keys})
         if changed == exam:
@@ -172,7 +173,11 @@ def _advice(exam: Exam, students: Sequence[str]) -> str:
         if pool is None or pool.answer_count < len(students):
             continue
         if len(_draw_variants(changed, pool, students)) == len(students):
-            return f"There are enough with {description}."
+            changes.append(description)
+            if changed.uses_duality == exam.uses_duality:
+                break  # otherwise look on, since the course may not teach α
+    if changes:
+        return f"There are enough with {', or with '.join(changes)}."
     if exam.trap:
         return "Leave out the trap, or take more rows."
     if not exam.is_linear:
@@ -184,6 +189,10 @@ def _changes_to_try(exam: Exam) -> Iterator[tuple[str, dict[str, object]]]:
     """Yield changes to the exam file, each in words and as the keys to replace."""
     if "alpha" not in exam.asks:
         yield "alpha among the asks", {"asks": {**exam.asks, "alpha": 1}}
+    more_asks = [ask for ask in ("w", "support") if ask not in exam.asks]
+    if more_asks and exam.is_linear:
+        asks = {**exam.asks, **dict.fromkeys(more_asks, 1)}
+        yield f"{' and '.join(more_asks)} among the asks", {"asks": asks}
 
     # Where the loss is a mean, the cap on α is 1/rows, and 1/6 has many neat fractions below it.
     other_rows = 6 if exam.form.lam else min(exam.rows + 2, 10)

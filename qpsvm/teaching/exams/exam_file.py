@@ -56,6 +56,8 @@ class Exam:
     title: str
     table: Mapping[str, Any] = field(compare=False)
     """The keys as they were written, with any C, lam or seed that was chosen for them."""
+    follow_through: bool = field(default=False, compare=False)
+    """Whether an answer keeps its points if it follows from the student's own wrong answers."""
     has_secret_seed: bool = field(default=False, compare=False)
     """Whether the seed comes from the file beside the TOML."""
 
@@ -63,10 +65,25 @@ class Exam:
     def name(self) -> str:
         """What tells this exam from others, in a folder's ledger and in Moodle.
 
-        It is stored, so it must be the same in every version. The points are no part of it.
+        It is stored, so it must be the same in every version. The points are no part of it, and
+        nor is `follow_through`, on which a teacher may decide after the exam.
         """
-        keys = json.dumps({**self.table, "asks": sorted(self.asks)}, sort_keys=True)
+        table = {**self.table, "asks": sorted(self.asks)}
+        table.pop("follow_through", None)
+        keys = json.dumps(table, sort_keys=True)
         return f"{self.title} ({hashlib.sha256(keys.encode()).hexdigest()[:8]})"
+
+    def marked_like(self, other: Exam) -> Exam:
+        """Return this exam with the other's `follow_through`."""
+        if self.follow_through == other.follow_through:
+            return self
+        table = {**self.table, "follow_through": other.follow_through}
+        return replace(self, follow_through=other.follow_through, table=table)
+
+    @property
+    def uses_duality(self) -> bool:
+        """Whether the exam is about α. If it is not, nothing that a student reads mentions α."""
+        return "alpha" in self.asks or self.trap in (Trap.ZERO_ALPHA, Trap.ALPHA_NOT_UNIQUE)
 
     @property
     def cap(self) -> Fraction | None:
@@ -118,7 +135,7 @@ def exam_of(table: Mapping[str, Any]) -> Exam:
             raise InputError(f"An exam has one {key}, so that its variants are equally hard.")
     form = formulation(keys.formulation, kernel=read_kernel(keys.kernel), **options)
     title = " ".join(keys.title.split())
-    exam = Exam(form, keys.rows, keys.seed, keys.asks, trap, title, table)
+    exam = Exam(form, keys.rows, keys.seed, keys.asks, trap, title, table, keys.follow_through)
     _refuse_impossible_settings(exam)
     return exam
 

@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from qpsvm.rendering.text import label
 from qpsvm.teaching.exams import typed_answers
 from qpsvm.teaching.exams.causes import NO_CAUSE, causes, support_cause
 from qpsvm.teaching.exams.exam_file import Exam
+from qpsvm.teaching.exams.follow_through import kept_answers
 from qpsvm.teaching.exams.spelling import UnreadableError
 from qpsvm.teaching.exams.tables import Entry
 from qpsvm.teaching.exams.typed_answers import TOLERANCE, agree, fits
 from qpsvm.teaching.exams.variants import Values, Variant, Vector, optima, supports
 from qpsvm.teaching.mistakes import UNEXPLAINED
-from qpsvm.teaching.students import identity
+from qpsvm.teaching.overrides import Override
 
 BLANK = "blank"
 """The code of an empty cell."""
@@ -32,12 +31,16 @@ class Mark:
     text: str
     """The cell as it was typed."""
     code: str = ""
-    """The code of the mistake. It is empty if the answer is right."""
+    """The code of the mistake. It is empty if the answer earns its points."""
     message: str = "Right."
     doubt: str = ""
     """Why the teacher should look at the cell. It ends the sentence "The cell …"."""
     numbers: Vector = ()
     """What the cell was read as, if that is a number or a vector."""
+    claims: tuple[Vector, ...] = ()
+    """What the cell says the answer is: those numbers, a set of rows, or both ends of b."""
+    sources: tuple[str, ...] = ()
+    """If the answer is wrong and keeps its points, the asks from which it follows."""
 
 
 @dataclass(frozen=True)
@@ -48,49 +51,27 @@ class Script:
     variant: Variant
     entry: Entry
     marks: dict[str, Mark]
+    overrides: Mapping[str, Override]
+    """The teacher's own scores, by ask."""
 
     def points(self, ask: str) -> float:
+        if ask in self.overrides:
+            return self.overrides[ask].score
         return 0 if self.marks[ask].code else self.exam.asks[ask]
 
     @property
     def score(self) -> float:
         return round(sum(map(self.points, self.marks)), 6)
 
-    @property
-    def diagnosis(self) -> list[str]:
-        return list(dict.fromkeys(mark.code for mark in self.marks.values() if mark.code))
+    def shows_mistake(self, ask: str) -> bool:
+        """Whether an ask has a mistake to name, which no override has settled or forgiven."""
+        code = self.marks[ask].code
+        if ask not in self.overrides:
+            return bool(code)
+        return code not in ("", BLANK, UNREADABLE) and self.points(ask) < self.exam.asks[ask]
 
-
-def mark_class(
-    exam: Exam, variants: Sequence[Variant], entries: Sequence[Entry]
-) -> tuple[list[Script], list[str]]:
-    """Return the marked scripts, and a sentence for each student who is repeated or unknown."""
-    by_student = defaultdict(list)
-    for entry in entries:
-        by_student[identity(entry.student)].append(entry)
-    scripts = []
-    notes = []
-    for variant in variants:
-        student_entries = by_student.pop(identity(variant.student), [])
-        if not student_entries:
-            continue
-        # An empty line beside a filled one is left from the blank table, and is no second answer.
-        filled = [
-            entry for entry in student_entries if any(entry.cells.values())
-        ] or student_entries
-        repeated = f"{label(variant.student)} is repeated"
-        lines = ", ".join(str(entry.line) for entry in student_entries)
-        if any(entry.cells != filled[0].cells for entry in filled):
-            notes.append(f"{repeated} with other answers (lines {lines}), and none is marked.")
-            continue
-        if len(student_entries) > 1:
-            notes.append(f"{repeated} (lines {lines}), and is marked once.")
-        scripts.append(Script(exam, variant, filled[0], marks(exam, variant, filled[0])))
-    for unmatched in by_student.values():
-        for entry in unmatched:
-            whose = f"{label(entry.student)} is unknown" if entry.student else "No student is named"
-            notes.append(f"{whose} (line {entry.line}), and the line is not marked.")
-    return scripts, notes
+    def is_followed_through(self, ask: str) -> bool:
+        return bool(self.marks[ask].sources) and ask not in self.overrides
 
 
 def marks(exam: Exam, variant: Variant, entry: Entry) -> dict[str, Mark]:
@@ -112,7 +93,18 @@ def marks(exam: Exam, variant: Variant, entry: Entry) -> dict[str, Mark]:
     wrong = [ask for ask in numbers if by_ask[ask].code]
     for ask, (code, message) in causes(exam, variant, ends, numbers, wrong).items():
         by_ask[ask] = replace(by_ask[ask], code=code, message=message)
-    return by_ask
+    return _followed_through(exam, variant, by_ask) if exam.follow_through else by_ask
+
+
+def _followed_through(exam: Exam, variant: Variant, by_ask: dict[str, Mark]) -> dict[str, Mark]:
+    """Give its points back to each wrong answer that follows from the student's other answers."""
+    claims = {ask: mark.claims for ask, mark in by_ask.items() if mark.claims}
+    wrong = [ask for ask in claims if by_ask[ask].code]
+    kept = {
+        ask: replace(by_ask[ask], code="", message=derivation.sentence, sources=derivation.sources)
+        for ask, derivation in kept_answers(exam, variant, claims, wrong).items()
+    }
+    return by_ask | kept
 
 
 def _doubt_blanks_beside_none(by_ask: dict[str, Mark]) -> dict[str, Mark]:
@@ -140,11 +132,12 @@ def _mark_cell(exam: Exam, ends: list[Values], ask: str, text: str) -> Mark:
         return Mark(text, "not-separable", "The rows are not separable, so there is no solution.")
     if ask == "support":
         rows = typed_answers.row_numbers(text)
+        claims = (tuple(sorted(rows)),)
         if rows in supports(ends):
-            return Mark(text)
+            return Mark(text, claims=claims)
         if max(rows) > exam.rows:
             raise UnreadableError(f"names row {max(rows)}, and there are only {exam.rows}")
-        return Mark(text, *support_cause(ends, rows))
+        return Mark(text, *support_cause(exam, ends, rows), claims=claims)
 
     first, last = (end[ask] for end in ends)
     if ask == "b":
@@ -157,11 +150,11 @@ def _mark_cell(exam: Exam, ends: list[Values], ask: str, text: str) -> Mark:
         readings = typed_answers.readings(text, ask, len(first))
     for reading in readings:
         if fits(reading, first, last):
-            return Mark(text, numbers=reading)
+            return Mark(text, numbers=reading, claims=(reading,))
     # An exact value and its rounding are one answer, and not two readings.
     if not all(agree(reading, readings[0], 2 * TOLERANCE) for reading in readings):
         raise UnreadableError(_AMBIGUOUS)
-    return Mark(text, *NO_CAUSE, numbers=readings[0])
+    return Mark(text, *NO_CAUSE, numbers=readings[0], claims=(readings[0],))
 
 
 def _mark_interval(text: str, intervals: list[Vector], first: Vector, last: Vector) -> Mark:
@@ -171,9 +164,10 @@ def _mark_interval(text: str, intervals: list[Vector], first: Vector, last: Vect
     except UnreadableError:
         numbers = []
     readings = {*intervals, *numbers}
-    for reading in readings:
-        if all(fits((b,), first, last) for b in reading):
-            return Mark(text)
+    for reading in sorted(readings):
+        claims = tuple((b,) for b in reading)
+        if all(fits(claim, first, last) for claim in claims):
+            return Mark(text, claims=claims)
     if len(readings) > 1:
         raise UnreadableError(_AMBIGUOUS)
-    return Mark(text, UNEXPLAINED, "Not every b in this interval is optimal.")
+    return Mark(text, UNEXPLAINED, "Not every b in this interval is optimal.", claims=claims)

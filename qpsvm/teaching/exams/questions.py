@@ -52,12 +52,20 @@ def wording(exam: Exam, variant: Variant, ask: str) -> str:
         "w": "The weights $w = (w_{1}, w_{2})$.",
         "b": "The bias $b$.",
         "alpha": f"The multipliers $(α_{{1}}, …, α_{{{n}}})$, with any zeros.",
-        "support": "The numbers of the rows with $α_{i} > 0$.",
+        "support": f"The numbers of {_support_vectors(exam)}.",
         "margin": f"The margin, defined as ${width} / ‖w‖$.",
         "slack": f"The slacks $(ξ_{{1}}, …, ξ_{{{n}}})$, with any zeros.",
         "objective": "The least value of the objective.",
         "prediction": f"The class, $+1$ or $-1$, of $z = {written(variant.new_point)}$.",
     }[ask]
+
+
+def _support_vectors(exam: Exam) -> str:
+    """Define the support vectors. Without a trap about α, both definitions give the same rows."""
+    if exam.uses_duality:
+        return "the rows with $α_{i} > 0$"
+    relation = "≤" if exam.cap else "="
+    return f"the support vectors, the rows with $y_{{i}} f(x_{{i}}) {relation} 1$"
 
 
 def data_table(variant: Variant) -> Table:
@@ -110,11 +118,12 @@ def problem(exam: Exam) -> list[Section]:
     score = "w·x" if exam.is_linear else "w·φ(x)"
     if exam.has_bias:
         score += " + b"
-    meaning = (
-        f"The class of a point $x$ is the sign of $f(x) = {score}$. The multiplier $α_{{i}} ≥ 0$ "
-        "belongs to the constraint on $y_{i} f(x_{i})$, in the Lagrangian of the objective just "
-        "as it is written here."
-    )
+    meaning = f"The class of a point $x$ is the sign of $f(x) = {score}$."
+    if exam.uses_duality:
+        meaning += (
+            " The multiplier $α_{i} ≥ 0$ belongs to the constraint on $y_{i} f(x_{i})$, in the "
+            "Lagrangian of the objective just as it is written here."
+        )
     return [Section(prose(words), lines, "Problem"), Section(prose(meaning))]
 
 

@@ -13,22 +13,25 @@ from qpsvm.rendering.html import prose_html
 from qpsvm.rendering.pages import render
 from qpsvm.rendering.svg import svg
 from qpsvm.storage.guard import OutputFolder
+from qpsvm.teaching.course_systems.rosters import IMPORT_FILE, Roster
+from qpsvm.teaching.exams.class_marks import mark_class
 from qpsvm.teaching.exams.exam_file import Exam
 from qpsvm.teaching.exams.figures import curves_of, figure, lines_of, whole_grid, witness_figure
+from qpsvm.teaching.exams.grade_import import grade_import
 from qpsvm.teaching.exams.marks import Script
 from qpsvm.teaching.exams.questions import wording
 from qpsvm.teaching.exams.results import (
     MARKS,
     REVIEW,
     Result,
-    earlier_results,
-    merge_results,
     result_files,
 )
 from qpsvm.teaching.exams.solutions import right_answer
+from qpsvm.teaching.exams.tables import Entry
 from qpsvm.teaching.exams.variants import End, Variant, middle, optima
 from qpsvm.teaching.gradebook import GRADEBOOK, SUMMARY, feedback_file, median_score
 from qpsvm.teaching.mistakes import commonest_mistakes
+from qpsvm.teaching.overrides import start_overrides
 
 _MAX_DRAWN_VALUE = 10**6
 """A typed number of this size or more is not drawn, since it could overflow a float."""
@@ -38,21 +41,31 @@ def add_marks(
     out: OutputFolder,
     exam: Exam,
     variants: Sequence[Variant],
-    scripts: Sequence[Script],
-    notes: Sequence[str],
+    entries: Sequence[Entry],
+    roster: Roster | None,
 ) -> tuple[list[Result], list[str]]:
-    """Add the scripts to the folder's marks. Return all its marks, and the notes with any more."""
-    pages = {script.variant: _feedback_page(script) for script in scripts}
+    """Add a table of answers to the folder. Return all its marks, and notes for the teacher."""
     out.check([MARKS, GRADEBOOK, REVIEW, SUMMARY])
-    earlier = earlier_results(out.path, exam, variants)
-    results, used, changes = merge_results(earlier, scripts, variants)
-    notes = [*notes, *changes]
-    files = result_files(exam, results)
-    files[SUMMARY] = _summary_page(exam, results, notes)
-    for script in used:
-        files[feedback_file(script.variant.file)] = pages[script.variant]
+    marked = mark_class(out.path, exam, variants, entries)
+    notes = list(marked.notes)
+
+    # The record follows the pages, so that an interrupted run leaves the next one the same work.
+    files = {
+        feedback_file(script.variant.file): _feedback_page(script) for script in marked.scripts
+    }
+    files |= result_files(exam, marked.results)
+    if roster:
+        files[IMPORT_FILE], left_out = grade_import(roster, exam, variants, marked.results)
+        notes += left_out
+    files[SUMMARY] = _summary_page(exam, marked.results, notes)
+
+    outdated = {feedback_file(result.file) for result in marked.withdrawn} - files.keys()
+    out.check(outdated)
     out.write(files)
-    return results, notes
+    for page in outdated:
+        out.remove(page)
+    start_overrides(out.path)
+    return marked.results, notes
 
 
 def _summary_page(exam: Exam, results: Sequence[Result], notes: Sequence[str]) -> str:
@@ -115,7 +128,8 @@ def _wrong_classifier(
     source = "w" if "w" in typed else "alpha"
     if source not in typed:
         return None
-    if not any(script.marks[ask].code for ask in (source, "b") if ask in typed):
+    drawn = [script.marks[ask] for ask in (source, "b") if ask in typed]
+    if not any(mark.code or mark.sources for mark in drawn):
         return None
 
     (b,) = typed.get("b", (right_b,))

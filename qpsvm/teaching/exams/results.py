@@ -1,12 +1,14 @@
-"""The marks that a folder holds, to which each run of `mark` adds."""
+"""The marks that a folder holds, and the files in which it holds them."""
 
 from __future__ import annotations
 
 import csv
+import html
 import io
 import json
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +18,10 @@ from qpsvm.rendering.spreadsheets import csv_text
 from qpsvm.rendering.text import label
 from qpsvm.teaching.exams.exam_file import Exam
 from qpsvm.teaching.exams.marks import BLANK, Script
+from qpsvm.teaching.exams.tables import SHIFTED, Entry
 from qpsvm.teaching.exams.variants import Variant
-from qpsvm.teaching.gradebook import GRADEBOOK, GradebookLine, gradebook_text
+from qpsvm.teaching.gradebook import GRADEBOOK, GradebookLine, feedback_file, gradebook_text
+from qpsvm.teaching.overrides import OVERRIDDEN
 from qpsvm.teaching.students import identity
 
 MARKS = "marks.json"
@@ -25,6 +29,8 @@ MARKS = "marks.json"
 REVIEW = "review.csv"
 """The cells that earn 0 until the teacher has looked at them."""
 _FORMAT = {"format": "qpsvm marks", "version": 1}
+_FOLLOWED = "follow-through"
+"""The gradebook's flag for a wrong answer that keeps its points."""
 
 
 class Doubt(NamedTuple):
@@ -49,27 +55,47 @@ class Result:
     diagnosis: dict[str, str]
     """Each code, with its sentence."""
     doubts: list[Doubt]
+    followed: list[str] = field(default_factory=list)
+    """The asks that keep their points because they follow from the student's other answers."""
+    overridden: list[str] = field(default_factory=list)
+    """The asks whose points the teacher gave by hand."""
+    entry: Entry | None = None
+    """The typed answers, from which the mark can be worked out again. None if they are lost."""
 
     @classmethod
     def of(cls, script: Script) -> Result:
         diagnosis: dict[str, str] = {}
         doubts = []
         for ask, mark in script.marks.items():
-            if mark.code:
+            if script.shows_mistake(ask):
                 diagnosis.setdefault(mark.code, mark.message)
-            if mark.doubt:
+            if mark.doubt and ask not in script.overrides:
                 doubts.append(Doubt(script.entry.line, ask, mark.text, f"The cell {mark.doubt}."))
-        variant = script.variant
-        points = {ask: script.points(ask) for ask in script.marks}
         return cls(
-            variant.student,
-            variant.file,
-            _rows_of(variant),
-            script.score,
-            points,
-            diagnosis,
-            doubts,
+            student=script.variant.student,
+            file=script.variant.file,
+            X=_rows_of(script.variant),
+            score=script.score,
+            points={ask: script.points(ask) for ask in script.marks},
+            diagnosis=diagnosis,
+            doubts=doubts,
+            followed=[ask for ask in script.marks if script.is_followed_through(ask)],
+            overridden=[ask for ask in script.marks if ask in script.overrides],
+            entry=script.entry,
         )
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether nothing shows that the student sat the exam."""
+        return self.score == 0 and list(self.diagnosis) == [BLANK] and not self.overridden
+
+    @property
+    def flags(self) -> list[str]:
+        return [
+            *(f"review {doubt.ask}" for doubt in self.doubts),
+            *(f"{_FOLLOWED} {ask}" for ask in self.followed),
+            *(f"{OVERRIDDEN} {ask}" for ask in self.overridden),
+        ]
 
 
 def earlier_results(folder: Path, exam: Exam, variants: Sequence[Variant]) -> list[Result]:
@@ -96,56 +122,15 @@ def earlier_results(folder: Path, exam: Exam, variants: Sequence[Variant]) -> li
     return results
 
 
-def merge_results(
-    earlier: Sequence[Result], scripts: Sequence[Script], variants: Sequence[Variant]
-) -> tuple[list[Result], list[Script], list[str]]:
-    """Add the scripts to the earlier marks.
-
-    Returns
-    -------
-    results
-        Every mark, in the order of the roster.
-    used
-        The scripts that count. A line that is empty or has shifted replaces no mark.
-    notes
-        A sentence for each mark that changes, and for each student who still has none.
-    """
-    results = {identity(result.student): result for result in earlier}
-    used = []
-    notes = []
-    for script in scripts:
-        key = identity(script.variant.student)
-        name = label(script.variant.student)
-        before = results.get(key)
-        if before and script.entry.fault:
-            fault = f"line {script.entry.line} {script.entry.fault}"
-            notes.append(f"{name} keeps the earlier mark, since {fault}.")
-            continue
-        if before and not any(script.entry.cells.values()):
-            continue
-        if before and before.score != script.score and not _is_blank(before):
-            notes.append(f"The mark of {name} changes from {before.score:g} to {script.score:g}.")
-        results[key] = Result.of(script)
-        used.append(script)
-
-    in_order = []
-    for variant in variants:
-        result = results.pop(identity(variant.student), None)
-        if result:
-            in_order.append(result)
-        else:
-            notes.append(f"{label(variant.student)} has no mark.")
-    return [*in_order, *results.values()], used, notes
-
-
 def result_files(exam: Exam, results: Sequence[Result]) -> dict[str, str]:
     """Return the record, from which the next run starts, and the two tables."""
     lines = []
     review: list[Sequence[object]] = [["submission", *Doubt._fields]]
     for result in results:
-        flags = [f"review {doubt.ask}" for doubt in result.doubts]
         points = [result.points[ask] for ask in exam.asks]
-        lines.append(GradebookLine(result.student, result.score, result.diagnosis, flags, points))
+        lines.append(
+            GradebookLine(result.student, result.score, result.diagnosis, result.flags, points)
+        )
         review += [[result.student, *doubt] for doubt in result.doubts]
     record = {**_FORMAT, "exam": exam.name, "results": [asdict(result) for result in results]}
     return {
@@ -159,23 +144,21 @@ def _rows_of(variant: Variant) -> list[list[int]]:
     return [list(row) for row in variant.X]
 
 
-def _is_blank(result: Result) -> bool:
-    return result.score == 0 and list(result.diagnosis) == [BLANK]
-
-
 def _read_record(file: Path) -> list[Result]:
     record = json.loads(file.read_bytes())
-    if any(record[field] != value for field, value in _FORMAT.items()):
+    if any(record[name] != value for name, value in _FORMAT.items()):
         raise ValueError("another format")
     results = []
     for fields in record["results"]:
         fields["doubts"] = [Doubt(*doubt) for doubt in fields["doubts"]]
+        if fields.get("entry"):
+            fields["entry"] = Entry(**fields["entry"])
         results.append(Result(**fields))
     return results
 
 
 def _read_gradebook(folder: Path, exam: Exam, by_student: Mapping[str, Variant]) -> list[Result]:
-    """Read the marks from the two tables, which are all that version 0.2 kept of them."""
+    """Read the marks from the two tables and the pages, which are all that version 0.2 kept."""
     review = _read_csv(folder / REVIEW) if (folder / REVIEW).exists() else []
     results = []
     for row in _read_csv(folder / GRADEBOOK):
@@ -185,6 +168,7 @@ def _read_gradebook(folder: Path, exam: Exam, by_student: Mapping[str, Variant])
             for line in review
             if line["submission"] == row["submission"]
         ]
+        flags = row["flags"].split(", ")
         result = Result(
             variant.student,
             variant.file,
@@ -193,9 +177,25 @@ def _read_gradebook(folder: Path, exam: Exam, by_student: Mapping[str, Variant])
             points={ask: float(row[ask]) for ask in exam.asks},
             diagnosis=dict.fromkeys(row["diagnosis"].split(), "See the student's page."),
             doubts=doubts,
+            followed=[ask for ask in exam.asks if f"{_FOLLOWED} {ask}" in flags],
+            overridden=[ask for ask in exam.asks if f"{OVERRIDDEN} {ask}" in flags],
+            entry=_entry_on_page(folder, exam, variant, doubts),
         )
         results.append(result)
     return results
+
+
+def _entry_on_page(folder: Path, exam: Exam, variant: Variant, doubts: list[Doubt]) -> Entry | None:
+    """Return the typed answers as the student's page quotes them, if it still does."""
+    file = folder / feedback_file(variant.file)
+    page = file.read_bytes().decode(errors="replace") if file.is_file() else ""
+    quoted = re.findall(r'<td><span class="values">([^<]*)</span>', page)
+    if len(quoted) != len(exam.asks):
+        return None
+    cells = dict(zip(exam.asks, map(html.unescape, quoted), strict=True))
+    line = doubts[0].line if doubts else 0
+    has_shifted = any(SHIFTED in doubt.reason for doubt in doubts)
+    return Entry(line, variant.student, cells, SHIFTED if has_shifted else "")
 
 
 def _read_csv(file: Path) -> list[dict[str, str]]:

@@ -1,6 +1,6 @@
-"""The tuning constants of the search for neat problems.
+"""The tuning constants of the search for neat problems, and at the end those of marking.
 
-A seed must deal the same variants in every version, and a change to any of these would alter them.
+A seed must deal the same variants in every version, and a change to the search's would alter them.
 """
 
 MAX_DENOMINATOR = 12
@@ -47,3 +47,10 @@ FILLER_DISTANCE_SCALE = 2.5
 from the support set. This keeps the drawing compact."""
 MAX_NEW_POINT_SCORE = 3
 """The bound on |f(z)| for the point to be classified, so that its class is not seen at a glance."""
+
+MAX_UNROUNDED_DENOMINATOR = 200
+"""A rounded answer may stand for fractions with a common denominator up to this. Nobody goes on
+by hand with longer ones."""
+MAX_UNROUNDED_READINGS = 8
+"""The most fractions that a rounded answer may stand for. Each one more lets more later answers
+follow from it by chance."""

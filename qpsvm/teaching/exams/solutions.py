@@ -1,4 +1,7 @@
-"""The model solution: the answers, the figure, and then the working that `explain` gives."""
+"""The model solution: the answers, the figure, and then the working.
+
+An exam about α gets the working that `explain` gives, and any other that of `primal_solution`.
+"""
 
 from __future__ import annotations
 
@@ -20,9 +23,14 @@ from qpsvm.rendering.text import plural
 from qpsvm.results.witness import Witness
 from qpsvm.teaching.exams.exam_file import Exam
 from qpsvm.teaching.exams.figures import close_up, curves_of, figure, witness_figure
+from qpsvm.teaching.exams.primal_solution import primal_working
 from qpsvm.teaching.exams.proofs import Proof
 from qpsvm.teaching.exams.questions import data_table, problem, worth
 from qpsvm.teaching.exams.variants import End, Values, Variant, optima, roles, supports
+
+_CURVES_WITHOUT_ALPHA = (
+    "The boundary is solid, the margins are dashed, and a ring marks a support vector."
+)
 
 
 def solution_sheet(exam: Exam, variant: Variant, proof: Proof) -> Sheet:
@@ -40,14 +48,20 @@ def solution(exam: Exam, variant: Variant, proof: Proof) -> list[Section]:
     paper = close_up(exam, variant)
     curves = curves_of(exam, variant, paper, shown)
     drawn = figure(exam, variant, paper, curves, (best.support + 1).tolist())
-    caption = prose(f"{LABELS} {CURVES} {_active_rows_in_words(exam, ends)}")
+    if exam.uses_duality:
+        curves_in_words = CURVES
+        working = WorkedSolution(structure, best, first=1).sections()
+    else:
+        curves_in_words = _CURVES_WITHOUT_ALPHA
+        working = primal_working(exam, variant, shown)
+    caption = prose(f"{LABELS} {curves_in_words} {_active_rows_in_words(exam, ends)}")
     answers = [
         (right_answer(exam, ends, ask), f"({letter}), {worth(points)}")
         for letter, (ask, points) in zip("abcdefgh", exam.asks.items(), strict=False)
     ]
     return [
         Section(caption, heading="The figure", table=data_table(variant), figure=drawn),
-        *WorkedSolution(structure, best, first=1).sections(),
+        *working,
         Section(prose(_conclusion(exam, ends)), answers, "The answers"),
     ]
 
@@ -117,12 +131,13 @@ def _conclusion(exam: Exam, ends: list[Values]) -> str:
     """Say whether the answers are unique, and point out any trap."""
     first, last = ends
     if first["b"] != last["b"]:
-        remark = (
-            "Every $α$ is 0 or at its cap, so no row fixes $b$: any $b$ in its interval is right."
-        )
+        reason = "Every $α$ is 0 or at its cap, so no" if exam.uses_duality else "No"
+        remark = f"{reason} row fixes $b$: any $b$ in its interval is right."
         if "slack" in exam.asks:
             remark += " The slacks follow $b$, with $0 ≤ t ≤ 1$."
         return remark
+    if not exam.uses_duality:
+        return "Each is unique."
     if first["alpha"] != last["alpha"]:
         remark = "More rows lie on the margins than it takes to fix them, so $α$ is not unique."
         if "alpha" in exam.asks:

@@ -14,6 +14,7 @@ from qpsvm.data.reading.source import contents
 from qpsvm.data.spreadsheets import CellTable, Row, csv_table, workbook_tables
 from qpsvm.errors import InputError
 from qpsvm.rendering.text import label
+from qpsvm.teaching.course_systems.rosters import POINTS_POSSIBLE
 from qpsvm.teaching.students import identity
 
 STUDENT = "student"
@@ -21,7 +22,7 @@ _DELIMITERS = "\t,;|"
 """The tab comes first, since the first delimiter is taken where the header has one column. A name
 like Doe, Jane then stays whole."""
 _ASKS_BY_SYMBOL = {"α": "alpha", "ξ": "slack"}
-_SHIFTED = "has more cells than the header, as when a cell with a comma is not in quotes"
+SHIFTED = "has more cells than the header, as when a cell with a comma is not in quotes"
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,26 @@ class Entry:
     """One student's line of a table."""
 
     line: int
+    """Its number in the table, or 0 if it is from no table that is known."""
     student: str
     cells: dict[str, str]
     """The text under each ask."""
     fault: str = ""
     """Why the cells cannot be matched to the columns, if so. It follows the words "line 7"."""
 
+    @property
+    def is_empty(self) -> bool:
+        return not any(self.cells.values())
+
 
 def read_students(path: Path) -> list[str]:
     """Return the names on a roster. Each line must name one student, and each student once."""
     entries = read_entries(path, [])
+    names = [entry.student for entry in entries]
+    if POINTS_POSSIBLE in names:  # Canvas's export, whose heading ends with this line
+        entries = entries[names.index(POINTS_POSSIBLE) + 1 :]
+        if not entries:
+            raise InputError(f"{path}: It lists nobody.")
     for entry in entries:
         if entry.fault or not entry.student:
             raise InputError(f"{path}: line {entry.line} {entry.fault or 'names no student'}.")
@@ -82,7 +93,7 @@ def read_entries(path: Path, columns: Sequence[str]) -> list[Entry]:
         by_title = dict(zip(titles, cells, strict=False))
         student = _tidy_name(by_title.get(STUDENT, ""))
         answers = {name: by_title.get(name, "") for name in columns}
-        entries.append(Entry(line, student, answers, _SHIFTED if is_shifted else ""))
+        entries.append(Entry(line, student, answers, SHIFTED if is_shifted else ""))
     return entries
 
 

@@ -59,20 +59,20 @@ def optima(exam: Exam, variant: Variant) -> list[Values]:
 
     Between the ends, each of w, b, α and the slacks is the same weighted mean of its two values.
     """
-    values = {end: _values_at(exam, variant, end) for end in set(variant.ends)}
+    values = {end: values_at(exam, variant, end) for end in set(variant.ends)}
     return [values[end] for end in variant.ends]
 
 
-def _values_at(exam: Exam, variant: Variant, end: End) -> Values:
+def values_at(exam: Exam, variant: Variant, end: End) -> Values:
     """Work out every answer from α and b. With a the factor on ‖w‖², w = Σ αᵢyᵢ φ(xᵢ) / 2a."""
     X = np.array(variant.X, dtype=object)
     y = np.array(variant.y, dtype=object)
     beta = np.array(end.alpha) * y / (2 * exam.form.a)
-    products = _kernel(exam, X, X) @ beta  # w·φ(x) for each row
+    products = exact_kernel(exam, X, X) @ beta  # w·φ(x) for each row
     squared_norm = beta @ products
     margins = y * (products + end.b)
     slack = tuple(max(1 - margin, Fraction(0)) for margin in margins)
-    score = _kernel(exam, np.array(variant.new_point, dtype=object), X) @ beta + end.b
+    score = exact_kernel(exam, np.array(variant.new_point, dtype=object), X) @ beta + end.b
     return {
         "w": tuple(beta @ X) if exam.is_linear else (),
         "b": (end.b,),
@@ -111,7 +111,7 @@ def middle(ends: Sequence[Values], ask: str) -> Vector:
     return tuple((start + end) / 2 for start, end in zip(first[ask], last[ask], strict=True))
 
 
-def _kernel(exam: Exam, X: Array, Z: Array) -> Array:
+def exact_kernel(exam: Exam, X: Array, Z: Array) -> Array:
     """Return K(x, z) in fractions, (m, n), for X of shape (m, 2) and Z of shape (n, 2)."""
     products = X @ Z.T
     kernel = exam.form.kernel
