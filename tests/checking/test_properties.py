@@ -20,7 +20,7 @@ from tests.reference import exact
 TOL = 1e-6
 ROUNDING = Fraction(1, 10**15)
 """An entry that is this near to an optimum's, relatively, counts as its rounding."""
-ONCE_WRONG = [336, 461, 923, 11683, 12668, 12669, 12949, 13819, 20626, 80885]
+ONCE_WRONG = [336, 461, 923, 11683, 12668, 12669, 12949, 13819, 20626, 80885, 100950]
 """Draws on which a property has failed."""
 
 
@@ -151,6 +151,8 @@ def test_an_answer_beyond_tol_passes_only_as_a_rounded_optimum(solved):
         size = size_of_gaps(optimum, verdict)
         if not (verdict.passed and size):
             continue
+        if any("one column for each class" in note for note in verdict.notes):
+            answer["w"] = answer["w"].T  # a square W may be meant either way, and a note says which
         gap = (reference.objective(answer) - optimum) / size
         if max(gap, reference.shortfall(answer)) > TOL * (1 + 1e-6):
             restored = with_digits_restored(answer, true[part])
