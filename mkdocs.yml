@@ -38,6 +38,7 @@ plugins:
             # A class's other members serve qpsvm itself, and are no promise to its users.
             filters:
               - ^(at|decision_function|diagnosis|fit|gap|html|latex|margin_width|passed)$
+              - ^(certain|decision_bounds|errors)$
               - ^(predict|replace|require|solver_error|task|working)$
             heading_level: 3
             show_bases: false
@@ -53,6 +54,7 @@ nav:
       - family.md
       - data.md
       - keys.md
+      - tuning.md
       - scikit-learn.md
   - Teach:
       - grading.md

@@ -41,5 +41,7 @@ from .solving.solve import solve_each as solve_each
 from .statements.dual import state_dual as state_dual
 from .statements.primal import state as state
 from .statements.statement import Statement as Statement
+from .tuning.result import Tuning as Tuning
+from .tuning.tune import tune as tune
 
 __version__: str

@@ -11,10 +11,10 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.data.dataset import as_targets
-from qpsvm.data.labels import encode, find_class, listed
+from qpsvm.data.labels import encode, listed, places_of_labels
 from qpsvm.errors import InputError
 from qpsvm.keys.key import Key
-from qpsvm.rendering.text import Report, label, number
+from qpsvm.rendering.text import Report, counted, label, number
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.reduction import Reduction
 
@@ -74,6 +74,9 @@ class Metrics(Report):
         class's score, or for "ovo" by its votes.
     unseen
         Labels that the answer never predicts. Their rows count as wrong.
+    uncertain
+        How many rows are not `certain`: another optimum may give them another label. It is None
+        under an l1 penalty, for a key that is not verified, and for a precomputed kernel.
     """
 
     rows: int
@@ -88,6 +91,7 @@ class Metrics(Report):
     pr_curve: PrCurve | None
     by_class: dict[Hashable, Metrics]
     unseen: tuple[Any, ...]
+    uncertain: int | None = None
 
     @property
     def accuracy(self) -> float:
@@ -95,6 +99,8 @@ class Metrics(Report):
 
     def facts(self) -> list[tuple[str, str]]:
         facts = [("Accuracy", accuracy_line(self.correct, self.rows))]
+        if self.uncertain is not None:
+            facts.append(("Not certain", uncertain_line(self.uncertain)))
         if self.unseen:
             never = "not among the training classes, so those rows count as wrong"
             facts.append(("Unseen labels", f"{listed(self.unseen)}: {never}"))
@@ -161,17 +167,12 @@ def metrics(answer: Optimum | Reduction | Key, X: Any, y: Any) -> Metrics | Regr
     if answer.formulation.task == "targets":
         return _of_regression(answer.predict(X), y)
     scores = class_scores(answer, X)
+    truth = places_of_labels(answer.classes, y, len(scores))
     labels, codes = encode(y)
-    if len(codes) != len(scores) or len(codes) == 0:
-        raise InputError(
-            f"X has {len(scores)} rows and y has {len(codes)} labels. "
-            "Give at least one row, and one label a row."
-        )
-    places = np.array([_place(answer.classes, name) for name in labels.tolist()])
-    truth = places[codes]
+    unseen = labels[np.unique(codes[truth < 0])]
     predicted = scores.argmax(axis=1)
     if answer.formulation.task == "nothing":  # one-class, which is trained on no labels
-        if (places < 0).any():
+        if len(unseen):
             raise InputError(
                 f"y has the labels {listed(labels.tolist())}. For one-class, give +1 for a row of "
                 "the class and -1 for an outlier."
@@ -187,8 +188,23 @@ def metrics(answer: Optimum | Reduction | Key, X: Any, y: Any) -> Metrics | Regr
         figures,
         correct=int((truth == predicted).sum()),
         by_class=by_class,
-        unseen=tuple(labels[places < 0].tolist()),
+        unseen=tuple(unseen.tolist()),
+        uncertain=count_uncertain(answer, X),
     )
+
+
+def count_uncertain(answer: Optimum | Reduction, X: Any) -> int | None:
+    """Return how many rows are not `certain`, or None if the answer cannot tell."""
+    try:
+        return int((~answer.certain(X)).sum())
+    except InputError:
+        return None
+
+
+def uncertain_line(uncertain: int) -> str:
+    if uncertain == 0:
+        return "0 rows: every optimum gives these labels"
+    return f"{counted(uncertain, 'row')}, which another optimum may label otherwise"
 
 
 def _of_regression(predicted: Array, y: Any) -> RegressionMetrics:
@@ -219,14 +235,6 @@ def class_scores(answer: Optimum | Reduction, X: Any) -> Array:
     scores = scores.reshape(len(scores), -1)
     f = scores[:, 0] if scores.shape[1] == 1 else scores[:, 1] - scores[:, 0]
     return np.column_stack([0.0 - f, f])  # a plain minus would turn 0.0 into −0.0
-
-
-def _place(classes: Array, name: object) -> int:
-    """Return the place of a label among the classes, or −1 if it is none of them."""
-    try:
-        return find_class(classes, name)
-    except InputError:
-        return -1
 
 
 def _against_rest(name: Any, truth: Array, predicted: Array, scores: Array) -> Metrics:

@@ -18,6 +18,7 @@ from qpsvm.cli.grade import bundle, grade
 from qpsvm.cli.predict import predict
 from qpsvm.cli.solve import solve
 from qpsvm.cli.streams import Stream
+from qpsvm.cli.tune import tune
 from qpsvm.cli.verify import verify
 
 app = typer.Typer(
@@ -27,7 +28,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for function in (solve, predict, verify, check, grade, bundle, exam, mark, explain, formulations):
+for function in (
+    solve,
+    tune,
+    predict,
+    verify,
+    check,
+    grade,
+    bundle,
+    exam,
+    mark,
+    explain,
+    formulations,
+):
     app.command(cls=Command)(command(function))
 
 

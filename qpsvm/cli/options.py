@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, make_dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from types import GenericAlias
+from typing import TYPE_CHECKING, Annotated, Any, get_args, get_type_hints
 
 from typer import Argument, Option
 
@@ -23,6 +25,9 @@ DataFile = Annotated[
     Path,
     Argument(metavar="DATA", help="CSV, LIBSVM, ARFF, xlsx, mat or npz; - reads standard input."),
 ]
+
+GRID_OPTIONS = "kernel", *KERNEL_OPTIONS, "epsilon", "nu", "prior_variance", "lam", "C"
+"""The options of which `qpsvm tune` takes several values."""
 
 
 def text(name: str, metavar: str, help: str) -> Any:
@@ -54,6 +59,16 @@ def _formulation_flags() -> Iterator[tuple[str, Any, None]]:
         yield _flag(name, *declaration)
 
 
+def _grid_flags() -> Iterator[tuple[str, Any, None]]:
+    """Yield the flags of a formulation, of which those in `GRID_OPTIONS` may be repeated."""
+    for name, annotation, default in _formulation_flags():
+        kind, option = get_args(annotation)
+        if name in GRID_OPTIONS:
+            (single, _) = get_args(kind)
+            kind = GenericAlias(list, single) | None
+        yield name, Annotated[kind, option], default
+
+
 def _data_flags() -> Iterator[tuple[str, Any, None]]:
     """Yield a flag for each option on how a data file is read."""
     for name, kind in get_type_hints(Selection).items():
@@ -80,6 +95,7 @@ def _new_row_flags() -> Iterator[tuple[str, Any, None]]:
 
 _NewRowFlags: Any = make_dataclass("NewRowFlags", _new_row_flags())
 _FormFlags: Any = make_dataclass("FormFlags", _formulation_flags())
+_GridFlags: Any = make_dataclass("GridFlags", _grid_flags())
 _DataFlags: Any = make_dataclass("DataFlags", _data_flags())
 
 
@@ -93,6 +109,33 @@ class FormOptions(_FormFlags):  # type: ignore[misc]
         options["kernel"] = self.kernel or "linear"
         with naming_flags():
             return formulation(name, **with_named_kernel(options))
+
+
+class GridOptions(_GridFlags):  # type: ignore[misc]
+    def formulations(self) -> list[Formulation]:
+        """Return a formulation for each combination of the values, with C or lam fastest."""
+        from qpsvm.problem.kernels import options_of_kernel
+
+        given = {name: values for name in GRID_OPTIONS if (values := getattr(self, name))}
+        kernels = given.pop("kernel", None) or [_implied_kernel(given)]
+        fixed = {name: value for name, value in vars(self).items() if name not in GRID_OPTIONS}
+        of_any_kernel = {name for kernel in kernels for name in options_of_kernel(kernel)}
+        forms = []
+        for kernel in kernels:
+            # An option that only another kernel of the grid takes is no mistake.
+            of_others = of_any_kernel - set(options_of_kernel(kernel))
+            varied = {name: values for name, values in given.items() if name not in of_others}
+            for values in itertools.product(*varied.values()):
+                chosen = dict(zip(varied, values, strict=True))
+                forms.append(FormOptions(**fixed, **chosen, kernel=kernel).formulation())
+        return list(dict.fromkeys(forms))
+
+
+def _implied_kernel(options: Container[str]) -> str:
+    """Return the kernel that a grid means if it gives a kernel's numbers, but not its name."""
+    if "degree" in options:
+        return "poly"
+    return "rbf" if "gamma" in options or "sigma2" in options else "linear"
 
 
 class DataOptions(_DataFlags):  # type: ignore[misc]

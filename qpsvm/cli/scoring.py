@@ -47,7 +47,7 @@ def _all_figures(answer: Optimum | Reduction, rows: Table) -> tuple[dict[str, An
     figures = metrics(answer, rows.X, rows.y)
     if isinstance(figures, RegressionMetrics):
         return vars(figures), table(figures.facts())
-    record = {**_record(figures), "unseen": list(figures.unseen)}
+    record = {**_record(figures), "unseen": list(figures.unseen), "uncertain": figures.uncertain}
     if figures.positive is None:
         record["by_class"] = [*map(_record, figures.by_class.values())]
     (_, accuracy), *others = figures.facts()

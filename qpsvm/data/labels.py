@@ -92,6 +92,25 @@ def find_class(classes: Array, label: object) -> int:
     raise InputError(f"There is no class {label!r}. The classes are {listed(names)}.")
 
 
+def place_of(classes: Array, label: object) -> int:
+    """Return the position of a label among the classes, or −1 if it is none of them."""
+    try:
+        return find_class(classes, label)
+    except InputError:
+        return -1
+
+
+def places_of_labels(classes: Array, y: Any, rows: int) -> Array:
+    """Return the `place_of` each of a user's labels, of which there must be one for each row."""
+    labels, codes = encode(y)
+    if len(codes) != rows or rows == 0:
+        raise InputError(
+            f"X has {rows} rows and y has {len(codes)} labels. "
+            "Give at least one row, and one label a row."
+        )
+    return np.asarray(np.array([place_of(classes, label) for label in labels.tolist()])[codes])
+
+
 def listed(labels: Iterable[object], most: int = 8) -> str:
     """Return labels as a short list for a message."""
     shown = [repr(label) for label in labels]

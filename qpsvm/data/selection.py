@@ -55,7 +55,8 @@ _COLUMNS = Kind("a list of columns", _are_texts, _texts)
 _PAIR = Kind("two classes", lambda value: _are_texts(value) and len(value) == 2, _texts)
 _FLAG = Kind("true or false", lambda value: type(value) is bool)
 _MARK = Kind("point or comma", lambda value: value in ("point", "comma"))
-_SCALE = Kind("range or standard", lambda value: value in ("range", "standard"))
+SCALINGS = "range", "standard"
+_SCALE = Kind("range or standard", lambda value: value in SCALINGS)
 _BASE = Kind("0 or 1", lambda value: type(value) is int and value in (0, 1))
 
 TASKS = {"classes": "a classifier", "targets": "a regression", "nothing": "one-class"}

@@ -11,6 +11,7 @@ if importlib.util.find_spec("matplotlib") is None:
 from qpsvm.plot.answers import boundary, margins
 from qpsvm.plot.curves import convergence, losses
 from qpsvm.plot.paths import path
+from qpsvm.plot.validation import tuning
 from qpsvm.plot.witnesses import hulls
 
-__all__ = ["boundary", "convergence", "hulls", "losses", "margins", "path"]
+__all__ = ["boundary", "convergence", "hulls", "losses", "margins", "path", "tuning"]

@@ -10,9 +10,9 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import lapack
 
-from qpsvm.arithmetic.balls import BALLS
+from qpsvm.arithmetic.balls import BALLS, Ball
 from qpsvm.arithmetic.numbers import Array, Numbers
-from qpsvm.arithmetic.outward import UNDERFLOW_NOISE, relative_error
+from qpsvm.arithmetic.outward import UNDERFLOW_NOISE, length_above, relative_error, rounded_up
 from qpsvm.arithmetic.precise import RATIONALS, Intervals
 from qpsvm.arithmetic.schedule import provers
 from qpsvm.errors import InputError
@@ -76,6 +76,28 @@ def _largest_residual(gram: Numbers, L: Array) -> float:
             residual = residual - BALLS.matmul(piece, piece.T)
         below, above = BALLS.enclose(residual)
     return float(max(-below.min(), above.max()))
+
+
+def least_eigenvalue_above(gram: Ball, bound: float) -> bool:
+    """Return True only with a proof that a symmetric matrix has no eigenvalue below `bound`.
+
+    For any L, the matrix is LLᵀ + 2·bound·I + E. So it is enough that ‖E‖₂ <= bound, and the
+    largest sum of a row of |E| bounds that norm.
+    """
+    n = gram.shape[0]
+    shifted = gram.middle.copy()
+    shifted.flat[:: n + 1] -= 2 * bound
+    try:
+        L = np.linalg.cholesky(shifted)
+    except np.linalg.LinAlgError:
+        return False
+    # By Cauchy–Schwarz, entry (i, j) of LLᵀ is rounded by at most n·u·‖Lᵢ‖‖Lⱼ‖.
+    lengths = length_above(np.einsum("ij,ij->i", L, L))
+    rounding = relative_error(n) * lengths * lengths.sum()
+    rounding += relative_error(1) * shifted.diagonal()  # that of the shift
+    shifted -= L @ L.T
+    row_sums = np.abs(shifted, out=shifted).sum(axis=1) + gram.radius.sum(axis=1) + rounding
+    return bool(rounded_up(row_sums.max()) <= bound)
 
 
 def is_semidefinite(gram: Numbers) -> bool:

@@ -269,11 +269,17 @@ _NAMED: dict[str, tuple[Callable[..., Kernel], tuple[str, ...]]] = {
 }
 
 
-def named_kernel(name: str, **options: Any) -> Kernel:
-    """Build a kernel from the words of a command line or a file. None means not given."""
+def options_of_kernel(name: str) -> tuple[str, ...]:
+    """Return the names of the numbers that the kernel of this name takes."""
     if name not in _NAMED:
         raise unknown_name("kernel", name, _NAMED)
-    build, takes = _NAMED[name]
+    return _NAMED[name][1]
+
+
+def named_kernel(name: str, **options: Any) -> Kernel:
+    """Build a kernel from the words of a command line or a file. None means not given."""
+    takes = options_of_kernel(name)
+    build, _ = _NAMED[name]
     given = {option: value for option, value in options.items() if value is not None}
     for option in given:
         if option not in takes:

@@ -23,3 +23,9 @@ MAX_DEGREE = 100
 """The highest degree of a polynomial kernel, which takes one product for each degree."""
 MAX_POWER_BITS = 10_000
 """The bits of gamma or coef0 raised to the degree. Exact work on longer ones would never end."""
+TABLE_TILE = 256
+"""The side of a tile in which a table of kernel values is worked out."""
+TABLE_TERMS = 48
+"""The rows of such a table that are added at once. A bound on rounding grows with this number."""
+TABLE_FLOOR = 1e-3
+"""A table's values below this share of the largest have an absolute bound on their error."""

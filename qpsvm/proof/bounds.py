@@ -18,7 +18,7 @@ from qpsvm.arithmetic.outward import relative_error
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.problem.point import Point
 from qpsvm.problem.problem import Problem
-from qpsvm.problem.spaces import Tick, no_tick
+from qpsvm.problem.spaces import Space, Tick, no_tick
 from qpsvm.proof.bias import Ends, best_shifts, intercept_shifts
 from qpsvm.proof.certificate import REPORTED_ERROR, W_ERROR, Certificate, is_narrow
 from qpsvm.proof.objectives import Model, Objectives
@@ -39,11 +39,18 @@ class _UpperBound(NamedTuple):
 
 
 def certify(
-    problem: Problem, point: Point, arithmetic: Proving, tick: Tick = no_tick
+    problem: Problem,
+    point: Point,
+    arithmetic: Proving,
+    tick: Tick = no_tick,
+    space: Space | None = None,
 ) -> Certificate:
-    """Bound the optimum. A poor point or too short an arithmetic gives wide bounds, never false."""
+    """Bound the optimum. A poor point or too short an arithmetic gives wide bounds, never false.
+
+    A `space` stands in for the problem's own, and must enclose the same inner products.
+    """
     with arithmetic.active():
-        objectives = Objectives(problem, arithmetic, tick)
+        objectives = Objectives(problem, arithmetic, tick, space)
         certificate, dual = _bounded(objectives, arithmetic, point)
         return with_intercept_radius(objectives, certificate, dual)
 

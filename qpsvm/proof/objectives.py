@@ -12,7 +12,7 @@ from qpsvm.arithmetic.outward import positive_product, positive_sum
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.problem.point import nonzero_rows
 from qpsvm.problem.problem import Problem
-from qpsvm.problem.spaces import KernelSpace, Tick, no_tick
+from qpsvm.problem.spaces import KernelSpace, Space, Tick, no_tick
 from qpsvm.proof.settings import NEGLIGIBLE_ROUNDINGS
 
 
@@ -34,10 +34,16 @@ class Objectives:
     Feasibility is the caller's to establish. Use inside `with arithmetic.active():`.
     """
 
-    def __init__(self, problem: Problem, arithmetic: Arithmetic, tick: Tick = no_tick) -> None:
+    def __init__(
+        self,
+        problem: Problem,
+        arithmetic: Arithmetic,
+        tick: Tick = no_tick,
+        space: Space | None = None,
+    ) -> None:
         self.problem = problem
         self.arithmetic = arithmetic
-        self.space = problem.space(arithmetic, tick)
+        self.space = space or problem.space(arithmetic, tick)
         self.a = arithmetic.scalar(problem.a)
         self.q = arithmetic.read(problem.intercepts.q)
         self.costs = problem.costs.read(arithmetic)

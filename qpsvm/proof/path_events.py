@@ -29,18 +29,31 @@ class Sides:
 
     def within(self, piece: Piece) -> Array:
         """Return the sign of margin − 1 for each row, with b at the middle of its interval."""
+        sides = self._at_pinned_b(piece)
+        return self._moved(sides, self._free_direction(sides))
+
+    def freedom_of_b(self, piece: Piece) -> tuple[int, Array]:
+        """Return the way, −1, 0 or 1, in which b can move at no cost, and the rows that stop it."""
+        sides = self._at_pinned_b(piece)
+        direction = self._free_direction(sides)
+        return direction, np.flatnonzero(sides * self._labels * direction < 0)
+
+    def _at_pinned_b(self, piece: Piece) -> Array:
         sides = piece.basis.copy()
         sides[piece.level] = ON
-        if not self._has_free_bias:
-            return np.asarray(sides)
-        on = np.flatnonzero(sides == ON)
-        for direction in (-1, 1):
-            # b can move this way at no cost if the rows that are then inside are in balance.
-            moved = sides.copy()
-            moved[on] = self._labels[on] * direction
-            if self._is_balanced(moved == INSIDE):
-                return np.asarray(moved)
         return np.asarray(sides)
+
+    def _free_direction(self, sides: Array) -> int:
+        """b can move one way at no cost if the rows that are then inside are in balance."""
+        if self._has_free_bias:
+            for direction in (-1, 1):
+                if self._is_balanced(self._moved(sides, direction) == INSIDE):
+                    return direction
+        return 0
+
+    def _moved(self, sides: Array, direction: int) -> Array:
+        """Return the sides once b has moved a little in this direction."""
+        return np.where(sides == ON, self._labels * direction, sides)
 
     def changes(self, pieces: Sequence[Piece], tick: Tick) -> Iterator[tuple[int, Array, Array]]:
         """Yield each joint at which a row changes sides, with all sides before it and after it.

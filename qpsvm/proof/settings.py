@@ -26,3 +26,11 @@ MAX_FORECAST_ENTRIES = 2**18
 """About the most numbers in one array while steps of a path are proved together."""
 STEPS_WITHOUT_FORECAST = 8
 """The steps of a path that are taken one by one after a forecast was of no use."""
+AT_CAP = 1 - 1e-13
+"""For the error bound, a multiplier with this share of its cap is taken to be at it."""
+MAX_LOOSE_CONSTRAINTS = 2_000
+"""The most rows on the margin whose Gram matrix is proved definite, in some tenths of a second."""
+ERROR_BOUND_SHARES = 1e-3, 3e-2
+"""The error bound tries for these shares of the gap's radius. A smaller one needs a larger λ."""
+ERROR_BOUND_ROUNDS = 2
+"""How often the radii of w and of b take turns to sharpen each other."""

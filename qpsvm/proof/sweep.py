@@ -158,9 +158,9 @@ class Sweep:
             return False
         rivals = test.doubtful.copy()
         rivals[test.first] = False
-        return self._are_ties(test.arithmetic, test.final_values[rivals])
+        return self.are_ties(test.arithmetic, test.final_values[rivals])
 
-    def _are_ties(self, arithmetic: Proving, values: Value) -> bool:
+    def are_ties(self, arithmetic: Proving, values: Value) -> bool:
         """Whether values that no sign was proved for, if there are any, are to be taken as 0."""
         if values.shape[0] == 0 or arithmetic is RATIONALS:
             return True
@@ -181,7 +181,7 @@ class Sweep:
                 if arithmetic.positive(-values).any():
                     return False
                 doubtful = ~arithmetic.positive(values)
-                if self._are_ties(arithmetic, values[doubtful]):
+                if self.are_ties(arithmetic, values[doubtful]):
                     return True
                 watched = watched[doubtful]
         return False

@@ -109,13 +109,16 @@ class Classifier:
 
     def evaluate(self, arithmetic: Proving, rows: Numbers) -> Value:
         """Return f(x), (rows, outputs), in one arithmetic."""
+        return self.products(arithmetic, rows) + arithmetic.read(self.bias)
+
+    def products(self, arithmetic: Proving, rows: Numbers) -> Value:
+        """Return w·φ(x), (rows, outputs), which is f(x) without its bias."""
         space: Space
         if self.vectors is None:  # a row of a Gram matrix is a row of features, whose weights are β
             space = FeatureSpace(arithmetic, arithmetic.read(rows[:, self.support]))
         else:
             space = self.kernel.against(arithmetic, rows, self.vectors)
-        scores = space.scores(arithmetic.read(self.weights), np.arange(len(self.support)))
-        return scores + arithmetic.read(self.bias)
+        return space.scores(arithmetic.read(self.weights), np.arange(len(self.support)))
 
 
 def predicted_classes(classes: Array, scores: Array) -> Array:

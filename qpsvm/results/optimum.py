@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float
+from qpsvm.arithmetic.threads import cached_property
 from qpsvm.errors import InputError
 from qpsvm.formulations.catalogue import WHY_ZERO, Loss
 from qpsvm.formulations.formulation import Formulation
@@ -24,6 +25,11 @@ from qpsvm.rendering.text import Report, number, rounded_up
 from qpsvm.results import settings
 from qpsvm.results.classifier import Classifier, predicted_classes, ranked_scores
 from qpsvm.results.exact import Exact
+from qpsvm.results.optimal_set import OptimalSet
+from qpsvm.results.proved_predictions import ProvedPredictions
+
+Sharpen = Callable[["Optimum"], "Optimum | None"]
+"""Solves an optimum's problem again with smaller radii, if it can. The solver supplies it."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +65,7 @@ class Evidence:
     """The distance from the point's w to the optimal w, before the point is rounded to floats."""
     margins: Array | None = None
     """The point's margins, which the proof has worked out to 1e-8."""
+    sharpen: Sharpen | None = None
 
     def solved(self) -> tuple[Posed, Point]:
         """Return the problem and the point, which a loaded key lacks until it is verified."""
@@ -70,7 +77,7 @@ class Evidence:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Optimum(Report):
+class Optimum(Report, ProvedPredictions):
     """The optimum of one problem, with `lower <= true optimum <= upper` proved.
 
     The shapes are for n rows, d features and, in a joint multiclass problem, m classes.
@@ -180,7 +187,14 @@ class Optimum(Report):
                 value.flags.writeable = False
 
     @classmethod
-    def of(cls, certificate: Certificate, search: Provenance, *, exact: bool) -> Optimum:
+    def of(
+        cls,
+        certificate: Certificate,
+        search: Provenance,
+        *,
+        exact: bool,
+        sharpen: Sharpen | None = None,
+    ) -> Optimum:
         """Return the optimum that a certificate proves, with its fractions if `exact`."""
         problem = certificate.problem
         assert isinstance(problem, Posed)
@@ -210,6 +224,7 @@ class Optimum(Report):
             shifts=certificate.shifts,
             w_radius=certificate.w_radius,
             margins=certificate.margins if certificate.is_tight else None,
+            sharpen=sharpen,
         )
         return cls(
             formulation=problem.form,
@@ -285,6 +300,38 @@ class Optimum(Report):
         if self.formulation.task == "targets":
             return scores
         return np.where(scores < 0, -1, 1)
+
+    @cached_property
+    def optimal_sets(self) -> list[OptimalSet]:
+        """Internal: what is proved of all optima, as far as it bears on prediction."""
+        evidence = self.evidence
+        evidence.solved()
+        if self.formulation.penalty == "l1":
+            raise InputError(
+                "An l1 penalty may have many optimal w, so their predictions cannot be bounded."
+            )
+        has_offset = self.formulation.bias != "none" or self.formulation.task == "nothing"
+        is_exact = self.exact is not None and evidence.w_radius == 0
+        optimal_set = OptimalSet(
+            classifier=evidence.classifier,
+            w_radius=evidence.w_radius,
+            offsets=self._offsets(self).astype(float),
+            offset_radius=self.b_radius if has_offset else 0.0,
+            delta=self.delta,
+            exact_offsets=self._offsets(self.exact) if self.exact and is_exact else None,
+            sharpen=self._sharper_set,
+        )
+        return [optimal_set]
+
+    def _offsets(self, values: Optimum | Exact) -> Array:
+        """Return the interval, (2, outputs), of what a score adds to w·φ(x): b, or −ρ."""
+        if self.formulation.task == "nothing":
+            return -np.array(values.rho_interval, dtype=object)[::-1, None]
+        return np.array(values.b_interval, dtype=object).reshape(2, -1)
+
+    def _sharper_set(self) -> OptimalSet | None:
+        sharper = self.evidence.sharpen and self.evidence.sharpen(self)
+        return sharper.optimal_sets[0] if sharper else None
 
     def facts(self) -> list[tuple[str, str]]:
         """Return the lines of the report, as (name, text)."""

@@ -12,11 +12,13 @@ from qpsvm.arithmetic.numbers import Array
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.rendering.text import Report, label, number
 from qpsvm.results.classifier import predicted_classes, ranked_scores
+from qpsvm.results.optimal_set import OptimalSet
 from qpsvm.results.optimum import Optimum
+from qpsvm.results.proved_predictions import ProvedPredictions
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Reduction(Report):
+class Reduction(Report, ProvedPredictions):
     """One certified `Optimum` for each class ("ovr") or pair of classes ("ovo").
 
     In a pair the second class is positive. A part's arrays run over all rows of the data, with
@@ -59,6 +61,11 @@ class Reduction(Report):
     def predict(self, X: Any) -> Array:
         """Return the class of highest score, or of most votes. A tie goes to the first."""
         return predicted_classes(self.classes, self.by_class(self.decision_function(X)))
+
+    @property
+    def optimal_sets(self) -> list[OptimalSet]:
+        """Internal: what is proved of all optima of each part."""
+        return [part.optimal_sets[0] for part in self.parts.values()]
 
     def facts(self) -> list[tuple[str, str]]:
         """Return the lines of the report, as (name, text)."""

@@ -3,6 +3,9 @@
 SCORE_ERROR = 1e-9
 """A score is worked out again if its bounds are further apart than this share of 1 + its size."""
 
+SCORE_BITS = 320
+"""The precision in which scores are bounded if the weights are long floats. It is above theirs."""
+
 TIE = 1e-12
 """Without fractions, a lead of this share of the scores counts as a tie: rounding can cause it."""
 

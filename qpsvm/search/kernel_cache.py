@@ -12,6 +12,7 @@ import numpy as np
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.arithmetic.threads import cached_property, in_threads
+from qpsvm.problem.kernel_table import KernelTable
 from qpsvm.problem.problem import Problem
 from qpsvm.problem.spaces import Space, blocks
 from qpsvm.search import settings
@@ -135,3 +136,31 @@ class KernelCache:
         width = max(width, height * width // len(examples))
         bands = blocks(len(examples), height)
         in_threads(fill, [(band, span) for band in bands for span in blocks(self._size, width)])
+
+
+class FullCache(KernelCache):
+    """The cache of a problem whose examples are at `places` in a table that has every value.
+
+    It never changes, so threads can share the table.
+    """
+
+    def __init__(self, table: KernelTable, places: Array, clock: Clock) -> None:
+        self._clock = clock
+        self._values = table.values
+        self._places = places.astype(np.uintp)
+        self._size = len(table.values)
+        self._rows_computed = 0
+        self._seconds = 0.0
+
+    def block(self, examples: Array, out: Array) -> None:
+        from qpsvm.search.smo_loops import copy_block
+
+        places = self._places[examples]
+        lines = np.arange(len(places), dtype=np.uintp)
+        copy_block(self._clock, self._values, places, places, out, lines)
+
+    def scores(self, examples: Array, beta: Array) -> Array:
+        scores = np.zeros((beta.shape[1], self._size))
+        for amounts, out in zip(beta.T, scores, strict=True):
+            self._add_rows(self._places[examples[amounts != 0]], amounts[amounts != 0], out)
+        return scores.T[self._places]

@@ -225,6 +225,15 @@ NNLS_STEPS_A_WEIGHT = 50
 FAINT_WEIGHT = 1e-6
 """In another solver's answer, a weight below this share of the largest is taken for 0."""
 
+# Leaving one row out
+
+LEAVE_ONE_OUT_MARGIN = 1.5
+"""Rows with a larger margin are unlikely to become support vectors when one other row leaves."""
+LEAVE_ONE_OUT_TOLERANCES = 1e-3, 1e-4, 1e-6, 1e-9
+"""A fold is solved to each of these violations in turn, until its gap is small beside the score."""
+PUSH_SHARE = 0.1
+"""The left-out row's score is pushed to this share of what it was."""
+
 # Choosing a method
 
 FEW_ROWS = 300

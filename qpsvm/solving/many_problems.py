@@ -34,8 +34,7 @@ def solve_all(
     parts: list[Posed], clock: Clock, exact: bool, solver: str | None, n_jobs: int | None
 ) -> list[Optimum]:
     """Return the optimum of each part, in order."""
-    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
-        raise InputError(f"The number of jobs must be 1 or more, or -1 for all, not {n_jobs!r}.")
+    workers = count_workers(n_jobs)
     if len(parts) == 1:
         return [solve_problem(parts[0], clock, exact=exact, solver=solver)]
 
@@ -47,7 +46,7 @@ def solve_all(
     tasks = [[parts[place] for place in chain] for chain in chains]
     clock.report(f"{len(parts)} independent problems")
 
-    if _has_workers(n_jobs):
+    if workers > 1:
         import joblib
 
         work = joblib.delayed(_solve_chain)
@@ -55,7 +54,7 @@ def solve_all(
         solved = joblib.Parallel(n_jobs)(work(worker_clock, exact, solver, task) for task in tasks)
     else:
         solve_chain = partial(_solve_chain, clock, exact, solver)
-        is_worth_threads = is_search and not exact and _is_mostly_compiled(parts)
+        is_worth_threads = is_search and not exact and is_mostly_compiled(parts)
         with one_blas_thread():
             if n_jobs is None and is_worth_threads:
                 solved = in_threads(solve_chain, tasks)
@@ -68,16 +67,18 @@ def solve_all(
     return [optima[place] for place in range(len(parts))]
 
 
-def _has_workers(n_jobs: int | None) -> bool:
-    """Whether `n_jobs`, or `joblib.parallel_config`, asks for joblib's workers."""
+def count_workers(n_jobs: int | None) -> int:
+    """Return how many of joblib's workers `n_jobs`, or `joblib.parallel_config`, asks for."""
+    if n_jobs is not None and (not isinstance(n_jobs, int) or n_jobs == 0):
+        raise InputError(f"The number of jobs must be 1 or more, or -1 for all, not {n_jobs!r}.")
     if n_jobs is None and "joblib" not in sys.modules:
-        return False
+        return 1
     import joblib
 
-    return bool(joblib.effective_n_jobs(n_jobs) > 1)
+    return int(joblib.effective_n_jobs(n_jobs))
 
 
-def _is_mostly_compiled(parts: Sequence[Posed]) -> bool:
+def is_mostly_compiled(parts: Sequence[Posed]) -> bool:
     """Small parts spend their time in Python, where threads only get in each other's way."""
     if all(part.is_linear for part in parts):
         entries = np.mean([part.X.floats.size for part in parts])
@@ -113,18 +114,19 @@ def _solve_chain(
     cache = KernelCache(parts[0], clock) if len(parts) > 1 and not parts[0].is_linear else None
     optima: list[Optimum] = []
     for part in parts:
-        start = _start_from(optima[-1], part) if optima else None
+        start = start_from(optima[-1], part) if optima else None
         optima.append(
             solve_problem(part, clock, exact=exact, solver=solver, start=start, cache=cache)
         )
     return optima
 
 
-def _start_from(neighbour: Optimum, problem: Posed) -> Point | None:
+def start_from(neighbour: Optimum, problem: Posed) -> Point | None:
     """Return a neighbour's point as a start, if its problem differs only in the cost of slack."""
     earlier, point = neighbour.evidence.solved()
-    strength = earlier.form.strength
-    if earlier.part != problem.part or problem.form.replace(**strength) != earlier.form:
+    if earlier.part != problem.part or earlier.form.name != problem.form.name:
+        return None
+    if problem.form.replace(**earlier.form.strength) != earlier.form:
         return None
     if problem.form.nu is not None or problem.hard.any():
         return None

@@ -17,6 +17,7 @@ from qpsvm.search.kernel_cache import KernelCache
 from qpsvm.solving.limits import OUT_OF_MEMORY, Clock, refuse_large_weights
 from qpsvm.solving.precision import Refinement
 from qpsvm.solving.settings import MAX_CLASSROOM_CONSTRAINTS, MAX_CLASSROOM_ENTRIES, STATEMENT_COST
+from qpsvm.solving.sharpening import Sharpener
 from qpsvm.solving.tidying import point_of
 from qpsvm.solving.true_optimum import fit_to_report
 
@@ -68,7 +69,8 @@ def solve_problem(
     except InfeasibleError as error:
         raise NotSeparableError(Witness.of(problem, error.groups, error.u)) from None
     steps = (*first.provenance.steps, *refinement.steps)
-    return Optimum.of(certificate, replace(first.provenance, steps=steps), exact=exact)
+    provenance = replace(first.provenance, steps=steps)
+    return Optimum.of(certificate, provenance, exact=exact, sharpen=Sharpener())
 
 
 def _by_search(

@@ -106,6 +106,10 @@ MAX_LONG_NUMBERS = 200_000
 """The entries of X and of the kernel that may be turned into long numbers, in some seconds."""
 MAX_LONG_NUMBERS_UNASKED = 5_000
 """The same limit in a solve that already has its proof, and so may take only a moment longer."""
+MAX_LONG_KERNEL_VALUES = 20_000
+"""The same limit under a kernel, for a prediction that hangs on the last digits of the optimum."""
+GAP_OF_ROUNDING = 30
+"""Bounds that are within this many roundings of the dual objective gain little by more search."""
 MIN_BITS = 256
 """With fewer bits, an intercept that is truly 0 comes out too large beside a small margin."""
 MAX_GAP_OF_FLOATS = 1e-7

@@ -174,3 +174,11 @@ def test_a_key_does_not_depend_on_the_number_of_threads(kind, rows, form, tmp_pa
             qpsvm.save(qpsvm.solve(X, y, form), tmp_path / f"{threads}.json")
         keys.add((tmp_path / f"{threads}.json").read_bytes())
     assert len(keys) == 1
+
+
+def test_a_grid_of_different_formulations_on_one_kernel():
+    # At this width the two rows do not see each other, so each has a multiplier of its own.
+    kernel = qpsvm.RBF(gamma=1000)
+    forms = [qpsvm.formulation(name, kernel=kernel) for name in ("soft", "nu-svc", "hard")]
+    optima = qpsvm.solve_each([0, 1], [0, 1], forms, solver="newton")
+    assert [best.objective for best in optima] == pytest.approx([1, -1 / 16, 1])

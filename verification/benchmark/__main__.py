@@ -21,6 +21,7 @@ from verification.benchmark.interfaces import check_ratios
 from verification.benchmark.measuring import Measurement, command_seconds, measure
 from verification.benchmark.paths import path_seconds
 from verification.benchmark.problems import EVERYDAY
+from verification.benchmark.tuning import grid_ratio, leave_one_out_ratio
 
 
 @functools.cache
@@ -137,6 +138,18 @@ TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
     "GridSearchCV on 250 rows of 3 classes: over SVC": (
         lambda: grid_search_ratio(arguments().seed, classes=3),
         2,
+    ),
+    "tune 12 settings, 1,000 rows: over GridSearchCV": (
+        lambda: grid_ratio(1_000, arguments().seed),
+        0.333,
+    ),
+    "tune 12 settings, 5,000 rows: over GridSearchCV": (
+        lambda: grid_ratio(5_000, arguments().seed),
+        0.333,
+    ),
+    "tune by leaving one out, 1,000 rows: over scikit-learn": (
+        lambda: leave_one_out_ratio(1_000, arguments().seed),
+        0.05,
     ),
     "check that passes, RBF 5,000 × 30: over the solve": (lambda: checks().passing, 1.3),
     "check that fails, with its diagnosis: over the solve": (lambda: checks().failing, 5),

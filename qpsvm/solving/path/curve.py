@@ -4,29 +4,38 @@ from __future__ import annotations
 
 import bisect
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers, fraction, nearest_float
-from qpsvm.arithmetic.threads import cached_property
-from qpsvm.errors import InputError
+from qpsvm.arithmetic.threads import cached_property, one_blas_thread
+from qpsvm.data.labels import places_of_labels
+from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.parameters import Number
 from qpsvm.problem.point import Point
 from qpsvm.proof.certificate import REPORTED_ERROR
 from qpsvm.proof.path_events import Sides
-from qpsvm.proof.sweep import INSIDE, ON, OUTSIDE, Piece
+from qpsvm.proof.path_labels import NewLabels
+from qpsvm.proof.sweep import INSIDE, ON, OUTSIDE, Piece, Sweep, UndecidedError
 from qpsvm.rendering.text import Report, number
+from qpsvm.results.classifier import Classifier
 from qpsvm.results.optimum import Optimum
 from qpsvm.solving.limits import Clock
 from qpsvm.solving.one_problem import solve_problem
+from qpsvm.solving.path.validation import Step, extended, reciprocal, steps_of
 from qpsvm.solving.settings import KNOT_OVERHANG
+from qpsvm.solving.solve import deadline
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SIDES = {INSIDE: "inside", ON: "on", OUTSIDE: "outside"}
 
@@ -86,6 +95,51 @@ class Curve(Report):
         alpha = Numbers(self._track.alpha(problem)[:, None])
         start = replace(Point.origin(problem), alpha=alpha)
         return solve_problem(problem, Clock(), exact=exact, start=start)
+
+    def errors(self, X: Any, y: Any, *, time_limit: float | None = None) -> pd.DataFrame:
+        """Return the mistakes on validation rows, as a proved step function of C, or of lam.
+
+        The data frame has a row for each range on which the counts stay the same, in ascending
+        order. Its columns are `C_min` and `C_max`, or `lam_min` and `lam_max`, and these two:
+
+        - `mistakes`, of the optimum that `at` returns, whose b is the middle of its interval;
+        - `uncertain`, the rows whose label depends on which optimal b is taken.
+
+        Notes
+        -----
+        The ends of a range are as accurate as the breakpoints, and the counts hold between them. A
+        range that is narrower than that accuracy is not listed. A label that the training data
+        lacks is always a mistake.
+
+        Examples
+        --------
+        >>> from qpsvm import path
+        >>> path([-1, 1], ["no", "yes"]).errors([3, -1], ["no", "no"])
+           C_min  C_max  mistakes  uncertain
+        0  0.000  0.125         1          2
+        1  0.125  0.250         1          1
+        2  0.250    inf         1          0
+        """
+        import pandas as pd  # slow to load
+
+        problem = self._track.problem
+        rows = Classifier.of(problem, Point.origin(problem)).rows(X)
+        truth = places_of_labels(self.classes, y, rows.shape[0])
+        is_in_lam = self.parameter == "lam"
+        span = tuple(map(reciprocal, self.range[::-1])) if is_in_lam else self.range
+        steps = self._track.steps(rows, truth, span, Clock(deadline(time_limit)))
+
+        inner_ends = [step.start for step in steps[1:]]
+        if is_in_lam:
+            inner_ends = [reciprocal(t) for t in reversed(inner_ends)]
+            steps.reverse()
+        columns = {
+            f"{self.parameter}_min": [self.range[0], *inner_ends],
+            f"{self.parameter}_max": [*inner_ends, self.range[1]],
+            "mistakes": [step.mistakes for step in steps],
+            "uncertain": [step.uncertain for step in steps],
+        }
+        return pd.DataFrame(columns)
 
     @cached_property
     def knots(self) -> Array:
@@ -188,6 +242,22 @@ class Track:
             shares[on] = (piece.mu[:, 0] / t + piece.mu[:, 1]) / self._caps[on]
         # Repeated rows each take the same share of their own cap.
         return np.asarray(np.nan_to_num(shares).clip(0, 1)[self.places] * posed.costs.read(FLOATS))
+
+    def steps(self, X: Numbers, truth: Array, span: Sequence[float], clock: Clock) -> list[Step]:
+        """Return the mistakes on new rows, as t runs over `span`. See `steps_of` for `truth`."""
+        sweep = Sweep(self.merged, clock, exact=False)
+        assert isinstance(sweep.problem, Posed)
+        labels = NewLabels(sweep, extended(sweep.problem, X))
+        stretches = labels.stretches(self.pieces, [span[0], *self.joints, span[1]])
+        try:
+            with one_blas_thread():
+                return steps_of(stretches, truth, labels.accuracy)
+        except OutOfTimeError:
+            raise NotCertifiedError("The time limit was reached while counting.") from None
+        except UndecidedError:
+            raise NotCertifiedError(
+                "The kernel's values are too rough to tell where a validation row changes sides."
+            ) from None
 
     @cached_property
     def _caps(self) -> Array:

@@ -1,0 +1,165 @@
+"""How the labels of new rows change along the path of a binary hinge.
+
+Within a piece, w·φ(x) and the b that the basis pins are lines p + t·q, so each score changes sign
+at most once. Where b has an interval, the pinned b is one end of it. The other end lies further by
+the *room*: the least distance by which b can move before another row meets its margin. That is the
+least of some lines, so the piece is cut again wherever another line becomes the least.
+
+Every sign is proved, in the arithmetics of the sweep. A t at which a sign changes is proved to the
+relative accuracy of a breakpoint, and nothing is claimed of the labels that close to such a t.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qpsvm.arithmetic.base import Proving, Value
+from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.problem.problem import Problem
+from qpsvm.proof.certificate import REPORTED_ERROR
+from qpsvm.proof.kkt import Equations
+from qpsvm.proof.path_events import Sides
+from qpsvm.proof.sweep import INSIDE, ON, Piece, Sweep, UndecidedError
+
+
+class Stretch(NamedTuple):
+    """From t = `start` up to the next stretch, the labels of the new rows stay the same."""
+
+    start: float
+    is_positive: Array
+    """(3, rows): which scores are above 0 at the least b, at the middle one and at the greatest."""
+
+
+class _Signs(NamedTuple):
+    """The signs of some lines between two values of t. Each array is (lines,)."""
+
+    first: Array
+    """−1, 0 or 1, just after the start."""
+    roots: Array
+    """The t at which the sign turns round, or infinity if it does not."""
+
+
+class NewLabels:
+    """Follows the labels of new rows through the pieces that a sweep has proved.
+
+    `extended` is the sweep's problem with the new rows after its own, as examples of the positive
+    class that stay at μ = 0.
+    """
+
+    def __init__(self, sweep: Sweep, extended: Problem) -> None:
+        self.sweep = sweep
+        self.extended = extended
+        self.sides = Sides(sweep.problem)
+        self.new_rows = np.arange(sweep.problem.layout.size, extended.layout.size)
+        self.accuracy = max(REPORTED_ERROR, sweep.tie)
+        self._equations: dict[Proving, Equations] = {}
+
+    def stretches(self, pieces: Sequence[Piece], ends: Sequence[float]) -> Iterator[Stretch]:
+        """Yield the stretches in order. Piece k runs from t = `ends[k]` to `ends[k + 1]`."""
+        for piece, (start, stop) in zip(pieces, itertools.pairwise(ends), strict=True):
+            self.sweep.clock()
+            if start * (1 + self.accuracy) < stop * (1 - self.accuracy):
+                yield from self._of_piece(piece, start, stop)
+
+    def _of_piece(self, piece: Piece, start: float, stop: float) -> list[Stretch]:
+        """Try each arithmetic, until one proves every sign."""
+        for _, arithmetic in self.sweep.stages:
+            with arithmetic.active():
+                try:
+                    return list(self._stretches_in(arithmetic, piece, start, stop))
+                except (UndecidedError, ZeroDivisionError):
+                    continue
+        raise UndecidedError
+
+    def _stretches_in(
+        self, arithmetic: Proving, piece: Piece, start: float, stop: float
+    ) -> Iterator[Stretch]:
+        direction, blocking = self.sides.freedom_of_b(piece)
+        excesses = self._excesses(arithmetic, piece, np.concatenate([self.new_rows, blocking]))
+        scores = excesses[: len(self.new_rows)] + np.array([1, 0])
+        if direction == 0:
+            for t, is_positive in _in_order(self._signs(arithmetic, scores, start, stop), start):
+                yield Stretch(t, np.tile(is_positive, (3, 1)))
+            return
+
+        rooms = excesses[len(self.new_rows) :] * piece.basis[blocking, None]
+        while start < stop:
+            place, end = self._least(arithmetic, rooms, start, stop)
+            moved = scores + rooms[place] * direction
+            by_b = [scores, scores + moved, moved][::direction]  # the middle one is doubled
+            signs = self._signs(arithmetic, arithmetic.stack(by_b), start, end)
+            for t, is_positive in _in_order(signs, start):
+                yield Stretch(t, is_positive.reshape(3, -1))
+            start = end
+
+    def _excesses(self, arithmetic: Proving, piece: Piece, rows: Array) -> Value:
+        """Return margin − 1 of some rows that are not ON, as lines (rows, 2)."""
+        if arithmetic not in self._equations:
+            equations = Equations(self.extended, arithmetic, self.sweep.clock, as_lines=True)
+            self._equations[arithmetic] = equations
+        equations = self._equations[arithmetic]
+        keys = np.append(piece.basis == INSIDE, np.zeros(len(self.new_rows))).astype(int)
+        equations.hold(keys)
+        on = np.flatnonzero(piece.basis == ON)
+        basic = np.column_stack([on, np.ones_like(on)])
+        watched = np.column_stack([rows, 1 - keys[rows]])
+        reduced_costs = equations.solve(basic, self.extended.intercepts.free, watched).reduced_costs
+        # The reduced cost is 1 − margin for a row outside, and the negative of that for one inside.
+        return reduced_costs * (2 * keys[rows, None] - 1)
+
+    def _least(
+        self, arithmetic: Proving, lines: Value, start: float, stop: float
+    ) -> tuple[int, float]:
+        """Return the place of a line that is least just after `start`, and until when it is."""
+        places = np.arange(lines.shape[0])
+        guesses = arithmetic.floats(lines) @ [1, start]
+        place = int(guesses.argmin())
+        while True:
+            others = places[places != place]
+            leads = self._signs(arithmetic, lines[others] - lines[place], start, stop)
+            if (leads.first >= 0).all():
+                return place, float(leads.roots.min(initial=stop))
+            lower = others[leads.first < 0]
+            place = int(lower[guesses[lower].argmin()])
+
+    def _signs(self, arithmetic: Proving, lines: Value, start: float, stop: float) -> _Signs:
+        """Prove the signs of lines (lines, 2), or raise `UndecidedError`."""
+        # Each end is moved inwards, as a root that is closer to it could not be told from it.
+        inner_start = start * (1 + self.accuracy)
+        inner_stop = max(stop * (1 - self.accuracy), inner_start)
+        first = self._sign_at(arithmetic, lines, inner_start)
+        last = self._sign_at(arithmetic, lines, inner_stop)
+        # A line that is 0 at one end has the sign of the other.
+        first = np.where(first == 0, last, first)
+        turns = first * last < 0
+        roots = np.full(len(first), math.inf)
+        if turns.any():
+            times = -lines[turns, 0] / lines[turns, 1]
+            if not self.sweep.is_precise(arithmetic, times).all():
+                raise UndecidedError
+            roots[turns] = np.clip(arithmetic.floats(times), inner_start, inner_stop)
+        return _Signs(first, roots)
+
+    def _sign_at(self, arithmetic: Proving, lines: Value, t: float) -> Array:
+        """Return each line's sign at t, which may be 0 or infinite. There it is that of p or q."""
+        values = lines[:, 1] if t == math.inf else lines[:, 0] + lines[:, 1] * arithmetic.scalar(t)
+        signs = arithmetic.positive(values).astype(int) - arithmetic.positive(-values)
+        is_last_word = arithmetic is RATIONALS or self.sweep.are_ties(
+            arithmetic, values[signs == 0]
+        )
+        if not is_last_word:
+            raise UndecidedError
+        return np.asarray(signs)
+
+
+def _in_order(signs: _Signs, start: float) -> Iterator[tuple[float, Array]]:
+    """Yield `start` and each root in ascending order, with marks on the lines then above 0."""
+    yield start, signs.first > 0
+    for root in np.unique(signs.roots[signs.roots < math.inf]):
+        yield float(root), np.where(signs.roots <= root, -signs.first, signs.first) > 0

@@ -1,0 +1,219 @@
+"""Which labels the optima of a problem can give a row, and how many mistakes they can make.
+
+An answer is a list of `OptimalSet`s, one for each part of a reduction, and a `Rule` that turns
+their scores into a label. A row can be left open for two reasons: because the optima really
+disagree on it, or because the bounds are too wide. Only in the second case are they sharpened.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qpsvm.arithmetic.balls import BALLS, Ball
+from qpsvm.arithmetic.numbers import Array, Numbers, each, float_below, rational
+from qpsvm.arithmetic.outward import rounded_up
+from qpsvm.formulations.formulation import Formulation
+from qpsvm.results.optimal_set import NewRows, OptimalSet, Scores, side_by_side
+
+
+class Range(NamedTuple):
+    """Bounds on a figure, such as the number of mistakes, over all optima."""
+
+    least: float
+    most: float
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How a formulation with so many `classes` makes a label of a row's scores."""
+
+    form: Formulation
+    classes: int
+
+    def possible(self, low: Array, high: Array) -> Array:
+        """Mark the classes, (rows, classes), that scores between `low` and `high` may give.
+
+        A row with one mark is certain, and a row with several can really get more than one label.
+        """
+        if self.form.task == "nothing":  # the boundary belongs to the one class
+            return np.hstack([low < 0, high >= 0]).astype(bool)
+        if low.shape[1] == 1:
+            return np.hstack([low <= 0, high > 0]).astype(bool)
+        if self.form.multiclass == "ovo":
+            return _may_lead(self._votes(low > 0, high <= 0), self._votes(high > 0, low <= 0))
+        return _may_lead(low, high)
+
+    def _votes(self, second_wins: Array, first_wins: Array) -> Array:
+        """Count each class's wins, (rows, classes), from marks on the pairs, (rows, pairs)."""
+        first, second = np.triu_indices(self.classes, 1)
+        unit_vectors = np.eye(self.classes)
+        return np.asarray(second_wins @ unit_vectors[second] + first_wins @ unit_vectors[first])
+
+    def depends_on(self, scores: Scores) -> bool:
+        """Whether narrower bounds on one part's scores could rule a label out."""
+        if self.form.multiclass != "ovo":
+            return True
+        return bool((self.possible(*scores.outer()) != self.possible(*scores.inner())).any())
+
+
+def _may_lead(low: Array, high: Array) -> Array:
+    """Mark the classes that no other surely beats. In a tie the earlier class wins."""
+    none = np.full((len(low), 1), -np.inf)
+    best_earlier = np.maximum.accumulate(np.hstack([none, low[:, :-1]]), axis=1)
+    best_later = np.maximum.accumulate(np.hstack([none, low[:, :0:-1]]), axis=1)[:, ::-1]
+    is_beaten = (best_earlier >= high) | (best_later > high)
+    return ~is_beaten.astype(bool)
+
+
+class _Look:
+    """The scores of some rows, and the labels that they leave possible."""
+
+    def __init__(self, rule: Rule, parts: Sequence[OptimalSet], rows: NewRows) -> None:
+        self.rule = rule
+        self.parts = parts
+        self.rows = rows
+        self.scores = [part.scores(rows) for part in parts]
+        self.low, self.high = side_by_side([scores.outer() for scores in self.scores])
+        self.possible = rule.possible(self.low, self.high)
+        self.is_open = self.possible.sum(axis=1) > 1
+
+    def is_blurred(self) -> Array:
+        """Mark the open rows on which narrower bounds might leave fewer labels possible."""
+        reached = self.rule.possible(*side_by_side([scores.inner() for scores in self.scores]))
+        return np.asarray(self.is_open & (reached != self.possible).any(axis=1))
+
+    def closer(self, is_chosen: Array) -> _Look | None:
+        """Return a look at the marked rows with sharper bounds, or None if there are none."""
+        if not is_chosen.any():
+            return None
+        parts = []
+        for part, scores in zip(self.parts, self.scores, strict=True):
+            chosen = scores._replace(below=scores.below[is_chosen], above=scores.above[is_chosen])
+            sharper = part.sharper if self.rule.depends_on(chosen) else None
+            parts.append(sharper or part)
+        if parts == list(self.parts):
+            return None
+        return _Look(self.rule, parts, self.rows.chosen(np.flatnonzero(is_chosen)))
+
+
+class Predictions(NamedTuple):
+    """Bounds on each score over all optima, (rows, outputs), and the labels that are possible."""
+
+    low: Array
+    high: Array
+    possible: Array
+
+
+def predictions(rule: Rule, parts: Sequence[OptimalSet], rows: NewRows) -> Predictions:
+    """Return what all optima predict. The bounds are sharpened where a label hangs on them."""
+    first = _Look(rule, parts, rows)
+    low, high, possible = found = Predictions(first.low, first.high, first.possible)
+    places = np.arange(len(low))
+    look = None if rule.form.task == "targets" else first
+    while look is not None:
+        low[places] = np.maximum(low[places], _floats_below(look.low))
+        high[places] = np.minimum(high[places], 0.0 - _floats_below(-look.high))
+        possible[places] &= look.possible
+        is_blurred = look.is_blurred()
+        places = places[is_blurred]
+        look = look.closer(is_blurred)
+    return found
+
+
+def _floats_below(values: Array) -> Array:
+    """Round down an array of floats and `Fraction`s."""
+    if values.dtype == float:
+        return values
+    rounded = each(lambda x: x if isinstance(x, float) else float_below(rational(x)), values)
+    return rounded.astype(float)
+
+
+def mistakes(rule: Rule, parts: Sequence[OptimalSet], rows: NewRows, truth: Array) -> Range:
+    """Bound the number of rows whose label is not `truth`, (rows,), a place among the classes.
+
+    With one output, a single b serves all rows, and each bound is the count of some optimum unless
+    a score stays within its error of 0. With more outputs, each row is bounded on its own.
+    """
+    least = 0
+    most = len(truth)
+    certain_mistakes = 0
+    look: _Look | None = _Look(rule, parts, rows)
+    while look is not None:
+        is_open = look.is_open
+        may_be_right = look.possible[np.arange(len(truth)), truth]
+        certain_mistakes += int((~may_be_right & ~is_open).sum())
+        truth = truth[is_open]
+        if look.low.shape[1] == 1:
+            of_open_rows, is_sharp = _mistakes_over_b(look.scores[0], is_open, truth)
+        else:
+            of_open_rows = Range(int((~may_be_right[is_open]).sum()), len(truth))
+            is_sharp = not look.is_blurred().any()
+        least = max(least, certain_mistakes + int(of_open_rows.least))
+        most = min(most, certain_mistakes + int(of_open_rows.most))
+        look = None if is_sharp else look.closer(is_open)
+    return Range(least, most)
+
+
+def _mistakes_over_b(scores: Scores, is_chosen: Array, truth: Array) -> tuple[Range, bool]:
+    """Bound the mistakes on the marked rows as b runs over its interval.
+
+    Also say whether both bounds are reached, however the scores lie within their errors.
+    """
+    if len(truth) == 0:
+        return Range(0, 0), True
+    below = scores.below[is_chosen, 0]
+    above = scores.above[is_chosen, 0]
+    is_positive = truth == 1
+    interval = scores.least[0], scores.greatest[0]
+    at_best = _counts_over_b(above[is_positive], below[~is_positive], *interval)
+    at_worst = _counts_over_b(below[is_positive], above[~is_positive], *interval)
+    return Range(at_best.least, at_worst.most), at_best == at_worst
+
+
+def _counts_over_b(
+    of_positives: Array, of_negatives: Array, least: float, greatest: float
+) -> Range:
+    """Return the fewest and the most mistakes of any b in an interval, given each class's w·φ(x).
+
+    A row is called positive if b is above its *threshold* −w·φ(x). So the count is constant from
+    just above one threshold up to the next, and it is enough to try those and the upper end.
+    """
+    positives = np.sort(-of_positives)
+    negatives = np.sort(-of_negatives)
+    thresholds = np.concatenate([positives, negatives, [greatest]])
+    tried = thresholds[(least <= thresholds) & (thresholds <= greatest)]
+    missed_positives = len(positives) - np.searchsorted(positives, tried)
+    counts = missed_positives + np.searchsorted(negatives, tried)
+    return Range(int(counts.min()), int(counts.max()))
+
+
+def squared_error(part: OptimalSet, rows: NewRows, targets: Numbers) -> Range:
+    """Bound Σ (f(x) − y)² over all optima of a regression.
+
+    With the residuals r = y − w·φ(x) and their mean r̄, it is Σ (r − r̄)² + rows·(b − r̄)².
+    """
+    below, above, (least,), (greatest,) = part.scores(rows)
+    count = len(below)
+    with BALLS.active():
+        residuals = BALLS.read(targets) - _between(below[:, 0], above[:, 0])
+        mean = BALLS.total(residuals) / count
+        deviations = residuals - mean
+        scatter = BALLS.total(deviations * deviations)
+
+        def with_offset(offset: Ball) -> tuple[Array, Array]:
+            return BALLS.enclose(scatter + (offset - mean) * (offset - mean) * count)
+
+        # The best b is the mean, moved into the interval. The worst is one of the interval's ends.
+        best = _between(*np.clip(BALLS.enclose(mean), least, greatest))
+        most = max(with_offset(_between(end, end))[1] for end in (least, greatest))
+        return Range(max(float(with_offset(best)[0]), 0.0), float(most))
+
+
+def _between(below: Array, above: Array) -> Ball:
+    """Return balls that hold these intervals. An infinite end leaves nothing known."""
+    middle = below / 2 + above / 2
+    return Ball(middle, rounded_up(np.maximum(above - middle, middle - below)))

@@ -1,0 +1,1 @@
+"""Cross-validation whose counts are proved."""
