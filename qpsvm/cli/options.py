@@ -66,6 +66,7 @@ def _grid_flags() -> Iterator[tuple[str, Any, None]]:
         if name in GRID_OPTIONS:
             (single, _) = get_args(kind)
             kind = GenericAlias(list, single) | None
+            option.help = f"{option.help.removesuffix('.')} (repeatable)."
         yield name, Annotated[kind, option], default
 
 

@@ -8,7 +8,6 @@ from typing import Any, Literal
 
 from qpsvm.formulations.catalogue import Convention, Loss
 from qpsvm.formulations.formulation import Formulation
-from qpsvm.formulations.side_constraints import Row, SideConstraints
 from qpsvm.problem.parameters import shown
 
 NOTATION = (
@@ -203,15 +202,6 @@ def _remark_on_option(form: Formulation, name: str, value: Any) -> str:
             )
         case "class_weight", _:
             return _class_weights(form, value)
-        case "subject_to", SideConstraints():
-            rows = [
-                _side_row(row, constraint.is_equality)
-                for constraint in value.constraints
-                for row in constraint.rows
-            ]
-            return f"The side constraints, with w counted from 0, are {', '.join(rows)}."
-        case "subject_to", _:
-            return "The side constraints are those of subject_to."
         case "mean_over", _:
             return "The n of 1/n is the number of rows."
         case "rest_weight", _:
@@ -229,12 +219,3 @@ def _class_weights(form: Formulation, class_weight: Any) -> str:
     if form.lam and not form.mean_over:
         text += " The n of 1/n is the sum of the rows' weights."
     return text
-
-
-def _side_row(row: Row, is_equality: bool) -> str:
-    """Write one entry of a side constraint, as in "1 w[0] − 2 b ≥ 3"."""
-    terms = [f"{shown(coefficient)} w[{column}]" for column, coefficient in row.w]
-    if row.b:
-        terms.append(f"{shown(row.b)} b")
-    left = " + ".join(terms).replace("+ -", "− ") or "0"
-    return f"{left} {'=' if is_equality else '≥'} {shown(row.h)}"

@@ -45,6 +45,8 @@ class Clock:
         self.listener = listener
         self.is_long_job = False
         """Whether the job is large enough that a pause to compile deserves a line in the log."""
+        self.has_declined_a_step = False
+        """Whether a step was left out because it would have outlasted the time limit."""
         self._thread = threading.get_ident()
 
     def remaining(self) -> float:
@@ -61,6 +63,7 @@ class Clock:
         The step, such as a proof or a factorisation, may use half of the grace period.
         """
         if self.remaining() + GRACE_SECONDS / 2 < seconds:
+            self.has_declined_a_step = True
             raise OutOfTimeError
 
     def with_grace(self) -> Clock:

@@ -37,6 +37,7 @@ from qpsvm.solving.tidying import point_of
 
 _MOST_EXACT_GRAM_ROWS = math.isqrt(MOST_PRECISE_ENTRIES // 8)
 """The largest Gram matrix that is tested in rationals for being exactly semidefinite."""
+_OUT_OF_TIME = "The time limit was reached before the optimum was proved."
 _EXACT = Stage(RATIONALS, RATIONALS)
 
 
@@ -103,13 +104,15 @@ class Refinement:
                         break
                     self.clock()
         except OutOfTimeError:
-            reason = "The time limit was reached before the optimum was proved."
+            reason = _OUT_OF_TIME
         except MemoryError:
             reason = OUT_OF_MEMORY
         except TooLargeError as error:
             reason = str(error)
         except NotCertifiedError as error:
             reason = error.reason
+        if self.clock.has_declined_a_step:  # then whatever went wrong later is due to that
+            reason = _OUT_OF_TIME
         if tight is None:
             raise self.prover.failure(reason or self._out_of_precision())
         return tight

@@ -171,11 +171,19 @@ def test_a_statement_too_large_names_the_alternative():
         qpsvm.solve(np.arange(50_000), np.arange(50_000) % 2, form.replace(kernel=np.dot))
 
 
-def test_too_many_rows_on_the_margin():
+@pytest.mark.parametrize("copies", [1, 2])
+def test_too_many_rows_on_the_margin(copies):
     # Orthogonal rows all lie on the margin, and fractions need the equations of them all.
-    rows = sparse.hstack([sparse.eye_array(16_002)] * 2, format="csr")
+    rows = sparse.hstack([sparse.eye_array(16_002)] * copies, format="csr")
     with pytest.raises(qpsvm.NotCertifiedError, match=r"at most 16,000 × 16,000.*Use a sample"):
         qpsvm.solve(rows, np.arange(16_002) % 2, qpsvm.formulation(C=10), exact=True)
+
+
+@pytest.mark.slow(keep=0)
+def test_a_factorisation_that_would_outlast_the_time_limit_is_not_begun():
+    rows = sparse.eye_array(50_000, format="csr")
+    with pytest.raises(qpsvm.NotCertifiedError, match="time limit"):
+        qpsvm.solve(rows, np.arange(50_000) % 2, qpsvm.formulation(C=10), exact=True, time_limit=99)
 
 
 def test_progress_is_reported_and_nothing_is_printed(capfd):

@@ -139,6 +139,7 @@ class Orthogonal(System):
         self.R = np.zeros((0, 0))
         kept = np.arange(0)
         side = self.work.dimension
+        refuse_large_matrix(min(len(offered), side), self.work.arithmetic)
         block_size = max(side, _MOST_PRODUCTS // (1 + 4 * side**2))
         # Each block of rows is factored together with the independent rows found so far.
         for block in blocks(len(offered), block_size):
