@@ -21,6 +21,7 @@ from verification.benchmark.interfaces import check_ratios
 from verification.benchmark.measuring import Measurement, command_seconds, measure
 from verification.benchmark.paths import path_seconds
 from verification.benchmark.problems import EVERYDAY
+from verification.benchmark.real_jobs import real_job
 from verification.benchmark.tuning import grid_ratio, leave_one_out_ratio
 
 
@@ -68,6 +69,19 @@ def drawn() -> list[random_jobs.Timing]:
     return found
 
 
+@functools.cache
+def real() -> list[random_jobs.Timing]:
+    seed = arguments().seed
+    found = random_jobs.timings(range(seed, seed + REAL_JOBS), real_job)
+    print(f"\n{random_jobs.summary(found)}\n")
+    return found
+
+
+def worst_real(*, is_stated: bool) -> float:
+    return max((timing.ratio for timing in real() if timing.is_stated == is_stated), default=0)
+
+
+REAL_JOBS = 42
 checks = functools.cache(check_ratios)
 class_figures = functools.cache(grading)
 LARGE = "blobs 20,000 × 50"
@@ -134,6 +148,9 @@ TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
     "random jobs: geometric mean": (lambda: random_jobs.geometric_mean(drawn()), 0.5),
     "random jobs: share above 2": (lambda: statistics.mean(t.ratio > 2 for t in drawn()), 0.1),
     "random jobs: worst": (lambda: max(timing.ratio for timing in drawn()), 5),
+    "real files: geometric mean": (lambda: random_jobs.geometric_mean(real()), 0.5),
+    "real files: worst by the search": (lambda: worst_real(is_stated=False), 5),
+    "real files: worst by OSQP or Clarabel": (lambda: worst_real(is_stated=True), None),
     "GridSearchCV on 250 rows: over SVC": (lambda: grid_search_ratio(arguments().seed), 2),
     "GridSearchCV on 250 rows of 3 classes: over SVC": (
         lambda: grid_search_ratio(arguments().seed, classes=3),

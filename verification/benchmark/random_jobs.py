@@ -16,12 +16,14 @@ import numpy as np
 from sklearn.base import clone
 
 import qpsvm
-from verification.benchmark.workloads import job
+from verification.benchmark.workloads import Job, job
 
 SHORTEST_FIT = 0.02
 """A peer's time under so many seconds counts as this."""
 LONGEST_FIT = 30.0
 """A peer that takes longer is stopped, and counts as this. So its ratio is overstated."""
+LONGEST_PROOF = 120.0
+"""A job that qpsvm has not proved by then counts as not proved."""
 _REPEAT_BELOW = 1.0
 """A run that is quicker than so many seconds is only the warm-up, and the next one counts."""
 
@@ -35,6 +37,8 @@ class Timing:
     """Infinite if the job was not proved."""
     accelerated_fit: float | None
     """That of scikit-learn-intelex, if it is installed and has this estimator."""
+    is_stated: bool
+    """Whether the job is of classroom size, and so went to a CVXPY solver."""
 
     @property
     def ratio(self) -> float:
@@ -46,14 +50,14 @@ class Timing:
         )
 
 
-def timings(seeds: Iterable[int]) -> list[Timing]:
+def timings(seeds: Iterable[int], draw: Callable[[int], Job] = job) -> list[Timing]:
     """Time each job, and print it as a row of a table."""
     print("| Seed | Job | scikit-learn | qpsvm | Ratio |\n|---|---|---|---|---|")
     found = []
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # scikit-learn often stops at its limit on iterations
         for seed in seeds:
-            found.append(_timing(seed))
+            found.append(_timing(seed, draw))
             print(found[-1], flush=True)
     return found
 
@@ -83,20 +87,27 @@ def geometric_mean(found: list[Timing]) -> float:
     return statistics.geometric_mean(timing.ratio for timing in found)
 
 
-def _timing(seed: int) -> Timing:
-    name, X, y, estimator = job(seed)
+def _timing(seed: int, draw: Callable[[int], Job]) -> Timing:
+    name, X, y, estimator = draw(seed)
     fit = LONGEST_FIT
-    if _ends_in_time(seed):
+    if _ends_in_time(seed, draw):
         fit = _seconds(lambda: estimator.fit(X, y))
     else:
         estimator.set_params(max_iter=1).fit(X, y)  # a formulation is read from a fitted model
     form = qpsvm.formulation_of(estimator)
+    routes = set()
+
+    def prove() -> None:
+        answer = qpsvm.solve(X, y, form, time_limit=LONGEST_PROOF)
+        routes.update(part.route for part in getattr(answer, "parts", {0: answer}).values())
+
     try:
-        proof = _seconds(lambda: qpsvm.solve(X, y, form), always_repeat=True)
+        proof = _seconds(prove, always_repeat=True)
     except qpsvm.NotCertifiedError:
         proof = np.inf
     twin = _accelerated(estimator) if fit < LONGEST_FIT else None
-    return Timing(seed, name, fit, proof, twin and _seconds(lambda: twin.fit(X, y)))
+    accelerated_fit = twin and _seconds(lambda: twin.fit(X, y))
+    return Timing(seed, name, fit, proof, accelerated_fit, bool(routes - {"newton"}))
 
 
 def _seconds(work: Callable[[], Any], *, always_repeat: bool = False) -> float:
@@ -109,11 +120,11 @@ def _seconds(work: Callable[[], Any], *, always_repeat: bool = False) -> float:
     return seconds
 
 
-def _ends_in_time(seed: int) -> bool:
+def _ends_in_time(seed: int, draw: Callable[[int], Job]) -> bool:
     """LIBSVM cannot be interrupted, and can take an hour on a polynomial kernel. Try it apart."""
-    if getattr(job(seed)[3], "kernel", None) != "poly":
+    if getattr(draw(seed).estimator, "kernel", None) != "poly":
         return True
-    trial = multiprocessing.get_context("spawn").Process(target=_fit, args=(seed,))
+    trial = multiprocessing.get_context("spawn").Process(target=_fit, args=(seed, draw))
     trial.start()
     trial.join(LONGEST_FIT + 5)  # with time to import and to draw the job
     has_ended = not trial.is_alive()
@@ -122,8 +133,8 @@ def _ends_in_time(seed: int) -> bool:
     return has_ended
 
 
-def _fit(seed: int) -> None:
-    _, X, y, estimator = job(seed)
+def _fit(seed: int, draw: Callable[[int], Job]) -> None:
+    _, X, y, estimator = draw(seed)
     estimator.fit(X, y)
 
 
