@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from qpsvm import __version__
+from qpsvm.cli.audit import audit
 from qpsvm.cli.check import check
 from qpsvm.cli.command import Command, Commands, Status, command
 from qpsvm.cli.exam import exam, mark
@@ -34,6 +35,7 @@ for function in (
     predict,
     verify,
     check,
+    audit,
     grade,
     bundle,
     exam,

@@ -41,6 +41,11 @@ def printable(text: str) -> str:
     return text if text.isprintable() else repr(text)
 
 
+def escaped(text: str) -> str:
+    """Return lines in which only what is not printable is escaped, so that XML can hold them."""
+    return "".join(c if c.isprintable() or c in "\n\t" else repr(c)[1:-1] for c in text)
+
+
 def label(value: object) -> str:
     """Show a user's label or name, which may be empty."""
     return printable(str(value)) or "''"

@@ -24,7 +24,8 @@ class Failure:
         The problem, as the solver was given it. Without `weights=True` the last is None, as y is
         for one class.
     verdict
-        What `check` says of the answer. With no answer, its finding is "exception" or "timeout".
+        What `check` says of the answer. With no answer, its finding is "exception" or "timeout",
+        or for a program "crash".
     optimum
         The right answer: an `Optimum`, a `Reduction`, or the `Witness` that there is none.
     error
@@ -114,14 +115,17 @@ class Audit:
         if not self.passed:
             raise AssertionError(repr(self))
 
-    def __repr__(self) -> str:
+    @property
+    def outcome(self) -> str:
+        """One word: "Passed", "Failed" or "Incomplete"."""
         if self.passed:
-            outcome = "Passed"
-        elif self.failures:
-            outcome = "Failed"
-        else:
-            outcome = "Incomplete"
-        summary = f"{outcome}. The solver was judged on {self.judged} of {self.problems} problems"
+            return "Passed"
+        return "Failed" if self.failures else "Incomplete"
+
+    def summary(self) -> str:
+        """Return the lines of the report that come before the failures."""
+        judged = f"The solver was judged on {self.judged} of {self.problems} problems"
+        summary = f"{self.outcome}. {judged}"
         if self.skipped:
             summary += f", and {self.skipped} were skipped"
         facts = [("Audit", f"{summary}.")]
@@ -133,13 +137,16 @@ class Audit:
         if self.ignored:
             facts.append(("Not read", self._listed(self.ignored)))
         if self.timed_out:
-            facts.append(("Cut short", "The time ran out. Give a larger time_limit, or skip some."))
+            facts.append(("Cut short", "The time ran out. Give a larger time limit, or skip some."))
         facts += [("Not proved", f"{name}: {reason}") for name, reason in self.unproved]
+        return table(facts)
+
+    def __repr__(self) -> str:
         failures = (
             f"Failure {place} of {len(self.failures)}\n{failure}"
             for place, failure in enumerate(self.failures, 1)
         )
-        return "\n\n".join([table(facts), *failures])
+        return "\n\n".join([self.summary(), *failures])
 
     def _listed(self, counts: dict[str, int]) -> str:
         """Name each, with its number of problems unless that is all of them."""

@@ -6,6 +6,7 @@ import numbers
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +20,7 @@ from qpsvm.checking.audit.pasted_test import as_test
 from qpsvm.checking.audit.report import Audit, Failure
 from qpsvm.checking.audit.settings import CLEAR_MISS, FEW_COLUMNS, FEW_ROWS, LARGE_ENTRY
 from qpsvm.checking.audit.shrinking import shrink
-from qpsvm.checking.audit.trials import HangError, RightAnswer, Subject, Trial
+from qpsvm.checking.audit.trials import HangError, NoAnswerError, RightAnswer, Subject, Trial
 from qpsvm.checking.check import judge_option, tol_option
 from qpsvm.checking.diagnosis.causes import BOTH_CAUSES, EACH_CAUSE
 from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError, unknown_name
@@ -181,6 +182,8 @@ def _run(subject: Subject, posed: list[Instance], skip: set[str]) -> Audit:
                     skipped += 1
                     continue
                 trial = subject.trial(instance, best)
+                if not any(kind.covers(trial.symptom, _traits(instance)) for kind in kinds):
+                    trial = subject.confirmed(trial)
             except NotCertifiedError as error:
                 subject.clock()  # raises if the cause was the time limit
                 unproved.append((instance.name, error.reason))
@@ -219,7 +222,10 @@ def _record_failure(subject: Subject, trial: Trial, kinds: list[_Kind]) -> None:
     earlier_kinds = list(kinds)
     new = _Kind(trial.symptom, traits, trial, [name])
     kinds.append(new)  # before shrinking, so that it is reported even if the time runs out
-    _shrink(subject, new, earlier_kinds)
+    if isinstance(trial.error, NoAnswerError) and trial.error.code == "timeout":
+        _shrink_hang(subject, new, earlier_kinds)
+    else:
+        _shrink(subject, new, earlier_kinds)
     new.needs = np.minimum(traits, _traits(new.smallest.instance))
     # An earlier kind that needs all that the new one needs is a special case of it.
     for kind in earlier_kinds:
@@ -239,18 +245,8 @@ def _shrink(subject: Subject, kind: _Kind, others: list[_Kind]) -> None:
 
     def still_fails(instance: Instance) -> bool:
         subject.clock.report(f"shrinking a failure, {_about(kind.smallest.instance)}")
-        if any(other.covers(kind.symptom, _traits(instance)) for other in others):
-            return False
-        try:
-            best = subject.optimum(instance)
-            if _degeneracy(best) != _degeneracy(first.optimum):
-                return False
-            trial = subject.trial(instance, best)
-        except (NotCertifiedError, InputError):
-            subject.clock()  # raises if the cause was the time limit
-            return False
-        verdict = trial.verdict
-        if verdict.passed or trial.symptom != kind.symptom or verdict.tol_needed < least_miss:
+        trial = _trial_like(subject, instance, kind, others)
+        if trial is None or trial.verdict.tol_needed < least_miss:
             return False
         if causes:
             trial = _diagnosed(subject, trial)
@@ -264,6 +260,41 @@ def _shrink(subject: Subject, kind: _Kind, others: list[_Kind]) -> None:
         kind.smallest = _diagnosed(subject, kind.smallest)
     kind.smallest = _with_causes(kind.smallest, codes)
     kind.shrunk = True
+
+
+def _shrink_hang(subject: Subject, kind: _Kind, others: list[_Kind]) -> None:
+    """Shrink by suspected hangs, which are quick, and keep the result only if it really hangs."""
+    smallest = kind.smallest
+
+    def seems_to_hang(instance: Instance) -> bool:
+        nonlocal smallest
+        subject.clock.report(f"shrinking a hang, {_about(smallest.instance)}")
+        trial = _trial_like(subject, instance, kind, others)
+        smallest = trial or smallest
+        return trial is not None
+
+    shrink(smallest.instance, seems_to_hang, has_targets=subject.form.task == "targets")
+    with suppress(NotCertifiedError):  # in which case the program has answered
+        if subject.confirmed(smallest).symptom == kind.symptom:
+            kind.smallest = smallest
+            kind.shrunk = True
+
+
+def _trial_like(
+    subject: Subject, instance: Instance, kind: _Kind, others: list[_Kind]
+) -> Trial | None:
+    """Try a smaller problem, and return the trial if it fails as `kind` does and no other kind."""
+    if any(other.covers(kind.symptom, _traits(instance)) for other in others):
+        return None
+    try:
+        best = subject.optimum(instance)
+        if _degeneracy(best) != _degeneracy(kind.smallest.optimum):
+            return None
+        trial = subject.trial(instance, best)
+    except (NotCertifiedError, InputError):
+        subject.clock()  # raises if the cause was the time limit
+        return None
+    return None if trial.verdict.passed or trial.symptom != kind.symptom else trial
 
 
 def _diagnosed(subject: Subject, trial: Trial) -> Trial:

@@ -132,3 +132,12 @@ MAX_TEST_LINES = 60
 
 LINE_WIDTH = 96
 """The number of characters at which the report and its tests are wrapped."""
+
+LEAST_HANG_SECONDS = 0.5
+"""However quick a program has been, a call gets this long, since a busy machine may hold it up."""
+
+OUTPUT_BYTES = 4096
+"""So much of the end of a program's output is kept."""
+
+OUTPUT_LINES = 12
+"""So many of its last lines are shown, which is enough for the end of a traceback."""

@@ -47,7 +47,25 @@ class Trial:
         """The type and place of the solver's exception, or else the codes of the findings."""
         if self.error is None:
             return tuple(self.verdict.diagnosis)
+        if isinstance(self.error, NoAnswerError):
+            return (str(self.error),)
         return type(self.error).__name__, _place(self.error)
+
+
+class NoAnswerError(Exception):
+    """A program in a process of its own gave no answer. Each `cause` is a kind of failure."""
+
+    def __init__(self, code: str, cause: str, output: str, *, is_suspected: bool = False) -> None:
+        super().__init__(cause)
+        self.code = code
+        self.output = output
+        """The last lines that the program printed."""
+        self.is_suspected = is_suspected
+        """Whether it was stopped early as a likely hang, which a second run must confirm."""
+
+
+class StartError(InputError):
+    """A program could not be started. That ends the audit, and is no finding."""
 
 
 class HangError(Exception):
@@ -140,6 +158,10 @@ class Subject:
                 raise OutOfTimeError from None
             message = f"The solver had run for {seconds:.3g} s when the time was up."
             raise HangError(failed("timeout", message)) from None
+        except NoAnswerError as error:
+            return failed(error.code, str(error), error)
+        except StartError:
+            raise
         except (Exception, SystemExit) as error:
             return failed("exception", f"The solver raised {error!r} in {_place(error)}.", error)
         self.durations.append(time.time() - start)
@@ -158,6 +180,12 @@ class Subject:
         except InputError as error:
             return failed("malformed", str(error))
         return Trial(instance, best, verdict)
+
+    def confirmed(self, trial: Trial) -> Trial:
+        """Return the trial or, if it is only suspected of a hang, a second one."""
+        if isinstance(trial.error, NoAnswerError) and trial.error.is_suspected:
+            return self.trial(trial.instance, trial.optimum)
+        return trial
 
     def _arguments(self, instance: Instance) -> dict[str, Any]:
         """Return the problem as keyword arguments of `solve` and `check`."""
