@@ -15,7 +15,7 @@ from qpsvm.cli.options import AsJson, DataFile, NewRowOptions
 from qpsvm.errors import InputError
 
 if TYPE_CHECKING:
-    from qpsvm.arithmetic.numbers import Array
+    from qpsvm.arithmetic.numbers import Array, Numbers
     from qpsvm.data.reading.training import Training
     from qpsvm.keys.key import Key
 
@@ -74,6 +74,11 @@ def predict(
         facts.append(("Test", figures))
     if len(predictions) < rows.table.X.shape[0]:
         predictions = answer.predict(rows.table.X).tolist()
+    if depending := _count_depending_on_b(key, rows.table.X):
+        record["depending_on_b"] = depending
+        facts.append(
+            ("Not certain", f"{depending:,} of the labels change within the key's optimal b")
+        )
     record["classes"] = answer.classes.tolist()
     record["predictions"] = _in_place(predictions, rows.is_whole)
 
@@ -122,6 +127,21 @@ def _training(key: Key) -> Training:
         task=key.formulation.task,
         is_gram=isinstance(key.formulation.kernel, Precomputed),
     )
+
+
+def _count_depending_on_b(key: Key, X: Numbers) -> int:
+    """Count the rows whose label, of two, differs between the ends of the key's `b_interval`.
+
+    This rests on the key's word. `certain` proves it for any problem, but needs the training rows.
+    """
+    if key.formulation.task != "classes" or key.formulation.multiclass:
+        return 0
+    (best,) = key.optima
+    least, greatest = best.b_interval
+    if not isinstance(best.b, float) or least == greatest:
+        return 0
+    without_b = best.decision_function(X) - best.b
+    return int(((without_b + least <= 0) & (without_b + greatest > 0)).sum())
 
 
 def _in_place(values: list[Any], is_whole: Array) -> list[Any]:

@@ -324,6 +324,14 @@ def test_every_row_is_predicted_whatever_its_label(
     assert (result["test"] and (result["test"]["correct"], result["test"]["rows"])) == counts
 
 
+def test_labels_that_depend_on_the_choice_of_b_are_counted(cli, train, predict):
+    # With C = 0.2, w is 0.4 and any b from −0.6 to 0.6 is optimal. That decides for |x| < 1.5.
+    train(text("train.csv", "x,class\n-1,no\n1,yes\n"), "-C", "0.2")
+    assert predict(text("new.csv", "-2\n-1\n1.4\n5\n"))["depending_on_b"] == 2
+    assert "Not certain" in cli("predict", "key.json", "new.csv").err
+    assert "Not certain" not in cli("predict", "key.json", text("new.csv", "5\n")).err
+
+
 def test_a_row_with_a_gap_keeps_its_line(cli, train):
     train(text("train.csv", "x,class\n0,no\n?,no\n4,yes\n"), "--drop-missing")
     ran = cli("predict", "key.json", text("new.csv", "x,class\n0,no\n?,no\n4,yes\n"))
