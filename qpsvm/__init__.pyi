@@ -28,6 +28,8 @@ from .keys.writing import save as save
 from .named_cases import cases as cases
 from .problem.kernels import RBF as RBF
 from .problem.kernels import Polynomial as Polynomial
+from .programs.proving import prove as prove
+from .programs.result import Proof as Proof
 from .results.exact import Exact as Exact
 from .results.optimum import Optimum as Optimum
 from .results.reduction import Reduction as Reduction

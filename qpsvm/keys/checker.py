@@ -11,7 +11,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 from flint import ctx
@@ -30,7 +30,8 @@ from qpsvm.keys.data_file import require_fitted, table_for
 from qpsvm.keys.enclosures import FloatProducts, distance_to_square
 from qpsvm.keys.intervals import best_shifts
 from qpsvm.keys.key import CertifiedPoint, Key, digest
-from qpsvm.keys.loading import load
+from qpsvm.keys.loading import opened
+from qpsvm.keys.programs import VerifiedProgram, verified_program
 from qpsvm.keys.quantities import check_quantities
 from qpsvm.keys.radii import MANY_OPTIMA, Proved, proved_by
 from qpsvm.keys.standalone import Cells, InvalidError, Point, Problem, Progress, Record, require
@@ -48,9 +49,15 @@ FLOATS_FROM = 1000
 """With fewer entries than this in X and its kernel matrix, rationals are as quick as floats."""
 
 
+@overload
+def verify(key: str | os.PathLike[str]) -> VerifiedProgram: ...
+@overload
 def verify(
     key: Key | str | os.PathLike[str], X: Any, y: Any = None, *, sample_weight: Any = None
-) -> Answer:
+) -> Answer: ...
+def verify(
+    key: Key | str | os.PathLike[str], X: Any = None, y: Any = None, *, sample_weight: Any = None
+) -> Answer | VerifiedProgram:
     """Check a key, or the key in a file, against its data, and return its answer.
 
     Raises `InvalidKeyError`, naming the condition, if a claim is false. The answer's `unproved`
@@ -58,6 +65,9 @@ def verify(
 
     `X` may be the path of the data file, which is then read as `qpsvm verify` reads it. If the key
     encodes or scales the columns, `X` is the rows before that, or what `qpsvm.read` made of them.
+
+    A key of `prove` holds its own problem, and takes no data. Its answer is like the `Proof`, but
+    knows variables and constraints by their names, and has no `check`.
 
     Notes
     -----
@@ -72,8 +82,11 @@ def verify(
     fits its file only when it is read in that way, the command does so and says so. Here, give the
     file's path for that.
     """
-    if not isinstance(key, Key):
-        key = load(key)
+    stored = key if isinstance(key, Key) else opened(key)
+    require_data_for(stored, is_given=X is not None)
+    if not isinstance(stored, Key):
+        return verified_program(stored)
+    key = stored
     if isinstance(X, str | os.PathLike) and y is None:
         table = table_for(key, X, {})
         data = key.formulation.dataset(table.X, table.y, sample_weight)
@@ -87,6 +100,14 @@ def verify(
     if not np.all(stated_weights == given_weights):
         raise _invalid("it was made for other row weights; give them as sample_weight")
     return answer
+
+
+def require_data_for(key: Key | Record, is_given: bool) -> None:
+    """Refuse the key of an SVM without its data, and that of a program with any."""
+    if isinstance(key, Key) and not is_given:
+        raise InputError("This is the key of an SVM. Give the data that it was made for, after it.")
+    if not isinstance(key, Key) and is_given:
+        raise InputError("This is the key of a quadratic program, which it holds. Give no data.")
 
 
 def _features(key: Key, X: Any) -> Any:

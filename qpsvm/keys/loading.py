@@ -17,6 +17,7 @@ from qpsvm.formulations.formulation import Formulation, formulation
 from qpsvm.formulations.side_constraints import Constraint, Row, SideConstraints
 from qpsvm.keys import schema
 from qpsvm.keys.key import FORMAT, VERSIONS, CertifiedPoint, Key
+from qpsvm.keys.programs import is_program_key
 from qpsvm.keys.schema import checked, refuse_long_text
 from qpsvm.problem.kernels import Formula, Linear, named_kernel
 from qpsvm.problem.point import nonzero_rows
@@ -30,8 +31,20 @@ from qpsvm.results.witness import Witness
 
 def load(path: str | os.PathLike[str]) -> Key:
     """Read an answer key. It predicts at once; `verify` checks it against its data."""
+    key = opened(path)
+    if not isinstance(key, Key):
+        raise InputError(
+            f"{path} is the key of a quadratic program, which has no model. Open it with "
+            "qpsvm.verify, or `qpsvm verify KEY.json`."
+        )
+    return key
+
+
+def opened(path: str | os.PathLike[str]) -> Key | dict[str, Any]:
+    """Return the key of an SVM, or the JSON of a program's key, which only `verify` reads."""
     try:
-        return _key(schema.parse(Path(path).read_bytes()))
+        record = schema.parse(Path(path).read_bytes())
+        return record if is_program_key(record) else _key(record)
     except OSError as error:
         raise InputError(f"Cannot read the key {path}: {error.strerror}.") from None
     except ValueError as error:

@@ -4,6 +4,8 @@ This file needs only Python and python-flint. The CSV has one header line, numbe
 target last; `qpsvm verify KEY.json DATA --plain-csv DATA.csv` writes it from any other file. The
 exit status is 0 if the bounds or the witness are proved, 1 if not, and 2 if a file cannot be read.
 
+A key of `qpsvm.prove` holds its own problem, and needs no data: `python standalone.py KEY.json`.
+
 The mathematics
 ---------------
 Every formulation is one problem in the weights w and the intercepts v, which are b and then any ρ
@@ -47,7 +49,8 @@ How to read this file
 4. Products with the data: w·xᵢ, Σ βᵢxᵢ and kernel values.
 5. The checks: `check_optimum` and `check_witness`, which `check` calls.
 6. The data file, and its digest.
-7. The command.
+7. Keys of quadratic programs, which share only the tools with the rest.
+8. The command.
 """
 
 from __future__ import annotations
@@ -59,7 +62,7 @@ import math
 import shlex
 import struct
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache, partial, reduce
 from itertools import chain, combinations
@@ -67,7 +70,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz, fmpz_mat
 
 Real = Any
 """A rational (`fmpq`) or an interval (`arb`). An interval's comparison must hold at every point."""
@@ -79,6 +82,9 @@ Record = dict[str, Any]
 """An object of the key's JSON."""
 Progress = Callable[[float], None]
 """A function that is told which share of the work is done, from 0 to 1."""
+
+PROGRAM_FORMAT = "qpsvm-program"
+"""The field "format" of a quadratic program's key."""
 
 ZERO = fmpq(0)
 ONE = fmpq(1)
@@ -1296,7 +1302,200 @@ def is_read_alike(described: Record, names: list[str]) -> bool:
     return False  # the first line begins with a number, so it is no header
 
 
-# ---- 7. The command ------------------------------------------------------------------------------
+# ---- 7. Keys of quadratic programs ---------------------------------------------------------------
+
+
+class Program(NamedTuple):
+    """Minimise ½xᵀPx + q·x + r with Ax <= b, for n variables and m rows, some with = for <=."""
+
+    P: dict[int, Vector]
+    q: Vector
+    r: fmpq
+    A: dict[int, Vector]
+    b: Vector
+    equalities: set[int]
+
+    def is_met(self, x: Vector, right_sides: Vector, rows: Iterable[int]) -> bool:
+        """Whether these rows hold at x, with `right_sides` in the place of b."""
+        Ax = times(self.A, x)
+        slacks = {i: right_sides.get(i, ZERO) - Ax[i] for i in rows}
+        return all(s == 0 if i in self.equalities else s >= 0 for i, s in slacks.items())
+
+    def weighted_rows(self, y: Vector) -> Vector:
+        """Return Aᵀy, where no inequality may have a negative weight."""
+        require(all(y[i] > 0 for i in y.keys() - self.equalities), "a multiplier is negative")
+        columns: dict[int, Vector] = {j: {} for j in self.P}
+        for i in y:
+            for j, value in self.A[i].items():
+                columns[j][i] = value
+        return times(columns, y)
+
+
+def read_indices(stated: list[Any], allowed: range) -> list[int]:
+    """Return a list of rows or columns, each of which must exist and be there only once."""
+    exist = all(type(index) is int and index in allowed for index in stated)
+    if not exist or len(set(stated)) < len(stated):
+        raise ValueError("a row or a column does not exist, or is listed twice")
+    return stated
+
+
+def read_pairs(pairs: list[Any], length: int) -> Vector:
+    """Read a sparse vector that is listed as pairs of a position and a number."""
+    positions = read_indices([j for j, _ in pairs], range(length))
+    values = [number(text) for _, text in pairs]
+    return {j: value for j, value in zip(positions, values, strict=True) if value}
+
+
+def read_integers(rows: list[list[str]]) -> list[list[fmpz]]:
+    return [list(map(fmpz, row)) for row in rows]
+
+
+def read_program(stated: Record) -> Program:
+    require_fields(stated, ["P", "q", "r", "A", "b", "equalities"])
+    n = len(stated["q"])
+    m = len(stated["b"])
+    P = {j: read_pairs(pairs, n) for j, pairs in enumerate(flattened(stated["P"], n))}
+    A = {i: read_pairs(pairs, n) for i, pairs in enumerate(flattened(stated["A"], m))}
+    equalities = set(read_indices(stated["equalities"], range(m)))
+    q = nonzeros(stated["q"], n)
+    return Program(P, q, number(stated["r"]), A, nonzeros(stated["b"], m), equalities)
+
+
+def read_places(part: Record, allowed: range) -> list[int]:
+    """Return the column of each entry of a user's variable, or the row of each of a constraint."""
+    require_fields(part, ["name", "shape", "places"])
+    is_shape = all(type(length) is int and length >= 0 for length in part["shape"])
+    if not is_shape or not isinstance(part["name"], str):
+        raise ValueError("a variable or a constraint has a malformed name or shape")
+    places = flattened(part["places"], math.prod(part["shape"]))
+    for place in places:  # two entries of a symmetric variable have the same
+        read_indices([place], allowed)
+    return places
+
+
+def check_convexity(P: dict[int, Vector], blocks: list[Record], progress: Progress) -> None:
+    """Require that P is symmetric and semidefinite.
+
+    A symmetric matrix whose diagonal dominates each row is semidefinite, and is definite if it does
+    so strictly (Gershgorin). Other rows come in blocks, each with a T of k columns. If TᵀPT is
+    definite, the block has k positive eigenvalues, and if its rank is k, it has no negative ones.
+    """
+    require(all(P[j].get(i) == P[i][j] for i in P for j in P[i]), "P is not symmetric")
+    unproved = {i for i in P if 2 * P[i].get(i, ZERO) < sum(map(abs, P[i].values()), ZERO)}
+    for done, stated in enumerate(blocks):
+        progress(done / len(blocks))
+        require_fields(stated, ["columns", "T"])
+        columns = read_indices(stated["columns"], range(len(P)))
+        is_apart = positions_in([P[i] for i in columns]) <= set(columns)
+        require(is_apart, "P couples a block with other variables")
+        block, _ = fmpq_mat([[P[i].get(j, ZERO) for j in columns] for i in columns]).numer_denom()
+        T = fmpz_mat(read_integers(stated["T"]))
+        congruent = (T.transpose() * block * T).tolist()
+        is_definite = all(2 * row[j] > sum(map(abs, row)) for j, row in enumerate(congruent))
+        has_full_rank = T.ncols() == len(columns) or T.ncols() == block.rank()
+        require(is_definite and has_full_rank, "a block of P is not shown to be semidefinite")
+        unproved -= set(columns)
+    require(not unproved, "P is not shown to be semidefinite")
+
+
+def checked_minimum(program: Program, certificate: Record) -> fmpq:
+    """Require the KKT conditions, and return the objective."""
+    require_fields(certificate, ["x", "y"])
+    x = nonzeros(certificate["x"], len(program.P))
+    y = nonzeros(certificate["y"], len(program.A))
+    require(program.is_met(x, program.b, program.A), "x is not feasible")
+    Px = times(program.P, x)
+    pull = program.weighted_rows(y)
+    is_stationary = all(Px[j] + program.q.get(j, ZERO) == -pull[j] for j in Px)
+    require(is_stationary, "x and y do not make the Lagrangian stationary")
+    tight = program._replace(equalities=set(y))
+    require(tight.is_met(x, program.b, y), "a row with slack has a multiplier")
+    return fmpq(times({0: Px}, x)[0] / 2 + times({0: program.q}, x)[0] + program.r)
+
+
+def check_conflict(program: Program, certificate: Record, constraints: list[list[int]]) -> None:
+    """Require that the weighted rows add up to 0 < 0, and that no constraint in use can be spared.
+
+    `constraints` has the rows of each of the user's constraints. Other rows are always in force.
+    """
+    require_fields(certificate, ["y", "points"])
+    y = nonzeros(certificate["y"], len(program.A))
+    require(not any(program.weighted_rows(y).values()), "the weighted rows do not cancel")
+    require(dot(program.b, y) < 0, "the weighted rows give no contradiction")
+
+    conflict = [k for k, rows in enumerate(constraints) if not y.keys().isdisjoint(rows)]
+    spared = read_indices(
+        [point["without"] for point in certificate["points"]], range(len(constraints))
+    )
+    require(spared == conflict, "it lacks a point for each constraint of the conflict")
+    unused = {i for k, rows in enumerate(constraints) if k not in conflict for i in rows}
+    for point in certificate["points"]:
+        require_fields(point, ["without", "x"])
+        others = program.A.keys() - unused - set(constraints[point["without"]])
+        is_met = program.is_met(nonzeros(point["x"], len(program.P)), program.b, others)
+        require(is_met, "the conflict is not shown to need each of its constraints")
+
+
+def check_ray(program: Program, certificate: Record) -> None:
+    """Require a feasible point, and a ray from it along which the objective falls for ever."""
+    require_fields(certificate, ["x", "ray"])
+    x = nonzeros(certificate["x"], len(program.P))
+    ray = nonzeros(certificate["ray"], len(program.P))
+    require(program.is_met(x, program.b, program.A), "x is not feasible")
+    require(program.is_met(ray, {}, program.A), "the ray leaves the feasible set")
+    require(not any(times(program.P, ray).values()), "the objective curves along the ray")
+    require(dot(program.q, ray) < 0, "the objective does not improve along the ray")
+
+
+def check_program(key: Record, progress: Progress) -> None:
+    """Check every claim of a program's key. A maximum is stored as the minimum of the negative."""
+    if key["version"] != 1:
+        raise ValueError("its format version is not 1. A key from a newer qpsvm needs an upgrade")
+    claims = ["format", "version", "sense", "status", "objective", "delta"]
+    require_fields(
+        key, [*claims, "variables", "constraints", "program", "convexity", "certificate"]
+    )
+    sign = {"minimise": 1, "maximise": -1}[key["sense"]]
+    program = read_program(key["program"])
+    for variable in key["variables"]:
+        read_places(variable, range(-1, len(program.P)))  # an entry that is always 0 has −1
+    constraints = [read_places(part, range(len(program.A))) for part in key["constraints"]]
+    read_indices(list(chain.from_iterable(constraints)), range(len(program.A)))
+
+    require_fields(key["convexity"], ["shifts", "blocks"])
+    shifts = read_pairs(key["convexity"]["shifts"], len(program.P))
+    delta = max(map(abs, shifts.values()), default=ZERO)
+    require(number(key["delta"]) == delta, "delta is not the largest shift")
+    for j, shift in shifts.items():
+        program.P[j][j] = program.P[j].get(j, ZERO) + shift
+    check_convexity(program.P, key["convexity"]["blocks"], progress)
+
+    objective = None
+    if key["status"] == "optimal":
+        objective = sign * checked_minimum(program, key["certificate"])
+    elif key["status"] == "infeasible":
+        check_conflict(program, key["certificate"], constraints)
+    elif key["status"] == "unbounded":
+        check_ray(program, key["certificate"])
+    else:
+        raise ValueError("its status is none that a key has")
+    stated = None if key["objective"] is None else number(key["objective"])
+    require(stated == objective, "the objective is not that of the certificate")
+    progress(1)
+
+
+def report_on_program(key: Record) -> str:
+    lines = [f"A quadratic program: {key['status']}."]
+    if key["objective"] is not None:
+        lines.append(f"optimum = {arb(number(key['objective'])).str(12, radius=False)}")
+    for point in key["certificate"].get("points", []):
+        lines.append(f"The conflict needs {key['constraints'][point['without']]['name']!r}.")
+    if delta := number(key["delta"]):
+        lines.append(f"Up to {arb(delta).str(2, radius=False)} was added to the diagonal of P.")
+    return "\n".join([*lines, "The key is valid for the matrices that it holds."])
+
+
+# ---- 8. The command ------------------------------------------------------------------------------
 
 
 def without_repeats(pairs: list[tuple[str, Any]]) -> Record:
@@ -1354,9 +1553,14 @@ def report_on(key: Record, names: list[str], optima: list[Record]) -> str:
     return "\n".join(lines)
 
 
-def main(key_file: str, data_file: str) -> str:
-    """Check a key against a plain CSV, and return the report."""
+def main(key_file: str, data_file: str | None = None) -> str:
+    """Check a key against a plain CSV, or a program's key by itself, and return the report."""
     key = json.loads(Path(key_file).read_bytes(), object_pairs_hook=without_repeats)
+    if (key["format"] == PROGRAM_FORMAT) != (data_file is None):
+        raise ValueError("the key of an SVM needs its data, and that of a program takes none")
+    if data_file is None:
+        check_program(key, show_progress)
+        return report_on_program(key)
     if key["format"] != "qpsvm-key" or key["version"] not in (1, 2):
         raise ValueError("it is not a qpsvm answer key of format version 1 or 2")
     try:

@@ -13,9 +13,11 @@ from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.errors import InputError
 from qpsvm.formulations.posing import Posed
 from qpsvm.keys.key import FORMAT, LONGEST_NUMBER, VERSIONS, digest
+from qpsvm.keys.programs import program_record
 from qpsvm.proof.repair import Repair
 from qpsvm.rendering.records import to_json
 from qpsvm.results.optimum import Evidence, Optimum
+from qpsvm.results.program import ProgramAnswer
 from qpsvm.results.record import (
     formulation_record,
     fraction_text,
@@ -29,12 +31,12 @@ from qpsvm.storage.seals import sealed_json
 
 
 def save(
-    answer: Optimum | Reduction | Witness | NotSeparableError,
+    answer: Optimum | Reduction | Witness | NotSeparableError | ProgramAnswer,
     path: str | os.PathLike[str],
     *,
     selection: Mapping[str, Any] | None = None,
 ) -> None:
-    """Write the answer key of what `solve` returned, or of the `NotSeparableError` it raised.
+    """Write the answer key of what `solve` or `prove` returned, or of a `NotSeparableError`.
 
     The file appears whole or not at all, and the same input gives the same file. `selection`
     records the data options, such as {"label": "y"}, with which `qpsvm verify` reads the data. If
@@ -54,6 +56,8 @@ def save(
 
 def key_record(answer: object, selection: Mapping[str, Any]) -> dict[str, Any]:
     """Return the JSON object of an answer's key. `selection` holds the data options."""
+    if isinstance(answer, ProgramAnswer):
+        return program_record(answer)
     if isinstance(answer, NotSeparableError):
         answer = answer.witness
 

@@ -8,7 +8,7 @@ import io
 import math
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,20 +68,25 @@ def attempt(problem: Posed, solver: str, clock: Clock) -> Attempt:
         raise InputError(
             f"{solver} solves only QPs, and logistic regression is none. Use Clarabel."
         )
-    options = dict(_OPTIONS.get(solver, {}))
-    if solver in _TIME_OPTION and clock.remaining() < math.inf:
-        # Half of the time is kept for the finish. Some solvers read a limit of 0 as none.
-        options[_TIME_OPTION[solver]] = max(clock.remaining() / 2, 1e-3)
-
-    with _silenced(), FLOATS.active():
-        try:
-            status = _run(statement.problem, solver, options)
-        except (cp.SolverError, ValueError, ArithmeticError):
-            status = cp.SOLVER_ERROR
+    status = run_solver(statement.problem, solver, clock, {})
+    with FLOATS.active():
         value = statement.problem.value
         if status not in cp.settings.SOLUTION_PRESENT or not np.isfinite(value):
             return Attempt(status, None, Point.origin(problem))
         return Attempt(status, float(value), _start(problem, statement))
+
+
+def run_solver(problem: Any, solver: str, clock: Clock, options: Mapping[str, Any]) -> str:
+    """Solve a CVXPY problem in silence, and return its status, also if the solver fails."""
+    options = {**_OPTIONS.get(solver, {}), **options}
+    if solver in _TIME_OPTION and clock.remaining() < math.inf:
+        # Half of the time is kept for the finish. Some solvers read a limit of 0 as none.
+        options[_TIME_OPTION[solver]] = max(clock.remaining() / 2, 1e-3)
+    with _silenced(), FLOATS.active():
+        try:
+            return _run(problem, solver, options)
+        except (cp.SolverError, ValueError, ArithmeticError):
+            return str(cp.SOLVER_ERROR)
 
 
 @contextlib.contextmanager

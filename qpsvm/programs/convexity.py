@@ -1,0 +1,149 @@
+"""A certificate that P is semidefinite, or is so but for rounding. Nothing here is believed.
+
+For each block of P it is a T that makes TᵀPT nearly the identity. The eigenvectors in floats give
+one unless P is ill-conditioned. Then TᵀPT, worked out exactly, is better conditioned,
+and its own eigenvectors improve T (as in Ogita's inverse factorisations, 2010).
+"""
+
+from __future__ import annotations
+
+import math
+from decimal import ROUND_CEILING, Context
+
+import numpy as np
+from flint import fmpq, fmpz_mat
+from scipy import linalg
+from scipy.sparse import csgraph
+
+from qpsvm.arithmetic.numbers import Array, rational
+from qpsvm.arithmetic.sparse_rows import integer_block, to_floats
+from qpsvm.errors import InputError
+from qpsvm.programs import settings
+from qpsvm.programs.lifting import independent_columns
+from qpsvm.proof.programs import (
+    Block,
+    Convexity,
+    Program,
+    congruent,
+    diagonal_excess,
+    is_strictly_dominant,
+)
+from qpsvm.solving.limits import Clock
+
+_EPSILON = float(np.finfo(float).eps)
+_TINY = float(np.finfo(float).tiny)
+
+
+class NotConvexError(Exception):
+    """P is indefinite by more than rounding: it curves down as `variables` move in `direction`."""
+
+    def __init__(self, variables: list[int], direction: Array) -> None:
+        self.variables = variables
+        self.direction = direction
+
+
+def convexity_of(program: Program, clock: Clock) -> Convexity:
+    """Return the certificate. Raises `NotConvexError` if there is none."""
+    P = to_floats(program.P, len(program.P), clock)
+    _, labels = csgraph.connected_components(P != 0, directed=False)
+    doubtful = {labels[j] for j, row in enumerate(program.P) if diagonal_excess(row, j) < 0}
+    groups = [np.flatnonzero(labels == label).tolist() for label in sorted(doubtful)]
+    _refuse_large_block(max(map(len, groups), default=0))
+
+    shifts: dict[int, fmpq] = {}
+    blocks = []
+    for variables in groups:
+        clock()
+        clock.report("proving that the objective is convex")
+        block = P[variables][:, variables].toarray()
+        # A lone negative entry can be rounding only beside the rest of P.
+        largest = abs(block if len(variables) > 1 else P).max()
+        scales = np.maximum(block.diagonal(), max(settings.LEAST_DIAGONAL_SHARE * largest, _TINY))
+        least_eigenvalue, direction = _least_curvature(block, scales)
+        if least_eigenvalue < -settings.MAX_RELATIVE_SHIFT:
+            raise NotConvexError(variables, _in_few_digits(direction, block))
+
+        T = _congruence(integer_block(program.P, variables), direction, clock)
+        share = max(-2 * least_eigenvalue, _EPSILON * len(variables))
+        while T is None:
+            shifts.update(zip(variables, map(_one_digit_above, share * scales), strict=True))
+            T = _congruence(integer_block(program.shifted(shifts).P, variables), direction, clock)
+            share *= 10
+        blocks.append(Block(tuple(variables), T))
+    return Convexity(shifts, tuple(blocks))
+
+
+def _least_curvature(block: Array, scales: Array) -> tuple[float, Array]:
+    """Return the least λ with block·d = λ·diag(scales)·d, and its d, whose largest entry is 1."""
+    roots = np.sqrt(scales)
+    values, vectors = linalg.eigh(block / roots / roots[:, None], subset_by_index=[0, 0])
+    direction = vectors[:, 0] / roots
+    return values[0], direction / direction[abs(direction).argmax()]
+
+
+def _in_few_digits(direction: Array, block: Array) -> Array:
+    """Round a direction of negative curvature as far as keeps half of that curvature."""
+    curvature = direction @ block @ direction
+    roundings = (direction.round(digits) + 0.0 for digits in range(17))
+    return next((d for d in roundings if d @ block @ d < curvature / 2), direction)
+
+
+def _congruence(block: fmpz_mat, suspect: Array, clock: Clock) -> fmpz_mat | None:
+    """Return a block's T, or None if it is indefinite, as the direction `suspect` may show."""
+    column = fmpz_mat([[int(entry * 2**60)] for entry in suspect])
+    if congruent(block, column, clock)[0, 0] < 0:
+        return None
+    # A symmetric matrix is semidefinite if and only if it is definite on a basis of its columns.
+    basis = independent_columns(block, clock)
+    T = fmpz_mat(block.nrows(), len(basis))
+    for place, j in enumerate(basis):
+        T[j, place] = 1
+    while True:
+        G = congruent(block, T, clock)
+        if any(G[j, j] <= 0 for j in range(len(basis))):
+            return None
+        if is_strictly_dominant(G):
+            return T
+        improvement = _inverse_root(G, clock)
+        if improvement is None:
+            return None
+        T *= improvement
+
+
+def _inverse_root(G: fmpz_mat, clock: Clock) -> fmpz_mat | None:
+    """Return integers that are nearly a multiple of V|Λ|^(−½), where G = VΛVᵀ.
+
+    The diagonal of G is positive. The result is None if G is plainly indefinite.
+    """
+    n = G.nrows()
+    # Powers of two bring the diagonal near 1, whatever the size of the integers.
+    exponents = [G[j, j].bit_length() // 2 for j in range(n)]
+    scaled = np.empty((n, n))
+    for i, row in enumerate(G.tolist()):
+        clock()
+        sizes = (exponents[i] + exponent for exponent in exponents)
+        pairs = list(zip(map(int, row), sizes, strict=True))
+        if any(entry.bit_length() > size + 2 for entry, size in pairs):  # so Gᵢⱼ² > GᵢᵢGⱼⱼ
+            return None
+        scaled[i] = [entry / (1 << size) for entry, size in pairs]
+
+    values, vectors = linalg.eigh(scaled, driver="evd")
+    sizes = np.maximum(abs(values), _EPSILON * values[-1])
+    # The rounding must add up to less than the diagonal, over a row of n entries.
+    bits = 2 * math.ceil(math.log2(n)) + 8
+    root = np.rint(vectors / np.sqrt(sizes) * 2**bits)
+    most = max(exponents)
+    pairs_of_rows = zip(root.tolist(), exponents, strict=True)
+    return fmpz_mat([[int(x) << most - exponent for x in row] for row, exponent in pairs_of_rows])
+
+
+def _one_digit_above(value: float) -> fmpq:
+    return rational(Context(prec=1, rounding=ROUND_CEILING).create_decimal(value))
+
+
+def _refuse_large_block(size: int) -> None:
+    if size > settings.MAX_BLOCK:
+        raise InputError(
+            f"The objective's matrix couples {size:,} variables, and prove takes at most "
+            f"{settings.MAX_BLOCK:,}. If the matrix is MᵀM, write sum_squares(M @ x)."
+        )

@@ -1,0 +1,202 @@
+"""Another solver's point, held against a program's proved optimum. All figures are exact."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq
+from scipy import sparse
+
+from qpsvm.arithmetic.numbers import Array, each, nearest_float, rational
+from qpsvm.arithmetic.sparse_rows import Row, dot
+from qpsvm.checking.verdict import Finding, Verdict, refusal, rounded_up, share
+from qpsvm.errors import InputError
+from qpsvm.programs import settings
+from qpsvm.programs.statuses import Search
+from qpsvm.proof.programs import Optimal, Program, ProvedProgram, Vector
+from qpsvm.rendering.text import number, printable
+from qpsvm.results.program import NOWHERE, Layout, Part, ProgramAnswer
+from qpsvm.solving.limits import Clock
+
+_ZERO = fmpq(0)
+
+
+class _Miss(NamedTuple):
+    """By how much a point misses one condition."""
+
+    relative: fmpq
+    amount: fmpq
+    condition: str
+
+
+def verdict_on(answer: ProgramAnswer, values: Sequence[Any], tol: float) -> Verdict:
+    """Judge the point that has these values, one for each of the user's variables."""
+    optimum = answer.proved.certificate
+    if not isinstance(optimum, Optimal):
+        reason = f"The answer is a point, but the problem is {answer.status} and has no optimum."
+        return refusal(reason, Finding(f"{answer.status}-problem", reason, {}), tol)
+    layout = answer.layout
+    given = [_exact(part, value) for part, value in zip(layout.variables, values, strict=True)]
+    for part, entries in zip(layout.variables, given, strict=True):
+        if any(entry is None for entry in entries.flat):
+            reason = f"The answer's {printable(part.name)} has an entry that is NaN or infinite."
+            return refusal(reason, Finding("not-finite", reason, {}), tol)
+
+    fixed: dict[int, Any] = {
+        int(column): entries[index]
+        for part, entries in zip(layout.variables, given, strict=True)
+        for index, column in np.ndenumerate(part.places)
+        if column != NOWHERE
+    }
+    x = _completed(answer.proved, fixed)
+    if x is None:
+        reason = "The answer is outside the domain of the problem's expressions."
+        return refusal(reason, Finding("infeasible", reason, {}), tol)
+
+    program = answer.proved.convex_program()
+    sizes = _sizes(optimum.x, fixed)
+    misses = [*_missed_rows(program, layout, x, sizes), *_missed_patterns(layout, given, x, sizes)]
+    worst = max(misses, default=_Miss(_ZERO, _ZERO, ""))
+    minimum = answer.proved.minimum()
+    objective = program.objective(x)
+    unit, notes = _unit_of_gap(program, minimum, sizes)
+    sign = -1 if layout.is_maximum else 1
+    details = {
+        "objective": nearest_float(sign * objective),
+        "optimum": nearest_float(sign * minimum),
+        "violation": nearest_float(worst.relative),
+    }
+    verdict = _verdict((objective - minimum) / unit, worst, tol, details)
+    return replace(verdict, notes=notes, judged=tuple(part.name for part in layout.variables))
+
+
+def _verdict(gap: fmpq, worst: _Miss, tol: float, details: dict[str, float]) -> Verdict:
+    findings = []
+    if worst.relative > rational(tol):
+        message = f"It misses {worst.condition} by {nearest_float(worst.amount):.3g}."
+        findings.append(Finding("infeasible", message, {"violation": details["violation"]}))
+    side = "better" if gap < 0 else "worse"
+    on_gap = f"Its objective is {share(nearest_float(abs(gap)))} {side} than the optimum."
+    if abs(gap) > rational(tol):
+        findings.append(Finding("not-optimal", on_gap, {"gap": nearest_float(gap)}))
+
+    needed = rounded_up(nearest_float(max(abs(gap), worst.relative)))
+    if findings:
+        reason = findings[0].message
+        summary = f"Failed at tol = {tol:g}. {reason}"
+        summary += f" It would pass at tol = {needed:g}." if needed < math.inf else ""
+    else:
+        reason = on_gap if gap else "Its objective is the optimum."
+        summary = f"Passed at tol = {tol:g}. {reason}"
+    return Verdict(
+        passed=not findings,
+        summary=summary,
+        tol=tol,
+        gap=nearest_float(gap),
+        tol_needed=needed if findings else min(needed, tol),
+        findings=tuple(findings),
+        details=details,
+        lines=tuple((name.capitalize(), number(value, 10)) for name, value in details.items()),
+        reason=reason,
+    )
+
+
+def _exact(variable: Part, value: Any) -> Array:
+    """Return a value as rationals in the variable's shape, with None for NaN and infinity."""
+    name = printable(variable.name)
+    if value is None:
+        raise InputError(f"The point has no value for {name}. Give one for each variable.")
+    shape = variable.places.shape
+    entries = np.asarray(value.toarray() if sparse.issparse(value) else value, dtype=object)
+    if entries.squeeze().shape != variable.places.squeeze().shape:
+        raise InputError(f"The value of {name} has the shape {entries.shape}, and not {shape}.")
+
+    def read(entry: Any) -> fmpq | None:
+        is_float = isinstance(entry, float | np.floating)
+        return None if is_float and not np.isfinite(entry) else rational(entry)
+
+    try:
+        return each(read, entries.reshape(shape))
+    except ValueError as error:
+        raise InputError(f"In the value of {name}, {error}.") from None
+
+
+def _completed(proved: ProvedProgram, fixed: dict[int, fmpq]) -> Vector | None:
+    """Add the values of CVXPY's own variables to those of the user's, or return None if none fit.
+
+    CVXPY writes abs(x) as a new t with t ≥ x and t ≥ −x. By its rules of convexity, t = |x| is best
+    for the objective and for every inequality at once. So it is what minimises their sum.
+    """
+    program = proved.program
+    n = len(program.q)
+    if len(fixed) == n:
+        return tuple(fixed[j] for j in range(n))
+    costs = list(program.q)
+    rows = [(Row.of({j: fmpq(1)}), value, True) for j, value in fixed.items()]
+    for row, side, is_equality, owner in zip(
+        program.A, program.b, program.is_equality, program.owners, strict=True
+    ):
+        if owner is None and not fixed.keys() >= set(row.columns):
+            rows.append((row, side, is_equality))
+        elif not is_equality:
+            for j, value in row.entries().items():
+                costs[j] += value
+    rest = replace(Program.linear(costs, rows), P=program.P)
+    outcome = Search("OSQP", Clock()).optimum_or_ray(rest.shifted(proved.convexity.shifts))
+    if not isinstance(outcome, Optimal):
+        return None
+    ProvedProgram(rest, proved.convexity, outcome)  # since the search is not believed here either
+    return outcome.x
+
+
+def _sizes(optimum: Vector, own_columns: dict[int, fmpq]) -> Vector:
+    """Return for each column the size of which an error in it is a share."""
+    least = min(max((abs(optimum[j]) for j in own_columns), default=_ZERO), fmpq(1)) or fmpq(1)
+    return tuple(rational(min(nearest_float(max(abs(value), least)), 1e300)) for value in optimum)
+
+
+def _missed_rows(program: Program, layout: Layout, x: Vector, sizes: Vector) -> Iterator[_Miss]:
+    names = {
+        row: part.entry_name(index)
+        for part in layout.constraints
+        for index, row in np.ndenumerate(part.places)
+    }
+    column_names = layout.column_names()
+    for i, slack in enumerate(program.slacks(x)):
+        amount = abs(slack) if program.is_equality[i] else -slack
+        if amount > 0:
+            terms = [abs(value) * sizes[j] for j, value in program.A[i].entries().items()]
+            bounded = ", ".join(column_names.get(j, "") for j in program.A[i].columns)
+            condition = names.get(i, f"a bound on {bounded}")
+            yield _Miss(amount / max([abs(program.b[i]), *terms]), amount, condition)
+
+
+def _missed_patterns(
+    layout: Layout, given: list[Array], x: Vector, sizes: Vector
+) -> Iterator[_Miss]:
+    """Yield the entries that should equal another, as in a symmetric variable, or should be 0."""
+    for part, entries in zip(layout.variables, given, strict=True):
+        for index, column in np.ndenumerate(part.places):
+            is_zero = column == NOWHERE
+            entry = rational(entries[index])
+            if amount := abs(entry if is_zero else entry - x[column]):
+                size = min(sizes) if is_zero else sizes[column]
+                yield _Miss(amount / size, amount, f"the pattern of {part.entry_name(index)}")
+
+
+def _unit_of_gap(program: Program, minimum: fmpq, sizes: Vector) -> tuple[fmpq, tuple[str, ...]]:
+    """Return what the gap is a share of, and a note if that is not the optimum."""
+    squares = [row.entries().get(j, _ZERO) * sizes[j] / 2 for j, row in enumerate(program.P)]
+    cost = dot([abs(q) + square for q, square in zip(program.q, squares, strict=True)], sizes)
+    if abs(minimum) > rational(settings.NEGLIGIBLE_OPTIMUM) * cost:
+        return abs(minimum), ()
+    unit = cost or fmpq(1)
+    note = (
+        f"The optimum is 0, or is so but for rounding. So the gap is a share of "
+        f"{nearest_float(unit):.3g}, which is what errors of the variables' own size would cost."
+    )
+    return unit, (note,)
