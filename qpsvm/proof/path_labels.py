@@ -5,7 +5,8 @@ at most once. Where b has an interval, the pinned b is one end of it. The other 
 the *room*: the least distance by which b can move before another row meets its margin. That is the
 least of some lines, so the piece is cut again wherever another line becomes the least.
 
-Every sign is proved, in the arithmetics of the sweep. A t at which a sign changes is proved to the
+Every sign is proved, in the arithmetics of the sweep. Without rationals, a score can stay within
+its error of 0, and its row is then marked as *open*. A t at which a sign changes is proved to the
 relative accuracy of a breakpoint, and nothing is claimed of the labels that close to such a t.
 """
 
@@ -34,6 +35,8 @@ class Stretch(NamedTuple):
     start: float
     is_positive: Array
     """(3, rows): which scores are above 0 at the least b, at the middle one and at the greatest."""
+    is_open: Array
+    """(rows,): for which rows one of those signs is not proved."""
 
 
 class _Signs(NamedTuple):
@@ -43,13 +46,15 @@ class _Signs(NamedTuple):
     """−1, 0 or 1, just after the start."""
     roots: Array
     """The t at which the sign turns round, or infinity if it does not."""
+    is_open: Array
+    """Marks the lines that were taken to be 0 at an end, with no proof of that."""
 
 
 class NewLabels:
     """Follows the labels of new rows through the pieces that a sweep has proved.
 
     `extended` is the sweep's problem with the new rows after its own, as examples of the positive
-    class that stay at μ = 0.
+    class that stay at μ = 0. Their constraints ask for a margin of h = 0.
     """
 
     def __init__(self, sweep: Sweep, extended: Problem) -> None:
@@ -82,10 +87,11 @@ class NewLabels:
     ) -> Iterator[Stretch]:
         direction, blocking = self.sides.freedom_of_b(piece)
         excesses = self._excesses(arithmetic, piece, np.concatenate([self.new_rows, blocking]))
-        scores = excesses[: len(self.new_rows)] + np.array([1, 0])
+        scores = excesses[: len(self.new_rows)]
         if direction == 0:
-            for t, is_positive in _in_order(self._signs(arithmetic, scores, start, stop), start):
-                yield Stretch(t, np.tile(is_positive, (3, 1)))
+            signs = self._signs(arithmetic, scores, start, stop)
+            for t, is_positive in _in_order(signs, start):
+                yield Stretch(t, np.tile(is_positive, (3, 1)), signs.is_open)
             return
 
         rooms = excesses[len(self.new_rows) :] * piece.basis[blocking, None]
@@ -94,12 +100,13 @@ class NewLabels:
             moved = scores + rooms[place] * direction
             by_b = [scores, scores + moved, moved][::direction]  # the middle one is doubled
             signs = self._signs(arithmetic, arithmetic.stack(by_b), start, end)
+            is_open = signs.is_open.reshape(3, -1).any(axis=0)
             for t, is_positive in _in_order(signs, start):
-                yield Stretch(t, is_positive.reshape(3, -1))
+                yield Stretch(t, is_positive.reshape(3, -1), is_open)
             start = end
 
     def _excesses(self, arithmetic: Proving, piece: Piece, rows: Array) -> Value:
-        """Return margin − 1 of some rows that are not ON, as lines (rows, 2)."""
+        """Return margin − h of some rows that are not ON, as lines (rows, 2)."""
         if arithmetic not in self._equations:
             equations = Equations(self.extended, arithmetic, self.sweep.clock, as_lines=True)
             self._equations[arithmetic] = equations
@@ -110,7 +117,7 @@ class NewLabels:
         basic = np.column_stack([on, np.ones_like(on)])
         watched = np.column_stack([rows, 1 - keys[rows]])
         reduced_costs = equations.solve(basic, self.extended.intercepts.free, watched).reduced_costs
-        # The reduced cost is 1 − margin for a row outside, and the negative of that for one inside.
+        # The reduced cost is h − margin for a row outside, and the negative of that for one inside.
         return reduced_costs * (2 * keys[rows, None] - 1)
 
     def _least(
@@ -133,8 +140,11 @@ class NewLabels:
         # Each end is moved inwards, as a root that is closer to it could not be told from it.
         inner_start = start * (1 + self.accuracy)
         inner_stop = max(stop * (1 - self.accuracy), inner_start)
-        first = self._sign_at(arithmetic, lines, inner_start)
-        last = self._sign_at(arithmetic, lines, inner_stop)
+        first, is_open = self._sign_at(arithmetic, lines, inner_start)
+        last = first  # w and b stay bounded as t grows, so a line that goes on for ever is level
+        if stop < math.inf:
+            last, is_open_at_stop = self._sign_at(arithmetic, lines, inner_stop)
+            is_open = is_open | is_open_at_stop
         # A line that is 0 at one end has the sign of the other.
         first = np.where(first == 0, last, first)
         turns = first * last < 0
@@ -144,18 +154,22 @@ class NewLabels:
             if not self.sweep.is_precise(arithmetic, times).all():
                 raise UndecidedError
             roots[turns] = np.clip(arithmetic.floats(times), inner_start, inner_stop)
-        return _Signs(first, roots)
+        return _Signs(first, roots, is_open)
 
-    def _sign_at(self, arithmetic: Proving, lines: Value, t: float) -> Array:
-        """Return each line's sign at t, which may be 0 or infinite. There it is that of p or q."""
-        values = lines[:, 1] if t == math.inf else lines[:, 0] + lines[:, 1] * arithmetic.scalar(t)
+    def _sign_at(self, arithmetic: Proving, lines: Value, t: float) -> tuple[Array, Array]:
+        """Return each line's sign at t, and marks on the signs that are only taken to be 0."""
+        values = lines[:, 0] + lines[:, 1] * arithmetic.scalar(t)
         signs = arithmetic.positive(values).astype(int) - arithmetic.positive(-values)
-        is_last_word = arithmetic is RATIONALS or self.sweep.are_ties(
-            arithmetic, values[signs == 0]
-        )
-        if not is_last_word:
-            raise UndecidedError
-        return np.asarray(signs)
+        is_open = (signs == 0) & (arithmetic is not RATIONALS)
+        if t == 0 and is_open.any():
+            # Here w = 0, and b is 0 or ±1. So each value is a whole number, and a small one is 0.
+            is_open &= ~(arithmetic.magnitudes(values) < 1)
+        if is_open.any():
+            # Floats underflow on scores, such as those far from the data, that intervals can tell.
+            has_tried_intervals = arithmetic.costly or len(self.sweep.stages) == 1
+            if not (has_tried_intervals and self.sweep.are_ties(arithmetic, values[is_open])):
+                raise UndecidedError
+        return signs, is_open
 
 
 def _in_order(signs: _Signs, start: float) -> Iterator[tuple[float, Array]]:

@@ -75,6 +75,34 @@ def test_other_kernels_against_the_curves_own_optima(kernel):
         assert (best.predict(rows[25:]) != labels[25:]).sum() == mistakes
 
 
+@pytest.mark.parametrize("x", [3, 20, 1000])
+def test_a_tiny_score_far_from_the_data_keeps_its_sign(x):
+    # By symmetry, f(x) is a positive multiple of exp(−(x − 1)²) − exp(−(x + 1)²) at every C.
+    curve = qpsvm.path([-1, 1], [0, 1], formulation(kernel=qpsvm.RBF(gamma=1), bias="none"))
+    assert curve.errors([x, -x], [1, 0]).to_numpy().tolist() == [[0, math.inf, 0, 0]]
+
+
+@pytest.mark.parametrize("bias", ["free", "none"])
+def test_a_score_whose_sign_is_not_proved_is_uncertain(bias):
+    # The first score is 0 by symmetry, which no interval can prove.
+    form = formulation(kernel=qpsvm.RBF(gamma=1), bias=bias)
+    table = qpsvm.path([-1, 1], [0, 1], form, C_min=2).errors([0, 1], [0, 1])
+    assert table.to_numpy().tolist() == [[2, math.inf, 0, 1]]
+
+
+@pytest.mark.parametrize(("unit", "new_unit"), [(1e-15, 1e-15), (1, 1e-20)])
+def test_tiny_values_of_a_rounded_gram_matrix(unit, new_unit):
+    rows, labels = blobs(np.random.default_rng(1), 12, 2, 2, spread=0.7)
+    X = rows * unit
+    new = rows * new_unit
+    curve = qpsvm.path(X @ X.T, labels, formulation(kernel="precomputed", bias="none"))
+    for start, end, mistakes, uncertain in curve.errors(new @ X.T, labels).itertuples(index=False):
+        form = formulation(C=points_inside(start, end)[1], bias="none")
+        true = qpsvm.solve(X, labels, form, exact=True, solver="newton")
+        assert abs((true.predict(new) != labels).sum() - mistakes) <= uncertain
+        assert uncertain == 0 or new_unit < unit
+
+
 def test_bad_rows():
     curve = qpsvm.path([[0, 0], [1, 1]], [0, 1])
     with pytest.raises(qpsvm.InputError, match="3 columns"):

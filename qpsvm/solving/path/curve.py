@@ -103,7 +103,9 @@ class Curve(Report):
         order. Its columns are `C_min` and `C_max`, or `lam_min` and `lam_max`, and these two:
 
         - `mistakes`, of the optimum that `at` returns, whose b is the middle of its interval;
-        - `uncertain`, the rows whose label depends on which optimal b is taken.
+        - `uncertain`, the rows whose label depends on which optimal b is taken. Under RBF or a
+          rounded Gram matrix, it also counts the rows whose score is within the proof's error of 0.
+          `mistakes` takes such a score as 0.
 
         Notes
         -----

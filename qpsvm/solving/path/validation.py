@@ -13,6 +13,7 @@ from scipy import sparse
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.errors import InputError
 from qpsvm.formulations.posing import Posed
+from qpsvm.problem.indexed_numbers import IndexedNumbers
 from qpsvm.problem.kernels import Function, Precomputed
 from qpsvm.proof.path_labels import Stretch
 
@@ -26,10 +27,14 @@ class Step(NamedTuple):
 
 
 def extended(problem: Posed, X: Numbers) -> Posed:
-    """Return a binary problem with new rows after its own, as examples of the positive class."""
+    """Return a binary problem with new rows after its own, as examples of the positive class.
+
+    Their constraints ask for a margin of 0 and not of 1, beside which a tiny score would be lost.
+    """
     n = problem.layout.size
     like_new_rows = np.full(X.shape[0], np.argmax(problem.labels == 1))
     longer = problem.subset(np.concatenate([np.arange(n), like_new_rows]))
+    longer = replace(longer, h=problem.h.followed_by(IndexedNumbers.full((X.shape[0], 1), 0)))
     if problem.gram is None:
         return replace(longer, X=_stacked(problem.X, X))
     # The new rows have μ = 0, so the Gram matrix needs no columns for them.
@@ -54,10 +59,11 @@ def steps_of(stretches: Iterable[Stretch], truth: Array, accuracy: float) -> lis
     stretch is dropped if it is no longer than the relative `accuracy` of its ends.
     """
     steps: list[Step] = []
-    for start, (at_least_b, at_middle_b, at_greatest_b) in stretches:
+    for start, (at_least_b, at_middle_b, at_greatest_b), is_open in stretches:
         if steps and start <= steps[-1].start * (1 + 2 * accuracy):
             start = steps.pop().start
-        counts = int((at_middle_b != truth).sum()), int((at_least_b != at_greatest_b).sum())
+        is_uncertain = is_open | (at_least_b != at_greatest_b)
+        counts = int((at_middle_b != truth).sum()), int(is_uncertain.sum())
         if not steps or steps[-1][1:] != counts:
             steps.append(Step(start, *counts))
     if not steps:
