@@ -80,22 +80,24 @@ def has_coupled_biases(answer):
     return not others and ends.shape[1] > 1 and (ends[0] != ends[1]).any()
 
 
-def tried_biases(best, values):
+def tried_biases(least, greatest, values):
     """Some b from every stretch of its interval over which no row of `values` changes its label."""
-    (least,), (greatest,) = offsets(best)
     turns = sorted({least, greatest, *(-x for x in values if least < -x < greatest)})
     return turns + [(first + second) / 2 for first, second in itertools.pairwise(turns)]
 
 
 def mistakes(answer, X, new_rows, y):
-    """The least and the most mistakes: over all b with one output, and else row by row."""
+    """The least and the most mistakes: over all b with two classes, and else row by row."""
     names = answer.classes.tolist()
     truth = [names.index(name) if name in names else -1 for name in y.tolist()]
-    best, *others = parts_of(answer)
-    values = products(best, X, new_rows)
-    if not others and values.shape[1] == 1:
+    if len(names) == 2:
+        values = np.hstack([products(best, X, new_rows) for best in parts_of(answer)])
+        ends = np.hstack([offsets(best) for best in parts_of(answer)])
+        if values.shape[1] == 2:  # the second class's score less the first's decides
+            values = values[:, 1:] - values[:, :1]
+            ends = ends[:, 1:] - ends[::-1, :1]
         values = values[:, 0]
-        counts = [((values + b > 0) != truth).sum() for b in tried_biases(best, values)]
+        counts = [((values + b > 0) != truth).sum() for b in tried_biases(*ends[:, 0], values)]
         return min(counts), max(counts)
     possible = list(zip(truth, labels(answer, X, new_rows), strict=True))
     return sum(k not in got for k, got in possible), sum({k} != got for k, got in possible)

@@ -7,6 +7,7 @@ disagree on it, or because the bounds are too wide. Only in the second case are 
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -14,10 +15,12 @@ from typing import NamedTuple
 import numpy as np
 
 from qpsvm.arithmetic.balls import BALLS, Ball
-from qpsvm.arithmetic.numbers import Array, Numbers, each, float_below, rational
+from qpsvm.arithmetic.numbers import Array, Numbers, each, float_below, fraction, rational
 from qpsvm.arithmetic.outward import rounded_up
 from qpsvm.formulations.formulation import Formulation
+from qpsvm.proof.bias import is_infinite
 from qpsvm.results.optimal_set import NewRows, OptimalSet, Scores, side_by_side
+from qpsvm.results.settings import REGRESSION_ERROR
 
 
 class Range(NamedTuple):
@@ -82,7 +85,13 @@ class _Look:
         self.is_open = self.possible.sum(axis=1) > 1
 
     def is_blurred(self) -> Array:
-        """Mark the open rows on which narrower bounds might leave fewer labels possible."""
+        """Mark the open rows on which narrower bounds might leave fewer labels possible.
+
+        In a regression, mark the rows whose error is not small beside the largest prediction.
+        """
+        if self.rule.form.task == "targets":
+            errors = (self.scores[0].above - self.scores[0].below)[:, 0]
+            return np.asarray(errors > REGRESSION_ERROR * abs(self.low).max(), dtype=bool)
         reached = self.rule.possible(*side_by_side([scores.inner() for scores in self.scores]))
         return np.asarray(self.is_open & (reached != self.possible).any(axis=1))
 
@@ -109,14 +118,14 @@ class Predictions(NamedTuple):
 
 
 def predictions(rule: Rule, parts: Sequence[OptimalSet], rows: NewRows) -> Predictions:
-    """Return what all optima predict. The bounds are sharpened where a label hangs on them."""
+    """Return what all optima predict. The bounds are sharpened where they are blurred."""
     first = _Look(rule, parts, rows)
     low, high, possible = found = Predictions(first.low, first.high, first.possible)
     places = np.arange(len(low))
-    look = None if rule.form.task == "targets" else first
+    look: _Look | None = first
     while look is not None:
         low[places] = np.maximum(low[places], _floats_below(look.low))
-        high[places] = np.minimum(high[places], 0.0 - _floats_below(-look.high))
+        high[places] = np.minimum(high[places], _floats_above(look.high))
         possible[places] &= look.possible
         is_blurred = look.is_blurred()
         places = places[is_blurred]
@@ -132,11 +141,15 @@ def _floats_below(values: Array) -> Array:
     return rounded.astype(float)
 
 
+def _floats_above(values: Array) -> Array:
+    return 0.0 - _floats_below(-values)  # a plain minus would make −0.0 of 0
+
+
 def mistakes(rule: Rule, parts: Sequence[OptimalSet], rows: NewRows, truth: Array) -> Range:
     """Bound the number of rows whose label is not `truth`, (rows,), a place among the classes.
 
-    With one output, a single b serves all rows, and each bound is the count of some optimum unless
-    a score stays within its error of 0. With more outputs, each row is bounded on its own.
+    With two classes, a single b serves all rows, and each bound is the count of some optimum unless
+    a score stays within its error of 0. With more classes, each row is bounded on its own.
     """
     least = 0
     most = len(truth)
@@ -147,8 +160,8 @@ def mistakes(rule: Rule, parts: Sequence[OptimalSet], rows: NewRows, truth: Arra
         may_be_right = look.possible[np.arange(len(truth)), truth]
         certain_mistakes += int((~may_be_right & ~is_open).sum())
         truth = truth[is_open]
-        if look.low.shape[1] == 1:
-            of_open_rows, is_sharp = _mistakes_over_b(look.scores[0], is_open, truth)
+        if rule.classes == 2:
+            of_open_rows, is_sharp = _mistakes_over_b(_lead(look.scores), is_open, truth)
         else:
             of_open_rows = Range(int((~may_be_right[is_open]).sum()), len(truth))
             is_sharp = not look.is_blurred().any()
@@ -156,6 +169,26 @@ def mistakes(rule: Rule, parts: Sequence[OptimalSet], rows: NewRows, truth: Arra
         most = min(most, certain_mistakes + int(of_open_rows.most))
         look = None if is_sharp else look.closer(is_open)
     return Range(least, most)
+
+
+def _lead(parts: Sequence[Scores]) -> Scores:
+    """Return the one score that is positive for the second of two classes.
+
+    A multiclass formulation gives each class a score, and then it is the second less the first. Its
+    offset takes every value between its ends, whether the two b are independent or add up to 0.
+    """
+    fields = [np.hstack(arrays) for arrays in zip(*parts, strict=True)]
+    if len(fields[-1]) == 1:
+        return parts[0]
+    if any(field.dtype == object for field in fields):  # a `Fraction` less a float would be rounded
+        fields = [each(lambda x: x if is_infinite(x) else fraction(x), field) for field in fields]
+    below, above, least, greatest = fields
+    return Scores(
+        below=below[:, 1:] - above[:, :1],
+        above=above[:, 1:] - below[:, :1],
+        least=least[1:] - greatest[:1],
+        greatest=greatest[1:] - least[:1],
+    )
 
 
 def _mistakes_over_b(scores: Scores, is_chosen: Array, truth: Array) -> tuple[Range, bool]:
@@ -192,25 +225,42 @@ def _counts_over_b(
 
 
 def squared_error(part: OptimalSet, rows: NewRows, targets: Numbers) -> Range:
-    """Bound Σ (f(x) − y)² over all optima of a regression.
+    """Bound Σ (f(x) − y)² over all optima of a regression. Wide bounds are sharpened."""
+    least = 0.0
+    most = math.inf
+    current: OptimalSet | None = part
+    while current is not None:
+        at_best_b, at_worst_b = _squared_errors_over_b(current.scores(rows), targets)
+        least = max(least, at_best_b.least)
+        most = min(most, at_worst_b.most)
+        error = max(at_best_b.most - at_best_b.least, at_worst_b.most - at_worst_b.least)
+        current = None if error < REGRESSION_ERROR * most else current.sharper
+    return Range(least, most)
 
-    With the residuals r = y − w·φ(x) and their mean r̄, it is Σ (r − r̄)² + rows·(b − r̄)².
+
+def _squared_errors_over_b(scores: Scores, targets: Numbers) -> tuple[Range, Range]:
+    """Enclose the least Σ (f(x) − y)² of any b in its interval, and the greatest.
+
+    With the residuals r = y − w·φ(x) and their mean r̄, the sum is Σ (r − r̄)² + rows·(b − r̄)².
     """
-    below, above, (least,), (greatest,) = part.scores(rows)
-    count = len(below)
+    products = _floats_below(scores.below[:, 0]), _floats_above(scores.above[:, 0])
+    (least,) = _floats_below(scores.least)
+    (greatest,) = _floats_above(scores.greatest)
+    count = len(scores.below)
     with BALLS.active():
-        residuals = BALLS.read(targets) - _between(below[:, 0], above[:, 0])
+        residuals = BALLS.read(targets) - _between(*products)
         mean = BALLS.total(residuals) / count
         deviations = residuals - mean
         scatter = BALLS.total(deviations * deviations)
 
-        def with_offset(offset: Ball) -> tuple[Array, Array]:
-            return BALLS.enclose(scatter + (offset - mean) * (offset - mean) * count)
+        def with_offset(offset: Ball) -> Range:
+            below, above = BALLS.enclose(scatter + (offset - mean) * (offset - mean) * count)
+            return Range(float(below), float(above))
 
         # The best b is the mean, moved into the interval. The worst is one of the interval's ends.
         best = _between(*np.clip(BALLS.enclose(mean), least, greatest))
-        most = max(with_offset(_between(end, end))[1] for end in (least, greatest))
-        return Range(max(float(with_offset(best)[0]), 0.0), float(most))
+        lows, highs = zip(*(with_offset(_between(b, b)) for b in (least, greatest)), strict=True)
+        return with_offset(best), Range(max(lows), max(highs))
 
 
 def _between(below: Array, above: Array) -> Ball:

@@ -43,8 +43,9 @@ class ProvedPredictions:
         Notes
         -----
         All optima have the same w, and b runs over `b_interval`. The bounds add the proof's radii
-        to that. Where a label hangs on the radii, they are proved again more sharply, and a small
-        problem is solved in fractions or long floats.
+        to that. Where a label hangs on the radii, or the first three digits of a regression do,
+        they are proved again more sharply, and a small problem is solved in fractions or long
+        floats.
 
         An l1 penalty may have many optimal w, and a loaded key proves nothing until it is verified.
         Both are refused. With a kernel of your own, the bounds take on trust that it stays

@@ -6,6 +6,9 @@ SCORE_ERROR = 1e-9
 SCORE_BITS = 320
 """The precision in which scores are bounded if the weights are long floats. It is above theirs."""
 
+REGRESSION_ERROR = 1e-3
+"""A regression's bounds are sharpened if the radii widen them by this share of their size."""
+
 TIE = 1e-12
 """Without fractions, a lead of this share of the scores counts as a tie: rounding can cause it."""
 

@@ -88,17 +88,25 @@ def _split_by_scikit_learn(data: Dataset, cv: Any, groups: Any) -> list[Fold]:
 def _fold(number: int, training: Any, held_out: Any, n: int) -> Fold:
     """Validate one split of n rows. Each side is a list of rows, or a mask."""
     all_rows = np.arange(n)
-    if len(training) == 0 or len(held_out) == 0:
-        raise InputError(f"Fold {number} has no rows to train on, or none to test on.")
     try:
-        training = all_rows[np.asarray(training)]
-        held_out = all_rows[np.asarray(held_out)]
+        training = _chosen(all_rows, training)
+        held_out = _chosen(all_rows, held_out)
     except IndexError as error:
         raise InputError(f"Fold {number} does not list rows of X: {error}.") from None
+    if len(training) == 0 or len(held_out) == 0:
+        raise InputError(f"Fold {number} has no rows to train on, or none to test on.")
     is_complement = len(training) + len(held_out) == n and np.array_equal(
         training, np.delete(all_rows, held_out)
     )
     return Fold(number, held_out, None if is_complement else training)
+
+
+def _chosen(all_rows: Array, side: Any) -> Array:
+    """Return the rows that a list or a mask chooses, or raise `IndexError`."""
+    index = np.asarray(side)
+    if index.ndim != 1:
+        raise IndexError(f"each side must be a flat list, and one has shape {index.shape}")
+    return all_rows[index] if len(index) else all_rows[:0]  # NumPy makes floats of an empty list
 
 
 def _refuse_missing_class(data: Dataset, fold: Fold, missing: Array) -> None:
@@ -140,6 +148,10 @@ class Preparation:
             return self.scale is not None
         in_held_out = X[np.ix_(np.unique(held_out), self.indicators)].dense().nonzero().sum(axis=0)
         return bool((in_held_out == self.counts).any())
+
+    def of_all_rows(self, data: Dataset) -> Dataset:
+        """Return the data as a solve on all its rows would get it."""
+        return replace(data, X=self.applied(data.X, np.arange(len(data))))
 
     def applied(self, X: Numbers, training: Array) -> Numbers:
         """Return all the rows, as the encoding and scaling of the `training` rows make them.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -127,11 +126,11 @@ def tune_dataset(
     if scale is not None and isinstance(forms[0].kernel, Precomputed):
         raise InputError("X is a Gram matrix, which scale would spoil. Leave scale out.")
     workers = count_workers(n_jobs)
-    refusals = _refusals(data, forms)
+    preparation = Preparation.of(data, scale)
+    refusals = _refusals(preparation.of_all_rows(data), forms)
     chains = _chains(forms, [place for place in range(len(forms)) if place not in refusals])
 
     # The outcome of a fold depends on its chain alone, so workers change none.
-    preparation = Preparation.of(data, scale)
     held_out_share = np.mean([len(fold.held_out) for fold in folds]) / len(data)
     starts_from_whole = bool(held_out_share <= settings.MOST_HELD_OUT_SHARE)
     batches = min(-(-workers // len(chains)), len(folds))
@@ -170,9 +169,10 @@ def _chains(forms: list[Formulation], places: list[int]) -> list[list[int]]:
         others = form.described(without=str(form.convention.parameter))
         return others, float(form.C or 1) / float(form.a)
 
-    chains = defaultdict[object, list[int]](list)
+    kernels = [form.kernel for form in forms]  # a user's function need not be hashable
+    chains: dict[int, list[int]] = {}
     for place in sorted(places, key=position):
-        chains[forms[place].kernel].append(place)
+        chains.setdefault(kernels.index(kernels[place]), []).append(place)
     return list(chains.values())
 
 

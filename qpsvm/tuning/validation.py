@@ -88,14 +88,14 @@ class _Validation:
         self._first_failure = [math.inf] * len(task.forms)
         """For each formulation, the first fold that has failed. Later ones need not be tried."""
 
-        parts = problems(self.data, task.forms[0])
+        prepared = task.preparation.of_all_rows(self.data)
+        parts = problems(prepared, task.forms[0])
         self.delta = parts[0].delta
         self.is_worth_threads = is_mostly_compiled(parts)
-        X = task.preparation.applied(self.data.X, np.arange(len(self.data)))
-        self.table = None if task.preparation.scale else self._table(X)
+        self.table = None if task.preparation.scale else self._table(prepared.X)
         self.wholes: list[Whole | None] = [None] * len(task.forms)
         if task.starts_from_whole:
-            self._solve_wholes(replace(self.data, X=X))
+            self._solve_wholes(prepared)
 
     def _table(self, X: Numbers) -> KernelTable | None:
         """Return the kernel's values among all rows, if it has a formula and there is room."""
@@ -215,6 +215,8 @@ class _Validation:
         classes = np.unique(np.concatenate([part.data.codes[part.rows] for part in parts]))
         codes = self.data.codes[fold.held_out]
         known = np.flatnonzero(np.isin(codes, classes))
+        if len(known) == 0:
+            return Range(len(codes), len(codes))
         truth = np.searchsorted(classes, codes[known])
         rule = Rule(parts[0].form, len(classes))
         least, most = mistakes(rule, optimal_sets, rows.chosen(known), truth)

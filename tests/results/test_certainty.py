@@ -88,6 +88,18 @@ def test_a_large_problem_is_sharpened_for_rows_near_its_boundary():
     assert pickle.loads(pickle.dumps(best)).certain(rows).all()
 
 
+@pytest.mark.parametrize("name", ["svr", "squared-svr", "nu-svr"])
+def test_a_regression_is_sharp_on_rows_far_from_the_origin(name):
+    rows = np.random.default_rng(0).normal(size=(16, 3)).round(1)
+    X = rows[:, :2] + 1000
+    form = formulation(name, C=100)
+    y = (rows[:, 0] + rows[:, 2]).round(1)
+    true_low, true_high = all_optima.scores(qpsvm.solve(X, y, form, exact=True), X, X)
+    low, high = qpsvm.solve(X, y, form, solver="newton").decision_bounds(X)
+    assert ((low <= true_low[:, 0]) & (true_high[:, 0] <= high)).all()
+    assert (high - low < (true_high - true_low)[:, 0] + 0.01).all()
+
+
 def test_a_kernel_function_and_its_gram_matrix():
     X = np.array([[0.0], [1], [3]])
     new = np.array([[0.4], [0.6]])

@@ -6,7 +6,7 @@ To run the property test on other seeds: QPSVM_SEEDS=1000:6000 pytest tests/tuni
 import numpy as np
 import pytest
 from scipy import sparse
-from sklearn import model_selection
+from sklearn import gaussian_process, model_selection
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVC, SVR
@@ -173,6 +173,53 @@ def test_logistic_regression_against_separate_solves():
     assert qpsvm.tune(X, y, "logistic", "loo").errors.tolist() == [[true, true]]
 
 
+@pytest.mark.parametrize("name", ["svr", "squared-svr", "nu-svr"])
+def test_a_squared_error_is_sharp_on_rows_far_from_the_origin(name):
+    rows = X[:18].round(1) + 1000
+    problem = Draw(0, rows, (X[:18, 0] + y[:18]).round(1), formulation(name, C=1e4), None, None)
+    folds = list(model_selection.KFold(3).split(rows))
+    true = np.array([exact_errors(problem, problem.form, *fold) for fold in folds], dtype=float)
+    found = qpsvm.tune(rows, problem.y, problem.form, folds)
+    assert found.fold_errors[0] == pytest.approx(true, rel=2e-3)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"multiclass": "ovr"}, {"name": "crammer-singer", "bias": "free"}]
+)
+def test_two_classes_share_one_b_in_any_formulation(options):
+    # So small a C lets b put the boundary anywhere among the new rows, but never turn it round.
+    folds = [([0, 1], [2, 3, 4, 5])]
+    form = formulation(C=0.001, **options)
+    found = qpsvm.tune([-1, 1, -3, -2, 2, 3], [0, 1, 0, 0, 1, 1], form, folds)
+    assert found.errors.tolist() == [[0, 2]]
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "sample_weight"), [({2: 0}, None), (None, [1, 1, 1, 1, 0, 0])]
+)
+def test_the_rows_of_a_class_without_weight_are_mistakes(class_weight, sample_weight):
+    form = formulation(C=10, class_weight=class_weight)
+    labels = [0, 0, 1, 1, 2, 2]
+    found = qpsvm.tune([0, 1, 8, 9, 20, 21], labels, form, "loo", sample_weight=sample_weight)
+    assert found.fold_errors[0].T.tolist() == [[0, 0, 0, 0, 1, 1]] * 2
+
+
+def test_a_kernel_function_need_not_be_hashable():
+    # This kernel is exp(−‖x − z‖²/(2·length²)).
+    forms = [formulation(C=10, kernel=gaussian_process.kernels.RBF(length)) for length in (0.5, 1)]
+    true = [mistakes_of(SVC(C=10, gamma=gamma, tol=1e-9), X, y, 3) for gamma in (2, 0.5)]
+    assert qpsvm.tune(X, y, forms, 3).errors.T.tolist() == [true, true]
+
+
+@pytest.mark.parametrize(
+    "kernel", [lambda A, B: (A @ B.T + 1) ** 3, lambda A, B: np.exp(A @ B.T / 4)]
+)
+def test_a_kernel_function_sees_only_scaled_rows(kernel):
+    true = mistakes_of(make_pipeline(StandardScaler(), SVC(kernel=kernel, tol=1e-9)), X, y, 3)
+    found = qpsvm.tune(X * 1e4, y, formulation(kernel=kernel), 3, scale="standard")
+    assert found.errors.tolist() == [[true, true]]
+
+
 def test_groups_workers_and_progress():
     groups = np.arange(len(X)) % 3
     splitter = model_selection.GroupKFold(3)
@@ -215,6 +262,8 @@ def test_the_time_limit_is_a_failure_that_is_named():
         ({"cv": []}, "no folds"),
         ({"cv": [([0, 9], [1])]}, "Fold 0 does not list rows"),
         ({"cv": [([0, 5], [])]}, "Fold 0 has no rows"),
+        ({"cv": [([True] * 6, [False] * 6)]}, "Fold 0 has no rows"),
+        ({"cv": [(np.where(np.arange(6) > 0), [0])]}, "flat list"),
         ({"cv": 2, "groups": [0, 0, 1, 1, 2, 2]}, "GroupKFold"),
         ({"cv": "loo", "groups": [0, 0, 1, 1, 2, 2]}, "GroupKFold"),
         ({"cv": 2, "scale": "unit"}, "Unknown scale"),
