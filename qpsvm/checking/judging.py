@@ -26,6 +26,8 @@ from qpsvm.solving.limits import Clock
 _LONGER_ARITHMETICS = provers(rational=False)[1:]
 _LAST_DIGITS = 8 * ROUNDING
 """Bounds on a gap are floats, so they are about this far apart even at an exact optimum."""
+_WIDEST_DOUBT = 2 * WIDEST_GAP
+"""Once no sharper optimum can be had, bounds that enclose `tol` pass if they are this near."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +51,9 @@ def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock)
     if _depends_on_the_choice_of_optimum(target, answer):
         target = target.without_key(clock)
     gaps = _proved(target, answer, tol, judge, clock)
+    if target.is_given and _is_borderline(gaps, tol, judge):
+        target = target.without_key(clock)
+        gaps = _proved(target, answer, tol, judge, clock)
     if _passes(gaps, tol, judge, doubt=_LAST_DIGITS):
         return Judgement(target, answer, gaps, True)
     if _fails(gaps, tol, judge) and not may_be_rounded(target, answer, tol, judge):
@@ -67,12 +72,12 @@ def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock)
     exact = target.true_optimum(clock)
     if exact:
         gaps = _proved(exact, answer, tol, judge, clock)
-    if _passes(gaps, tol, judge, doubt=2 * WIDEST_GAP):
+    if _passes(gaps, tol, judge, doubt=_WIDEST_DOUBT):
         return Judgement(target, answer, gaps, True)
     restored = unrounded(exact, answer, judge, clock) if exact else None
     if exact and restored:
         restored_gaps = _proved(exact, restored, tol, judge, clock)
-        if _passes(restored_gaps, tol, judge, doubt=2 * WIDEST_GAP):
+        if _passes(restored_gaps, tol, judge, doubt=_WIDEST_DOUBT):
             return Judgement(target, answer, restored_gaps, True, as_given=gaps)
         clock()  # the evaluation may have been cut short
     if _fails(gaps, tol, judge):
@@ -105,6 +110,12 @@ def _depends_on_the_choice_of_optimum(target: Target, answer: Answer) -> bool:
     problem = target.problem
     is_borrowed = intercept_sources(problem, answer).is_borrowed
     return problem.side is not None or bool(is_borrowed[problem.intercepts.free].any())
+
+
+def _is_borderline(gaps: Gaps, tol: float, judge: str) -> bool:
+    """Whether the gap is so near `tol` that another proof of the optimum could tip the verdict."""
+    need = gaps.needed_tol(judge)
+    return need.high > tol and need.low <= tol + _WIDEST_DOUBT
 
 
 def _passes(gaps: Gaps, tol: float, judge: str, doubt: float) -> bool:
