@@ -14,7 +14,8 @@ from qpsvm.checking.adapters.declarations import other_kernel
 from qpsvm.checking.adapters.reading import read
 from qpsvm.checking.adapters.sources import Source, opened
 from qpsvm.checking.gaps import Gaps, gaps_of
-from qpsvm.checking.reference import Reference, Target
+from qpsvm.checking.reference import Reference
+from qpsvm.checking.target import Target
 from qpsvm.data.arrays import as_matrix
 from qpsvm.errors import InputError
 from qpsvm.formulations.formulation import Formulation

@@ -10,6 +10,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+import pytest
 
 import qpsvm
 from qpsvm import RBF, Polynomial
@@ -239,9 +240,15 @@ def outcomes(seed):
         again = new_problem.check(as_candidate(new_parts), diagnose=False, **terms)
         assert again.passed, f"{verdict}\nMended: {again}"
     counted = ["failed with a cause" if causes else "failed without one", *verdict.diagnosis]
-    if is_exact and not causes and {"not-converged", "diverged"} & {*verdict.diagnosis}:
-        counted.append(f"another problem's optimum taken for a run: seed {seed}")
+    if is_exact and not causes:
+        is_taken_for_a_run = {"not-converged", "diverged"} & {*verdict.diagnosis}
+        assert not is_taken_for_a_run, f"This is another problem's optimum.\n{verdict}"
     return counted
+
+
+@pytest.mark.parametrize("seed", [101329, 101405, 102960])
+def test_an_optimum_with_another_kind_of_bias_is_not_taken_for_a_descent(seed):
+    assert {"passed", "not-converged"}.isdisjoint(outcomes(seed))
 
 
 def test_a_reported_nu_is_the_one_that_was_confirmed():

@@ -12,12 +12,14 @@ from numbers import Real
 
 import numpy as np
 
+from qpsvm.arithmetic.balls import UNIT
 from qpsvm.arithmetic.numbers import nearest_float
 from qpsvm.checking.diagnosis.descent import total_step
 from qpsvm.checking.diagnosis.failure import Failure
 from qpsvm.checking.diagnosis.settings import (
     BOUND_TOLERANCE,
     DIVERGED_FACTOR,
+    MAX_FLOAT_ERROR,
     MAX_STOPPED_DUAL_GAP,
     SAME_MARGINS_TOLERANCE,
     USUAL_STOPPING_TOLERANCE,
@@ -55,6 +57,8 @@ def early_stop(failure: Failure, judgements: list[Judgement], nearness: float) -
         )
         return Finding("not-converged", message, {"evidence": "kkt"})
 
+    if not all(_may_lie_on_a_descent(each, failure.tol) for each in failing):
+        return None
     totals = []
     for each in failing:
         if (total := total_step(each.target, each.gaps, nearness, failure.clock)) is None:
@@ -66,6 +70,19 @@ def early_stop(failure: Failure, judgements: list[Judgement], nearness: float) -
         "Take larger steps, let them shrink more slowly, or take more of them."
     )
     return Finding("not-converged", message, {"evidence": "path", "total_step": max(totals)})
+
+
+def _may_lie_on_a_descent(judgement: Judgement, tol: float) -> bool:
+    """Whether a descent could return the answer, and a longer one could reach the optimum.
+
+    No descent gives a b that the problem lacks. None reaches an optimum whose margins floats get
+    wrong, or that is small beside what one rounding of the margins adds to the loss.
+    """
+    target = judgement.target
+    rounding = target.problem.loss.values(UNIT * target.unit)
+    loss_error = target.float_objectives.costs.sum() * rounding / target.size
+    floats_suffice = max(target.float_error, loss_error) <= MAX_FLOAT_ERROR
+    return bool(floats_suffice and judgement.gaps.stray_bias <= tol)
 
 
 def _meets_stopping_rule(failure: Failure, judgement: Judgement) -> bool:

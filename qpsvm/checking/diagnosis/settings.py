@@ -41,7 +41,7 @@ MAX_NOTED_TOLERANCE = 1e-2
 
 MAX_FLOAT_ERROR = 1e-4
 """No hypothesis is tried where floats get the optimum's margins wrong by a larger share than this,
-since hypotheses are measured in floats."""
+since hypotheses are measured in floats. Nor is a descent, which runs in floats."""
 
 SCREEN_SLACK = 3
 """A hypothesis may reduce the answer's own duality gap by this factor less than it must reduce the
