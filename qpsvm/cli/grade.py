@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from qpsvm.cli.command import Status
+from qpsvm.cli.rosters import RosterColumn, RosterFile, report_import, requested_roster
 from qpsvm.errors import InputError
 
 if TYPE_CHECKING:
     from qpsvm.teaching.homework.assignment.assignment_file import Assignment
-    from qpsvm.teaching.homework.problems.problem_set import ProblemSet
-    from qpsvm.teaching.homework.reports.folder import Folder, Row
+    from qpsvm.teaching.homework.problems.problem_set import Paper, ProblemSet
+    from qpsvm.teaching.homework.reports.folder import Folder
+    from qpsvm.teaching.homework.reports.standing import TaskScore
+    from qpsvm.teaching.homework.results import Result
     from qpsvm.teaching.homework.running.submissions import Submission
 
 AssignmentFile = Annotated[
@@ -44,40 +49,28 @@ def grade(
     resume: Annotated[
         bool, Option("--resume", help="Pass over submissions that DIR holds a result for.")
     ] = False,
-    roster: Annotated[
-        Path | None,
-        Option(
-            "--roster",
-            metavar="FILE",
-            help="Canvas's or Moodle's export of the class: write its grades to import.",
-        ),
-    ] = None,
-    column: Annotated[
-        str | None,
-        Option("--column", metavar="NAME", help="The roster's column for these grades."),
-    ] = None,
+    roster: RosterFile = None,
+    column: RosterColumn = None,
 ) -> Status:
-    """Grade students' solvers, with feedback for each.
+    """Grade students' homework, with feedback for each.
 
     \b
     Example:
       qpsvm grade examples/subgradient/assignment.toml --dry-run
     """
     from qpsvm.storage.locks import locked_folder
-    from qpsvm.teaching.course_systems.rosters import read_roster
     from qpsvm.teaching.homework.assignment.assignment_file import read_assignment
-    from qpsvm.teaching.homework.reports.folder import IMPORT_FILE, Folder
+    from qpsvm.teaching.homework.reports.folder import Folder
 
     assignment = read_assignment(file)
     if jobs == 0:
         raise InputError("--jobs must be 1 or more, or -1 for one a core.")
-    if not dry_run and not (paths and out):
+    class_roster = requested_roster(roster, column, out)
+    if out is None and paths and assignment.is_practice and not dry_run:
+        return _check_at_home(assignment, _find_submissions(paths, None))
+    has_marks = out is not None and any(out.glob("results/*.json"))
+    if not dry_run and not (out and (paths or has_marks)):
         raise InputError("Give the submissions and --out DIR, or see the problems with --dry-run.")
-    if column is not None and roster is None:
-        raise InputError("--column names a column of the roster. Give --roster too.")
-    if roster and out and roster.resolve() == (out / IMPORT_FILE).resolve():
-        raise InputError(f"The grades would overwrite {roster}. Give the system's own export.")
-    class_roster = None if roster is None else read_roster(roster, column)
     if out is None:
         _find_submissions(paths or [], None)  # only to report what is wrong with them
         _choose_problems(assignment, print_handout=True)
@@ -86,18 +79,19 @@ def grade(
     with locked_folder(out):
         folder = Folder(out, assignment, class_roster)
         submissions = _find_submissions(paths or [], folder)
-        problem_set = _choose_problems(folder.assignment, folder.kept, print_handout=dry_run)
-        folder.require_same_problems(problem_set)
+        folder.read_overrides(submissions)
+        paper = _choose_problems(folder.assignment, folder.kept, print_handout=dry_run)
+        folder.require_same_problems(paper)
         if dry_run:
-            folder.write_practice(problem_set)
-            print(f"\nThe signature and the practice problems are in {folder.path / 'practice'}.")
+            folder.write_practice(paper)
+            print(f"\nWhat students get is in {folder.path / 'practice'}.")
             return Status.YES
 
         if resume:
-            submissions = [work for work in submissions if not folder.holds(problem_set, work)]
-        folder.prepare(problem_set, submissions)
-        _grade_with_progress(problem_set, submissions, folder, jobs)
-        _report(problem_set, folder)
+            submissions = [work for work in submissions if not folder.holds(paper, work)]
+        folder.prepare(paper, submissions)
+        _grade_with_progress(paper, submissions, folder, jobs)
+        _report(paper, folder)
     return Status.YES
 
 
@@ -120,10 +114,10 @@ def bundle(
 
     assignment = read_assignment(file)
     check_file(output)
-    problem_set = _choose_problems(assignment, print_handout=False)
-    for warning in warnings(problem_set):
+    paper = _choose_problems(assignment, print_handout=False)
+    for warning in warnings(paper):
         _warn(warning)
-    write_file(output, sealed_zip(zipped_autograder(problem_set)))
+    write_file(output, sealed_zip(zipped_autograder(paper)))
     print(f"Wrote {output}. Upload it under Configure Autograder.")
     return Status.YES
 
@@ -150,29 +144,67 @@ def _find_submissions(paths: list[Path], folder: Folder | None) -> list[Submissi
     return work.submissions
 
 
+def _check_at_home(assignment: Assignment, submissions: list[Submission]) -> Status:
+    """Print the feedback on a student's own work, and write nothing."""
+    from qpsvm.teaching.homework.classroom import graded_on
+    from qpsvm.teaching.homework.problems.problem_set import Paper, ProblemSet
+    from qpsvm.teaching.homework.reports.text import at_home
+
+    paper = Paper(assignment, tuple(map(ProblemSet.of, assignment.tasks)))
+    for submission in submissions:
+        with submission.unpacked() as files:
+            print(f"{submission.name}: {at_home(graded_on(paper, files))}")
+    return Status.YES
+
+
 def _choose_problems(
-    assignment: Assignment, kept: ProblemSet | None = None, *, print_handout: bool
-) -> ProblemSet:
+    assignment: Assignment, kept: Sequence[ProblemSet | None] = (), *, print_handout: bool
+) -> Paper:
     """Choose the problems, and say what the teacher should know of them.
 
-    `kept` holds the problems that an earlier run stored in the output folder, if there are any.
+    `kept` holds each task's problems, if an earlier run stored them in the output folder.
     """
+    from qpsvm.teaching.homework.classroom import require_full_marks, select_problems
+    from qpsvm.teaching.homework.problems.problem_set import Paper
+
+    problem_sets = []
+    references = []
+    for task, kept_set in itertools.zip_longest(assignment.tasks, kept):
+        try:
+            problem_set, reference = select_problems(task, kept_set)
+            if print_handout:
+                _print_task(assignment, problem_set, reference)
+        except InputError as error:
+            raise InputError(assignment.qualified(task, str(error), ": ")) from None
+        problem_sets.append(problem_set)
+        references.append(reference)
+    paper = Paper(assignment, tuple(problem_sets))
+    for warning in paper.warnings:
+        _warn(warning)
+    for reference in references:
+        require_full_marks(reference)
+    return paper
+
+
+def _print_task(assignment: Assignment, problem_set: ProblemSet, reference: Result | None) -> None:
+    """Print the dry run's report on one task."""
     from qpsvm.rendering.text import table
     from qpsvm.teaching.homework.assignment.handout import handout
-    from qpsvm.teaching.homework.classroom import require_full_marks, select_problems
+    from qpsvm.teaching.homework.classroom import reference_at_home
 
-    problem_set, reference = select_problems(assignment, kept)
-    if print_handout:
-        earned = "none was given" if reference is None else reference.headline
-        print(f"{handout(assignment)}\n\n{table([*problem_set.facts(), ('Reference', earned)])}")
-    for warning in problem_set.warnings:
-        _warn(warning)
-    require_full_marks(reference)
-    return problem_set
+    task = problem_set.task
+    if assignment.has_several_tasks:
+        space = "" if task is assignment.tasks[0] else "\n"
+        print(f"{space}# The task {task.name}")
+    earned = "none was given" if reference is None else reference.headline
+    at_home = reference_at_home(problem_set) if reference and reference.passed else None
+    if at_home:
+        earned += f" In the students' own check, which is stricter: {at_home.headline}"
+    print(f"{handout(task)}\n\n{table([*problem_set.facts(), ('Reference', earned)])}")
 
 
 def _grade_with_progress(
-    problem_set: ProblemSet, submissions: list[Submission], folder: Folder, jobs: int
+    paper: Paper, submissions: list[Submission], folder: Folder, jobs: int
 ) -> None:
     from qpsvm.cli.progress import progress_bar
     from qpsvm.teaching.homework.classroom import grade_class
@@ -180,7 +212,7 @@ def _grade_with_progress(
     try:
         with (
             progress_bar("Grading", len(submissions), transient=False) as update,
-            contextlib.closing(grade_class(problem_set, submissions, folder, jobs)) as results,
+            contextlib.closing(grade_class(paper, submissions, folder, jobs)) as results,
         ):
             for _ in results:
                 update(advance=1)
@@ -189,15 +221,14 @@ def _grade_with_progress(
         raise
 
 
-def _report(problem_set: ProblemSet, folder: Folder) -> None:
+def _report(paper: Paper, folder: Folder) -> None:
     """Print each mark, and what the teacher has yet to do."""
     from qpsvm.rendering.text import label, table
     from qpsvm.teaching.gradebook import GRADEBOOK, SUMMARY
-    from qpsvm.teaching.homework.reports.folder import IMPORT_FILE
 
-    rows = folder.rows(problem_set)
-    points = problem_set.assignment.settings.points
-    stale_count = len(folder.names()) - len(rows)
+    standings = folder.standings(paper)
+    points = paper.assignment.points
+    stale_count = len(folder.names()) - len(standings)
     if stale_count:
         _warn(
             f"{folder.path} also holds results marked under other settings ({stale_count}). "
@@ -205,36 +236,30 @@ def _report(problem_set: ProblemSet, folder: Folder) -> None:
         )
 
     lines = []
-    for row in rows:
-        for warning in _left_to_the_teacher(row):
-            _warn(f"{row['submission']}: {label(warning)}")
-        score = "held" if row["held"] else f"{row['score']:.4g}"
-        notes = ", ".join(row["diagnosis"] + row["flags"])
-        lines.append((row["submission"], f"{score:>5} / {points:g}  {notes}".rstrip()))
+    for standing in standings:
+        name = standing.row["submission"]
+        warnings = [warning for task in standing.tasks for warning in _left_to_the_teacher(task)]
+        for warning in dict.fromkeys(warnings):
+            _warn(f"{name}: {label(warning)}")
+        score = "held" if standing.is_held else f"{standing.earned:.4g}"
+        notes = ", ".join(standing.row["diagnosis"] + standing.flags)
+        lines.append((name, f"{score:>5} / {points:g}  {notes}".rstrip()))
     lines += [(name, "handed in nothing") for name in folder.absent()]
     lines.append(("Written", f"{folder.path / GRADEBOOK} and {folder.path / SUMMARY}"))
-
-    roster = folder.roster
-    if roster:
-        column = label(roster.header[roster.column])
-        about = f'{folder.path / IMPORT_FILE}, into {roster.system}\'s column "{column}"'
-        if roster.maximum and roster.maximum != points:
-            about += f", scaled from {points:g} points to its {roster.maximum:g}"
-        lines.append(("To import", about))
-    elif (folder.path / IMPORT_FILE).exists():
-        _warn(f"{IMPORT_FILE} was not updated. Give --roster again.")
+    lines += report_import(folder.roster, folder.path, points)
     print(table(lines))
 
 
-def _left_to_the_teacher(row: Row) -> list[str]:
+def _left_to_the_teacher(task: TaskScore) -> list[str]:
     """Return what went wrong that may be the teacher's to mend, and not the student's."""
+    by_hand = f"score the task {task.name} in overrides.csv."
     advice = {
         "unreadable": "",
         "missing-package": "The mark is held. Install the package and grade again with --resume. "
-        "If it is a file that the student left out, give the mark by hand.",
-        "not-judged": "The mark is held. Give it by hand.",
+        f"If it is a file that the student left out, {by_hand}",
+        "not-judged": f"The mark is held, so {by_hand}",
     }
-    messages = row["messages"]
+    messages = {} if task.override else task.marks["messages"]
     return [f"{messages[code]} {advice[code]}".strip() for code in advice if code in messages]
 
 

@@ -43,8 +43,12 @@ class Keys(BaseModel, strict=True, frozen=True):
 
 
 class Settings(Keys, frozen=True):
-    """The top level of an assignment file."""
+    """One task of an assignment file."""
 
+    name: Annotated[str, Field(pattern=r"^\S(.*\S)?$")] | None = _must_be(
+        'a name such as "kernel", with no space at either end', None
+    )
+    description: _Text | None = _must_be(_TEXT, None)
     formulation: _Text = _must_be(_TEXT)
     kernel: str | _Table = _must_be('a table, such as { name = "rbf", sigma2 = 1 }', "linear")
     function: Annotated[str, AfterValidator(_function_name)] = _must_be(
@@ -55,7 +59,13 @@ class Settings(Keys, frozen=True):
     extra_args: dict[Any, Any] = _must_be(
         "a table of numbers, text or lists, such as { epochs = 50 }", {}
     )
+    constructor_args: list[_Text] | None = _must_be(_NAMES, None)
     returns: list[_Text] = _must_be(_NAMES)
+    method: _Table | None = _must_be(
+        'a table, such as { name = "subgradient", step = "inverse" }', None
+    )
+    regulariser: bool = _must_be("true or false", True)
+    alpha_scale: _Positive | _Text = _must_be('a number, or a product such as "n" or "1/C"', 1)
     labels: tuple[Literal[-1, 0], Literal[1]] = _must_be("[-1, 1] or [0, 1]", (-1, 1), strict=False)
     w_shape: Literal["m x d", "d x m"] | None = _must_be('"m x d" or "d x m"', None)
     bias_sign: Literal[1, -1] = _must_be("1 or -1", 1)
@@ -66,7 +76,9 @@ class Settings(Keys, frozen=True):
     up_to_scale: bool = _must_be("true or false", False)
     adapter: _Text | None = _must_be('the name of a Python file, such as "adapt.py"', None)
     files: list[_Text] = _must_be('a list of files, such as ["train.csv", "utils.py"]', [])
-    judge: Literal["primal", "dual"] = _must_be('"primal" or "dual"', "primal")
+    judge: Literal["primal", "dual", "reference"] = _must_be(
+        '"primal", "dual" or "reference"', "primal"
+    )
     tolerance: _Positive | None = _must_be("a positive number", None)
     points: _Positive = _must_be("a positive number", 100)
     rubric: dict[str, _Positive] | None = _must_be(
@@ -77,6 +89,7 @@ class Settings(Keys, frozen=True):
         "a file's name, a table, or a list of them", []
     )
     problems: int | None = _must_be("a whole number up to 20", None, ge=0, le=20)
+    problem_file: _Text | None = _must_be(_TEXT, None)
     seed: int | None = _must_be("a whole number, 0 or more", None, ge=0)
     reference: _Text | None = _must_be(_TEXT, None)
     forbid_imports: list[_Text] = _must_be(_NAMES, [])
@@ -110,6 +123,22 @@ class DataKeys(Keys, frozen=True):
 class Tier(Keys, frozen=True):
     gap: _Positive = _must_be("a positive number")
     credit: _Positive = _must_be("a share between 0 and 1", lt=1)
+
+
+class Method(Keys, frozen=True):
+    name: Literal["subgradient", "pegasos", "perceptron"] = _must_be(
+        '"subgradient", "pegasos" or "perceptron"'
+    )
+    step: Literal["constant", "inverse", "inverse_sqrt", "geometric"] | None = _must_be(
+        '"constant", "inverse", "inverse_sqrt" or "geometric"', None
+    )
+    c: _Positive | None = _must_be("a positive number", None)
+    rho: _Positive | None = _must_be("a number between 0 and 1", None, lt=1)
+    steps: int | None = _must_be("a whole number from 1 to 10,000", None, ge=1, le=10_000)
+    epochs: int | None = _must_be("a whole number from 1 to 300", None, ge=1, le=300)
+    order: list[Annotated[int, Field(ge=0, lt=1000)]] | None = _must_be(
+        "a list of row numbers from 0 to 999", None, min_length=1
+    )
 
 
 _K = TypeVar("_K", bound=Keys)

@@ -23,7 +23,7 @@ HOMEWORK = {"formulation": "li-soft", "function": "train", "returns": ["w", "b"]
 RIGHT = (EXAMPLES / "subgradient/submissions/correct.py").read_text("utf-8").replace("2001", "501")
 
 
-def points(function, **keys):
+def points(function, /, **keys):
     """Return what a function earns, through the public call."""
     return grading.score(function, {**HOMEWORK, **keys})
 

@@ -1,4 +1,5 @@
 import inspect
+import runpy
 import shutil
 import tomllib
 from fractions import Fraction
@@ -10,6 +11,7 @@ from qpsvm import InputError, formulation, grading
 from tests.command_line import choices_in
 from tests.grading.course import (
     EXAMPLES,
+    HOMEWORK,
     arguments,
     command,
     dry_run,
@@ -41,9 +43,8 @@ def test_the_kept_files_cover_every_key():
     with pytest.raises(InputError) as raised:
         feedback(None, no_such_key=1)
     own_keys = set(choices_in(raised.value)) - set(inspect.signature(formulation).parameters)
-    keys = {
-        key for file in FIXTURES.rglob("*.toml") for key in tomllib.loads(file.read_text("utf-8"))
-    }
+    files = [tomllib.loads(file.read_text("utf-8")) for file in FIXTURES.rglob("*.toml")]
+    keys = {key for file in files for table in [file, *file.get("task", [])] for key in table}
     assert keys >= {*own_keys, "C", "lam", "bias"}
 
 
@@ -109,12 +110,12 @@ def test_defaults():
 
 
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*/assignment.toml")))
-def test_the_handout_is_python_that_defines_what_is_asked(file):
+def test_the_starter_is_python_that_defines_what_is_asked(tmp_path, file):
     keys = tomllib.loads(file.read_text("utf-8"))
-    keys["reference"] = None
-    names = {}
-    exec(handout(**keys), names)
-    assert callable(names[keys["function"]])
+    homework = write_assignment(tmp_path, **dict.fromkeys(HOMEWORK) | keys | {"reference": None})
+    command("grade", homework, "--dry-run", "--out", tmp_path)
+    names = runpy.run_path(str(tmp_path / "practice/starter.py"))
+    assert all(callable(names[task["function"]]) for task in keys.get("task", [keys]))
 
 
 def test_a_file_saved_on_windows_reads_the_same(tmp_path):

@@ -293,7 +293,7 @@ def test_a_rubric_marks_each_part_of_a_loss(place, score, factor):
     [
         ((1.0, np.zeros(4), 0), "shape (3,), but has shape (4,)"),
         ((np.ones(2), np.zeros(3), 0), "one number"),
-        ((1.0, np.zeros(3), np.zeros(3)), "shape of b"),
+        ((1.0, np.zeros(3), np.zeros(3)), "bias_gradient must be one number"),
         ((np.nan, np.zeros(3), 0), "NaN"),
     ],
 )

@@ -25,7 +25,7 @@ DUAL = {"formulation": "soft", "returns": ["alpha", "beta", "b"]}
     ("kernel", "args", "said", "unsaid"),
     [
         ({"name": "rbf", "sigma2": 1}, ["sigma2"], "exp(−‖x − z‖² / (2 sigma2)).", "gamma"),
-        ({"name": "rbf", "gamma": 1}, ["width=sigma2"], "width: a number, the sigma2", "gamma"),
+        ({"name": "rbf", "gamma": 1}, ["width=sigma2"], "exp(−‖x − z‖² / (2 width)).", "gamma"),
         ({"name": "rbf", "sigma2": 1}, ["gamma"], "exp(−gamma ‖x − z‖²).", "sigma2"),
         ({"name": "rbf", "sigma2": 3}, ["K"], "sigma2 is 3.", "gamma"),
         ({"name": "poly", "degree": 2}, ["degree"], "coef0)^degree.", "degree is"),

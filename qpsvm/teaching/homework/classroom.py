@@ -1,6 +1,6 @@
 """Selecting problems that the reference passes, and grading a class on them.
 
-The reference is the teacher's own solution, which an assignment may name.
+The reference is the teacher's own solution, which a task may name.
 """
 
 from __future__ import annotations
@@ -11,19 +11,21 @@ import pickle
 import platform
 import threading
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import joblib
 
 from qpsvm.arithmetic.threads import cached_property
 from qpsvm.errors import InputError
-from qpsvm.teaching.homework.assignment.assignment_file import Assignment
-from qpsvm.teaching.homework.problems.exercise import Exercise
-from qpsvm.teaching.homework.problems.problem_set import ProblemSet
-from qpsvm.teaching.homework.repeated_runs import MARKING_LOCK
+from qpsvm.teaching.homework.assignment.task import Task
+from qpsvm.teaching.homework.exercise import Exercise
+from qpsvm.teaching.homework.problems.problem_set import Paper, ProblemSet
+from qpsvm.teaching.homework.problems.reference_answers import reference_submission
 from qpsvm.teaching.homework.reports.discretion import discreet
 from qpsvm.teaching.homework.reports.folder import Entry, Folder
-from qpsvm.teaching.homework.results import Result, graded_apart
+from qpsvm.teaching.homework.reports.practice import home_tolerance
+from qpsvm.teaching.homework.results import MARKING_LOCK, Grade, Result, graded_apart
 from qpsvm.teaching.homework.running.submissions import Submission
 from qpsvm.teaching.homework.settings import MAX_SELECTION_ROUNDS
 from qpsvm.teaching.mistakes import UNEXPLAINED
@@ -32,40 +34,34 @@ _CODES_OF_A_HARD_PROBLEM = {"not-converged", "timeout", UNEXPLAINED}
 """The diagnoses that may be the problem's fault. Any other is a mistake in the reference."""
 
 
-def select_problems(
-    assignment: Assignment, kept: ProblemSet | None = None
-) -> tuple[ProblemSet, Result | None]:
+def select_problems(task: Task, kept: ProblemSet | None = None) -> tuple[ProblemSet, Result | None]:
     """Return the problems and the reference's result, which `require_full_marks` judges.
 
     `kept` has the problems of an earlier run, which then stay as they are.
     """
-    if assignment.reference is None:
-        return kept or ProblemSet.of(assignment), None
-    if not assignment.reference.exists():
-        raise InputError(
-            f"There is no reference {assignment.reference}. Its path starts at the assignment."
-        )
-    reference = Submission("reference", assignment.reference.absolute())
+    reference = reference_submission(task)
+    if reference is None:
+        return kept or ProblemSet.of(task), None
     if kept:
         return kept, graded_apart(kept, reference)
-    result = _redrawn_until_passed(assignment, reference)
+    result = _redrawn_until_passed(task, reference)
     return result.problem_set, result
 
 
-def _redrawn_until_passed(assignment: Assignment, reference: Submission) -> Result:
+def _redrawn_until_passed(task: Task, reference: Submission) -> Result:
     """Grade the reference, and replace the generated problems that are too hard for it.
 
     A new problem set is taken only if the reference passes it, and it exposes every mistake that
     the first set does. Otherwise the result on the first set is returned.
     """
-    first = graded_apart(ProblemSet.of(assignment), reference)
+    first = graded_apart(ProblemSet.of(task), reference)
     latest = first
     unfair: list[Exercise] = []
     for _ in range(MAX_SELECTION_ROUNDS - 1):
         if first.passed or not _may_blame_the_problems(latest):
             break
         unfair += [mark.exercise for mark in latest.marks if mark.credit < 1]
-        latest = graded_apart(ProblemSet.of(assignment, unfair), reference)
+        latest = graded_apart(ProblemSet.of(task, unfair), reference)
         if latest.passed and set(latest.problem_set.unseen) <= set(first.problem_set.unseen):
             return latest
     return first
@@ -87,48 +83,68 @@ def _may_blame_the_problems(result: Result) -> bool:
 def require_full_marks(reference: Result | None) -> None:
     """Raise `InputError` if there is a reference, and it has lost points."""
     if reference is not None and not reference.passed:
+        task = reference.problem_set.task
+        where = f" in the task {task.name!r}" if task.other_functions else ""
         raise InputError(
-            f"The reference must earn full marks, but earns {reference}\n"
+            f"The reference must earn full marks{where}, but earns {reference}\n"
             "Mend it, or raise the tolerance or the timeout."
         )
 
 
+def reference_at_home(problem_set: ProblemSet) -> Result | None:
+    """Return what the reference earns in the check that students get, if it has both."""
+    task = problem_set.task
+    reference = reference_submission(task)
+    if reference is None or not task.can_be_drawn or task.problem_file:
+        return None
+    at_home = replace(task, tolerance=home_tolerance(task))
+    return graded_apart(ProblemSet(at_home, tuple(problem_set.home)), reference)
+
+
+def graded_on(paper: Paper, files: Submission, stop: threading.Event | None = None) -> Grade:
+    """Grade each task of a submission that has been unpacked."""
+    results = [graded_apart(problem_set, files, stop) for problem_set in paper.problem_sets]
+    return Grade(paper.assignment, tuple(results))
+
+
 def grade_class(
-    problem_set: ProblemSet, submissions: Sequence[Submission], folder: Folder, jobs: int
+    paper: Paper, submissions: Sequence[Submission], folder: Folder, jobs: int
 ) -> Generator[Entry]:
     """Yield each result once it is saved. Closing the iterator stops what is running here."""
-    grader = _Grader(problem_set)
+    grader = _Grader(paper)
     # Threads are enough, since each mostly waits for a submission's own process.
     pool = joblib.Parallel(jobs, prefer="threads", batch_size=1, return_as="generator_unordered")
     try:
         for submission, entry in pool(map(joblib.delayed(grader.grade), submissions)):
-            folder.add(problem_set, submission, entry)
+            folder.add(paper, submission, entry)
             yield entry
     finally:
         grader.stop.set()
-        folder.write_summary(problem_set)
+        folder.write_summary(paper)
 
 
 class _Grader:
     """What the submissions of a class share. A worker in another process has one of its own."""
 
-    def __init__(self, problem_set: ProblemSet) -> None:
-        self.problem_set = problem_set
+    def __init__(self, paper: Paper) -> None:
+        self.paper = paper
         self.stop = threading.Event()
 
     def grade(self, submission: Submission) -> tuple[Submission, Entry]:
         """Grade one submission, and return it with what the output folder keeps of it."""
-        for path in (submission.path, *self.problem_set.assignment.files.values()):
+        tasks = self.paper.assignment.tasks
+        course_files = [path for task in tasks for path in task.files.values()]
+        for path in (submission.path, *course_files):
             if not os.path.lexists(path):  # a missing file must not become a mark of 0
                 raise InputError(
                     f"{path} is missing on {platform.node()}. Every machine that grades must see "
                     "the submissions and the course's files under the same paths."
                 )
         with submission.unpacked() as files:
-            result = graded_apart(self.problem_set, files, self.stop)
-            shown = discreet(result, files, self.stop)
+            grade = graded_on(self.paper, files, self.stop)
+            shown = discreet(grade, files, self.stop)
         with MARKING_LOCK:  # writing a feedback page may solve its example exactly
-            return submission, Entry.of(submission, result, shown)
+            return submission, Entry.of(submission, grade, shown)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Travel to a worker as bytes that are pickled once, and unpickled once there."""
@@ -136,7 +152,7 @@ class _Grader:
 
     @cached_property
     def _pickled(self) -> bytes:
-        return pickle.dumps(self.problem_set)
+        return pickle.dumps(self.paper)
 
 
 @functools.lru_cache(maxsize=1)

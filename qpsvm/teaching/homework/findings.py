@@ -9,9 +9,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from qpsvm.teaching.homework.assignment.assignment_file import Assignment
+from qpsvm.teaching.homework.assignment.task import Task
 from qpsvm.teaching.homework.ignored_arguments import Remark, ignored_argument
-from qpsvm.teaching.homework.marking import NO_KNOWN_CAUSE, Mark, credit_for
+from qpsvm.teaching.homework.marks import NO_KNOWN_CAUSE, Mark, credit_for
+from qpsvm.teaching.homework.pieces.piece import Slip
 from qpsvm.teaching.homework.quantities import right_in_answer
 from qpsvm.teaching.homework.settings import STRICTER_FACTOR
 from qpsvm.teaching.mistakes import UNEXPLAINED
@@ -48,29 +49,29 @@ _MESSAGE_TO_COME = ""
 """Stands for the message of a mistake seen on another problem, until the wording is unified."""
 
 
-def reconciled(assignment: Assignment, marks: list[Mark], remark: Remark) -> list[Mark]:
+def reconciled(task: Task, marks: list[Mark], remark: Remark) -> list[Mark]:
     """Return the marks of one submission, revised in the light of each other."""
-    ignored = ignored_argument(assignment, marks, remark)
+    ignored = ignored_argument(task, marks, remark)
     if ignored:
-        marks = _with_one_cause(assignment, marks, ignored)
+        marks = _with_one_cause(task, marks, ignored)
     else:
         marks = _without_coincidences(marks)
-        marks = _with_mistakes_charged_everywhere(assignment, marks, remark)
-    return _in_one_wording(assignment, marks)
+        marks = _with_mistakes_charged_everywhere(task, marks, remark)
+    return _in_one_wording(task, marks)
 
 
-def observations(assignment: Assignment, failed: Mark) -> str:
+def observations(task: Task, failed: Mark) -> str:
     """Say what is right about a wrong answer, and which KKT conditions it misses."""
     verdict = failed.verdict
     if verdict is None or "kkt" not in verdict.details:
         return ""
-    signature = assignment.signature
-    tol = assignment.tolerance
+    signature = task.signature
+    tol = task.tolerance
 
     facts = []
     passing = []
     if len(signature.marked) > 1 and not signature.up_to_scale:
-        right = right_in_answer(assignment, failed.exercise, failed.answer, tol)
+        right = right_in_answer(task, failed.exercise, failed.answer, tol)
         passing = [name for name in signature.marked if name in right]
     if passing:
         facts.append(f"{' and '.join(passing)} would pass alone")
@@ -90,9 +91,7 @@ def observations(assignment: Assignment, failed: Mark) -> str:
     return f"What is right: {'; '.join(facts)}. {verdict.kkt}".strip()
 
 
-def _with_one_cause(
-    assignment: Assignment, marks: list[Mark], cause: tuple[str, str]
-) -> list[Mark]:
+def _with_one_cause(task: Task, marks: list[Mark], cause: tuple[str, str]) -> list[Mark]:
     """Give every judged answer this cause, and charge it where the answer passed by chance."""
     failures = [mark for mark in marks if mark.is_judged and mark.credit < 1]
     mildest = max(failures, key=lambda mark: mark.credit)
@@ -100,7 +99,7 @@ def _with_one_cause(
     for mark in marks:
         if mark.is_judged:
             if mark.credit == 1:
-                mark = _charged(assignment, mark, mildest)
+                mark = _charged(task, mark, mildest)
             mark = replace(mark, findings=(cause,))
         revised.append(mark)
     return revised
@@ -124,9 +123,7 @@ def _without_coincidences(marks: list[Mark]) -> list[Mark]:
     return revised
 
 
-def _with_mistakes_charged_everywhere(
-    assignment: Assignment, marks: list[Mark], remark: Remark
-) -> list[Mark]:
+def _with_mistakes_charged_everywhere(task: Task, marks: list[Mark], remark: Remark) -> list[Mark]:
     """Charge a mistake that fails one problem on each passing answer that has the mistake too.
 
     Otherwise the mark would depend on the seed, which decides on how many problems the mistake
@@ -140,11 +137,15 @@ def _with_mistakes_charged_everywhere(
         clear_cases = [case for case in cases if not case.has_any(NO_MISTAKE)]
         if code in _CODES_OF_ANOTHER_PROBLEM and len(clear_cases) > 1:
             made_every_time.append(code)
-    tolerance = assignment.tolerance / STRICTER_FACTOR
-    strict = replace(assignment, tolerance=tolerance, tiers=(), rubric={})
+    tolerance = task.tolerance / STRICTER_FACTOR
+    strict = replace(task, tolerance=tolerance, tiers=(), rubric={})
 
     def mistakes_in(place: int, passed: Mark) -> list[str]:
         """Return the mistakes, among those seen elsewhere, that a passing answer has too."""
+        hidden = task.piece.hidden_slips(passed.exercise, task.tolerance) if task.piece else []
+        confirmed = [slip.code for slip in hidden if _has_slip(failures.get(slip.code, []), slip)]
+        if confirmed:
+            return confirmed
         if made_every_time or not passed.answer:
             return made_every_time
         strict_mark = remark(place, strict, passed.exercise, True)
@@ -160,8 +161,12 @@ def _with_mistakes_charged_everywhere(
         if codes:
             mildest = failures[codes[0]][0]
             findings = tuple((code, _MESSAGE_TO_COME) for code in codes)
-            revised[place] = replace(_charged(assignment, mark, mildest), findings=findings)
+            revised[place] = replace(_charged(task, mark, mildest), findings=findings)
     return revised
+
+
+def _has_slip(marks: list[Mark], slip: Slip) -> bool:
+    return any(slip.message in message for mark in marks for _, message in mark.findings)
 
 
 def _failures_by_mistake(marks: list[Mark]) -> dict[str, list[Mark]]:
@@ -174,20 +179,20 @@ def _failures_by_mistake(marks: list[Mark]) -> dict[str, list[Mark]]:
     return failures
 
 
-def _charged(assignment: Assignment, passed: Mark, failed: Mark) -> Mark:
+def _charged(task: Task, passed: Mark, failed: Mark) -> Mark:
     """Make a passing answer lose what `failed` lost, but keep the credit of the first tier."""
-    tier_credit = assignment.tiers[0][1] if assignment.tiers else 0.0
+    tier_credit = task.tiers[0][1] if task.tiers else 0.0
     shares = {name: 1.0 if share == 1 else tier_credit for name, share in failed.shares.items()}
     return replace(
         passed,
         summary="The gap is within the tolerance, but the code has the mistake that fails "
         f"{failed.exercise.name}.",
-        credit=credit_for(assignment, shares) if shares else tier_credit,
+        credit=credit_for(task, shares) if shares else tier_credit,
         shares=shares,
     )
 
 
-def _in_one_wording(assignment: Assignment, marks: list[Mark]) -> list[Mark]:
+def _in_one_wording(task: Task, marks: list[Mark]) -> list[Mark]:
     """Give all the marks that share a finding the message, and the traceback, of the clearest.
 
     Two marks share a finding if they have the same code and the same kind of exception, or none.
@@ -207,7 +212,7 @@ def _in_one_wording(assignment: Assignment, marks: list[Mark]) -> list[Mark]:
         if any(dict(mark.findings)[code] != message for mark in group):
             message = f"On {clearest.exercise.name}: {message}"
         if (code, raised) == to_elaborate:
-            observed = observations(assignment, clearest)
+            observed = observations(task, clearest)
             if observed:
                 message += f" Take {clearest.exercise.name}, with rows counted from 0. {observed}"
         messages[code, raised] = message

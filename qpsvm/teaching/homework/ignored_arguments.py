@@ -9,16 +9,16 @@ from typing import Any
 
 from qpsvm.errors import InputError
 from qpsvm.formulations.symbols import kernel_numbers
-from qpsvm.teaching.homework.assignment.assignment_file import Assignment
 from qpsvm.teaching.homework.assignment.kernels import with_number
-from qpsvm.teaching.homework.marking import Mark
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.assignment.task import Task
+from qpsvm.teaching.homework.exercise import Exercise
+from qpsvm.teaching.homework.marks import Mark
 from qpsvm.teaching.homework.settings import EXPOSURE_FACTOR, SAME_FACTOR_RATIO
 
-Remark = Callable[[int, Assignment, Exercise, bool], Mark]
-"""Marks a stored answer again, as if another assignment or problem had been set.
+Remark = Callable[[int, Task, Exercise, bool], Mark]
+"""Marks a stored answer again, as if another task or problem had been set.
 
-Its arguments are the answer's place among the marks, the assignment, the problem, and whether to
+Its arguments are the answer's place among the marks, the task, the problem, and whether to
 look for the cause of a failure.
 """
 
@@ -36,9 +36,7 @@ _CODES = {
 """The arguments that can differ between problems, and the code for a wrong value of each."""
 
 
-def ignored_argument(
-    assignment: Assignment, marks: list[Mark], remark: Remark
-) -> tuple[str, str] | None:
+def ignored_argument(task: Task, marks: list[Mark], remark: Remark) -> tuple[str, str] | None:
     """Return the code and the message for an argument that the answers show to be ignored.
 
     An argument is ignored if one fixed value of it makes some failed answer pass, and brings every
@@ -48,10 +46,10 @@ def ignored_argument(
     failed = [place for place, mark in judged.items() if mark.credit < 1]
     if not failed:
         return None
-    strict = replace(assignment, tiers=(), rubric={})
-    lenient = replace(strict, tolerance=EXPOSURE_FACTOR * assignment.tolerance)
+    strict = replace(task, tiers=(), rubric={})
+    lenient = replace(strict, tolerance=EXPOSURE_FACTOR * task.tolerance)
 
-    def passes(place: int, terms: Assignment, name: str, value: Any) -> bool:
+    def passes(place: int, terms: Task, name: str, value: Any) -> bool:
         """Whether the answer would pass under `terms`, had the problem set `name` to `value`."""
         try:
             other_problem = _with_value(marks[place].exercise, name, value)
@@ -59,8 +57,8 @@ def ignored_argument(
         except InputError:  # the problem's classes are too uneven for this value of ν
             return False
 
-    for slot in assignment.signature.args:
-        name = slot.quantity
+    for slot in task.signature.args:
+        name = "sigma2" if slot.quantity == "sigma" else slot.quantity
         if name not in _CODES:
             continue
         for value in _suspected_values(list(judged.values()), name):
@@ -68,7 +66,7 @@ def ignored_argument(
             if explains_a_failure and all(passes(place, lenient, name, value) for place in judged):
                 fits = f"{name} = {value}"
                 if name == "kernel":
-                    fits = f"the {assignment.kernels.described(value)}"
+                    fits = f"the {task.kernels.described(value)}"
                 return _CODES[name], (
                     f"The argument {slot.name} seems to be ignored: every answer fits {fits}, "
                     "whatever was asked. Check the order of your parameters, and that you use it."

@@ -12,18 +12,17 @@ from __future__ import annotations
 
 import math
 import statistics
-import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.teaching.homework.assignment.assignment_file import Assignment
-from qpsvm.teaching.homework.marking import Mark, mark, task
-from qpsvm.teaching.homework.problems.exercise import Exercise
-from qpsvm.teaching.homework.running.isolation import Reply, Run, Task
+from qpsvm.teaching.homework.assignment.task import Task
+from qpsvm.teaching.homework.exercise import Exercise
+from qpsvm.teaching.homework.marking import mark, request
+from qpsvm.teaching.homework.marks import Mark
+from qpsvm.teaching.homework.running.isolation import Reply, Run, Runner
 from qpsvm.teaching.homework.settings import (
     DECISIVE_LEAD,
     FURTHER_ROUNDS,
@@ -31,11 +30,6 @@ from qpsvm.teaching.homework.settings import (
     SAME_STEPS_DIFFERENCE,
 )
 
-Runner = Callable[[list[Task]], Run]
-"""Gives tasks to a submission, and returns its replies."""
-
-MARKING_LOCK = threading.Lock()
-"""Held while marking. Submissions run side by side, but all threads share FLINT's precision."""
 PATIENCE = 4
 """The time for all runs, in timeouts per problem. No round starts that would go beyond it."""
 _CODES_NOT_REPEATED = {"timeout", "out-of-memory", "exited"}
@@ -93,19 +87,20 @@ class _Series:
 
 
 def deciding_runs(
-    assignment: Assignment, exercises: Sequence[Exercise], runner: Runner
+    task: Task, exercises: Sequence[Exercise], runner: Runner
 ) -> tuple[list[Decision], Run]:
     """Return the run that each problem is marked on, and what the first runs printed.
 
     The lead is the number of passes less the number of misses, on the separable problems. Rounds of
     runs are added until it reaches ±`DECISIVE_LEAD`, or the rounds or the time are used up.
     """
+    if task.piece:
+        return _single_runs(task, exercises, runner)
     all_series = [_Series(exercise) for exercise in exercises]
-    first_run, seconds = _add_runs(assignment, all_series, range(1), runner)
-    if not assignment.signature.is_loss:
-        seconds += _add_second_runs(assignment, all_series, runner)
+    first_run = _add_runs(task, all_series, range(1), runner)
+    seconds = first_run.seconds + _add_second_runs(task, all_series, runner)
     seconds_per_run = seconds / sum(len(series.attempts) for series in all_series)
-    allowed_seconds = PATIENCE * assignment.settings.timeout * len(exercises)
+    allowed_seconds = PATIENCE * task.settings.timeout * len(exercises)
 
     counted = [series for series in all_series if series.exercise.separable]
     lead = _lead(counted)
@@ -120,8 +115,7 @@ def deciding_runs(
             expected_seconds = seconds + seconds_per_run * len(runs) * len(waiting)
             if lead <= -DECISIVE_LEAD or not waiting or expected_seconds > allowed_seconds:
                 break
-            _, round_seconds = _add_runs(assignment, waiting, runs, runner)
-            seconds += round_seconds
+            seconds += _add_runs(task, waiting, runs, runner).seconds
             if not is_accepted:
                 lead = _lead(counted)
 
@@ -129,7 +123,19 @@ def deciding_runs(
     return [_decision(series, choose) for series in all_series], first_run
 
 
-def _add_second_runs(assignment: Assignment, all_series: list[_Series], runner: Runner) -> float:
+def _single_runs(
+    task: Task, exercises: Sequence[Exercise], runner: Runner
+) -> tuple[list[Decision], Run]:
+    """Run a piece once on each problem. Its inputs leave nothing to chance."""
+    run = runner([request(task, exercise) for exercise in exercises])
+    decisions = []
+    for exercise, reply in zip(exercises, run.replies, strict=True):
+        marked = mark(task, exercise, reply, explain=False, runner=runner)
+        decisions.append(Decision(Attempt(0, reply, marked), int(marked.credit == 1), 1))
+    return decisions, run
+
+
+def _add_second_runs(task: Task, all_series: list[_Series], runner: Runner) -> float:
     """Run each problem again, unless one shows that luck plays no part. Return the seconds taken.
 
     The problem with the largest gap is repeated first, with another seed and another order of the
@@ -141,14 +147,13 @@ def _add_second_runs(assignment: Assignment, all_series: list[_Series], runner: 
     worst = max(all_series, key=lambda series: series.first_gap)
     seconds = 0.0
     if ROUNDING_DIFFERENCE < worst.first_gap < math.inf:
-        _, seconds = _add_runs(assignment, [worst], second_run, runner)
+        seconds = _add_runs(task, [worst], second_run, runner).seconds
         first, second = worst.attempts
         if _are_alike(first.mark, second.mark, SAME_STEPS_DIFFERENCE):
             return seconds
         waiting = [series for series in waiting if series is not worst]
     if waiting:
-        _, more_seconds = _add_runs(assignment, waiting, second_run, runner)
-        seconds += more_seconds
+        seconds += _add_runs(task, waiting, second_run, runner).seconds
     return seconds
 
 
@@ -157,28 +162,18 @@ def _lead(counted: list[_Series]) -> int:
     return sum(series.passes - series.misses for series in counted)
 
 
-def _add_runs(
-    assignment: Assignment, waiting: list[_Series], runs: range, runner: Runner
-) -> tuple[Run, float]:
-    """Add the runs to each series. Return what the runner gave, and the seconds that it took."""
-    with MARKING_LOCK:
-        tasks = [task(assignment, series.exercise, runs) for series in waiting]
-    start = time.monotonic()
-    outcome = runner(tasks)
-    seconds = time.monotonic() - start
-    with MARKING_LOCK:
-        for series, task_reply in zip(waiting, outcome.replies, strict=True):
-            replies = (
-                [task_reply] if assignment.signature.is_loss else _reply_for_each_call(task_reply)
-            )
-            for run, reply in zip(runs, replies, strict=False):
-                marked = mark(assignment, series.exercise, reply, explain=False, run=run)
-                series.attempts.append(Attempt(run, reply, marked))
-    return outcome, seconds
+def _add_runs(task: Task, waiting: list[_Series], runs: range, runner: Runner) -> Run:
+    """Add the runs to each series, and return what the runner gave."""
+    outcome = runner([request(task, series.exercise, runs) for series in waiting])
+    for series, whole_reply in zip(waiting, outcome.replies, strict=True):
+        for run, reply in zip(runs, _reply_for_each_call(whole_reply), strict=False):
+            marked = mark(task, series.exercise, reply, explain=False, run=run)
+            series.attempts.append(Attempt(run, reply, marked))
+    return outcome
 
 
 def _reply_for_each_call(reply: Reply) -> Iterator[Reply]:
-    """Yield a reply for each call of a task, which ends at its first failure."""
+    """Yield a reply for each call of a request, which ends at its first failure."""
     for values in reply.get("values", ()):
         yield {"values": [values], "labels": reply["labels"]}
     if "failure" in reply:

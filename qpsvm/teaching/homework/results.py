@@ -4,25 +4,33 @@ from __future__ import annotations
 
 import contextlib
 import threading
-import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from qpsvm.teaching.homework.assignment.assignment_file import Assignment
+from qpsvm.teaching.homework.assignment.task import Task
+from qpsvm.teaching.homework.exercise import Exercise
 from qpsvm.teaching.homework.findings import reconciled
-from qpsvm.teaching.homework.marking import HELD, Mark, mark
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.marking import mark
+from qpsvm.teaching.homework.marks import HELD, Mark
 from qpsvm.teaching.homework.problems.problem_set import ProblemSet
-from qpsvm.teaching.homework.repeated_runs import MARKING_LOCK, Decision, Runner, deciding_runs
-from qpsvm.teaching.homework.running.isolation import Isolated, Run, Task
+from qpsvm.teaching.homework.repeated_runs import Decision, deciding_runs
+from qpsvm.teaching.homework.running.isolation import Isolated, Request, Run, Runner
 from qpsvm.teaching.homework.running.submissions import Submission
 from qpsvm.teaching.homework.small_failure import smallest_failure, worth_showing
 from qpsvm.teaching.mistakes import UNEXPLAINED
 
+MARKING_LOCK = threading.Lock()
+"""Held while a submission is graded, except in waiting for its process.
+
+Submissions run side by side, but only one thread may compute, since all share FLINT's precision.
+"""
+
 
 @dataclass(frozen=True)
 class Result:
-    """One submission's mark for each problem."""
+    """One submission's mark for each problem of one task."""
 
     problem_set: ProblemSet
     marks: tuple[Mark, ...]
@@ -35,7 +43,7 @@ class Result:
 
     @property
     def points_each(self) -> float:
-        return self.problem_set.assignment.settings.points / len(self.marks)
+        return self.problem_set.task.settings.points / len(self.marks)
 
     @property
     def score(self) -> float:
@@ -66,35 +74,72 @@ class Result:
 
     @property
     def headline(self) -> str:
-        points = f"{self.score:g} of {self.problem_set.assignment.settings.points:g} points"
-        return f"{points} so far. The mark is held for the staff." if self.is_held else f"{points}."
+        return headline(self.score, self.problem_set.task.settings.points, is_held=self.is_held)
 
     def __str__(self) -> str:
         lines = [self.headline]
         explained: set[str] = set()
         for marked in self.marks:
-            lines.append(f"{marked.exercise.name} ({marked.exercise}): {marked.summary}")
-            lines += [f"    {text}" for text in marked.explanation(explained)]
+            lines += marked.described(explained)
         return "\n".join([*lines, *self.late_settings])
+
+
+@dataclass(frozen=True)
+class Grade:
+    """One submission's result in each task."""
+
+    assignment: Assignment
+    results: tuple[Result, ...]
+
+    @property
+    def score(self) -> float:
+        return round(sum(result.score for result in self.results), 6)
+
+    @property
+    def passed(self) -> bool:
+        return all(result.passed for result in self.results)
+
+    @property
+    def flags(self) -> list[str]:
+        return list(dict.fromkeys(flag for result in self.results for flag in result.flags))
+
+    @property
+    def headline(self) -> str:
+        is_held = any(result.is_held for result in self.results)
+        return headline(self.score, self.assignment.points, is_held=is_held)
+
+    def joined(self, texts: list[str]) -> str:
+        """Return a text on each task as one. With several, each gets its name, under the total."""
+        if not self.assignment.has_several_tasks:
+            return texts[0]
+        pairs = zip(self.assignment.tasks, texts, strict=True)
+        return "\n\n".join([self.headline, *(f"{task.name}: {text}" for task, text in pairs)])
+
+    def __str__(self) -> str:
+        return self.joined([str(result) for result in self.results])
+
+
+def headline(score: float, points: float, *, is_held: bool) -> str:
+    earned = f"{score:g} of {points:g} points"
+    return f"{earned} so far. The mark is held for the staff." if is_held else f"{earned}."
 
 
 def graded(problem_set: ProblemSet, runner: Runner) -> Result:
     """Mark what `runner` gives on each of the problems."""
-    decisions, run = deciding_runs(problem_set.assignment, problem_set.exercises, runner)
+    decisions, run = deciding_runs(problem_set.task, problem_set.exercises, runner)
 
-    def remark(place: int, assignment: Assignment, exercise: Exercise, explain: bool) -> Mark:
+    def remark(place: int, task: Task, exercise: Exercise, explain: bool) -> Mark:
         attempt = decisions[place].attempt
-        return mark(assignment, exercise, attempt.reply, explain, attempt.run)
+        # The function is called again only on the problem that it was given.
+        same_runner = runner if exercise is attempt.mark.exercise else None
+        return mark(task, exercise, attempt.reply, explain, attempt.run, same_runner)
 
     marks = [decision.attempt.mark for decision in decisions]
-    with MARKING_LOCK:
-        # The runs were marked without a search for causes, which is slow. Now the failures get one.
-        # A mark with `expected` is that of a loss function, whose causes are known already.
-        for place, marked in enumerate(marks):
-            if marked.credit < 1 and marked.answer and not marked.expected:
-                marks[place] = remark(place, problem_set.assignment, marked.exercise, explain=True)
-        marks = reconciled(problem_set.assignment, marks, remark)
-    marks = _without_unearned_credit(marks)
+    # The runs were marked without a search for causes, which is slow. Now the failures get one.
+    for place, marked in enumerate(marks):
+        if marked.credit < 1 and marked.answer:
+            marks[place] = remark(place, problem_set.task, marked.exercise, explain=True)
+    marks = _without_unearned_credit(reconciled(problem_set.task, marks, remark))
     return Result(problem_set, tuple(map(_with_full_summary, marks, decisions)), run)
 
 
@@ -103,7 +148,7 @@ def _without_unearned_credit(marks: list[Mark]) -> list[Mark]:
 
     Otherwise a function with no body, which returns None, would earn them.
     """
-    separable_credits = [marked.credit for marked in marks if marked.exercise.separable]
+    separable_credits = [marked.credit for marked in marks if not marked.exercise.is_infeasible]
     if not separable_credits or any(separable_credits):
         return marks
     message = "This counts only if a separable problem earns points too."
@@ -124,27 +169,46 @@ def _with_full_summary(marked: Mark, decision: Decision) -> Mark:
     return replace(marked, summary=" ".join(sentences))
 
 
+def graded_with_example(problem_set: ProblemSet, runner: Runner) -> Result:
+    """Mark what `runner` gives, and look for a small problem that it fails."""
+    seconds = []
+
+    def timed(requests: list[Request]) -> Run:
+        run = runner(requests)
+        seconds.append(run.seconds)
+        return run
+
+    result = graded(problem_set, timed)
+    if not worth_showing(result.marks):
+        return result
+    # Shrinking takes about as many calls as the first runs, so a slow solver goes without.
+    is_quick = sum(seconds) < problem_set.task.settings.timeout * len(result.marks)
+    return replace(result, tiny_failure=smallest_failure(problem_set, runner, shrunk=is_quick))
+
+
 def graded_apart(
     problem_set: ProblemSet, submission: Submission, stop: threading.Event | None = None
 ) -> Result:
-    """Grade a submission in its own process, and look for a small problem that it fails."""
-    isolated = Isolated(submission, problem_set.assignment, stop or threading.Event())
-    seconds = []
-
-    def runner(tasks: list[Task]) -> Run:
-        start = time.monotonic()
-        run = isolated.run(tasks)
-        seconds.append(time.monotonic() - start)
-        return run
-
-    with contextlib.closing(isolated):
-        result = graded(problem_set, runner)
-        if worth_showing(result.marks):
-            # Shrinking takes about as many calls as the first runs, so a slow solver goes without.
-            is_quick = sum(seconds) < problem_set.assignment.settings.timeout * len(result.marks)
-            result = replace(
-                result, tiny_failure=smallest_failure(problem_set, runner, shrunk=is_quick)
-            )
-    forbidden = ["qpsvm", *problem_set.assignment.settings.forbid_imports]
-    used = submission.imports(forbidden)
+    """Grade one task of a submission in a process of its own, which no other task shares."""
+    with running_apart(submission, problem_set.task, stop) as runner:
+        result = graded_with_example(problem_set, runner)
+    used = submission.imports(["qpsvm", *problem_set.task.settings.forbid_imports])
     return replace(result, flags=tuple(f"imports {module}" for module in used))
+
+
+@contextlib.contextmanager
+def running_apart(
+    submission: Submission, task: Task, stop: threading.Event | None
+) -> Iterator[Runner]:
+    """Hold `MARKING_LOCK`, and yield a runner that lets go of it while the submission works."""
+    isolated = Isolated(submission, task, stop or threading.Event())
+
+    def runner(requests: list[Request]) -> Run:
+        MARKING_LOCK.release()
+        try:
+            return isolated.run(requests)
+        finally:
+            MARKING_LOCK.acquire()
+
+    with contextlib.closing(isolated), MARKING_LOCK:
+        yield runner

@@ -39,6 +39,45 @@ MAX_TINY_ROWS = 7
 MAX_MATRIX_ENTRIES = 2_000_000
 """An X or K with more entries would use up a submission's memory before its first step."""
 
+# The problems of `practice/assignment.toml`
+
+HOME_DRAWS = 4
+"""A task has this many times its number of problems at home, so that a rare failure shows there."""
+
+HOME_TOLERANCE_SHARE = 0.5
+"""The tolerance at home, as a share of the graded one. Code that barely passes would depend on the
+seed."""
+
+# Pieces
+
+PIECE_TOLERANCE = 1e-5
+"""The default relative error of a piece. Many steps in float32 stay within it."""
+
+ERROR_FLOOR_SHARE = 0.1
+"""An error is relative to its quantity, but at least to this share of the answer's largest entry.
+Otherwise a b near 0 would fail by rounding alone."""
+
+LEAST_SIZE = 1e-6
+"""An answer that should be 0 has its error measured relative to this."""
+
+POINTS_PER_PROBLEM = 8
+"""The calls for a piece that takes a point or a row. Some then lie on each side of the margin."""
+
+KINK_CLEARANCE = 1e-4
+"""The scores of a drawn run keep this distance from every kink, far more than float32's error."""
+
+KINK_WIDTH = 1e-6
+"""A score within this distance of a kink is on it, since rounding may put it on either side."""
+
+KINK_SHARES = 17
+"""The evenly spaced shares of a kink's slope, from 0 to 1, between which a student's is sought."""
+
+MAX_BRANCHES = 16
+"""The most choices of subgradient that are followed from a kink whose outcome cannot be seen."""
+
+MAX_RUNS_FOLLOWED = 64
+"""The most runs that are followed at once, after several such kinks."""
+
 # Repeating the runs of a solver that draws random numbers
 
 FURTHER_ROUNDS = (range(2, 6), range(6, 14), range(14, 24))

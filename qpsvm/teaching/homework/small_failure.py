@@ -13,13 +13,14 @@ from qpsvm.checking.audit.instances import Instance
 from qpsvm.checking.audit.shrinking import shrink
 from qpsvm.errors import InputError
 from qpsvm.results.optimum import Optimum
-from qpsvm.teaching.homework.assignment.assignment_file import Assignment
-from qpsvm.teaching.homework.marking import Mark, mark, task
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.assignment.task import Task
+from qpsvm.teaching.homework.exercise import Exercise
+from qpsvm.teaching.homework.marking import mark, request
+from qpsvm.teaching.homework.marks import Mark
 from qpsvm.teaching.homework.problems.fairness import has_free_rows, lectures_gap
 from qpsvm.teaching.homework.problems.problem_set import ProblemSet
-from qpsvm.teaching.homework.repeated_runs import MARKING_LOCK, Runner
 from qpsvm.teaching.homework.running.child.failures import MISSING_PACKAGE
+from qpsvm.teaching.homework.running.isolation import Runner
 from qpsvm.teaching.homework.settings import EXPOSURE_FACTOR, FAIR_GAP, SHRINKING_ROUNDS
 
 _CODES_NOT_SHOWN = ("timeout", MISSING_PACKAGE)
@@ -41,23 +42,19 @@ def smallest_failure(problem_set: ProblemSet, runner: Runner, *, shrunk: bool) -
     `shrunk` says that the solver is quick enough for more than the tiny problems. Only then are
     rows dropped from a failed problem, or the practice problems tried.
     """
-    assignment = problem_set.assignment
-    with MARKING_LOCK:
-        tiny = problem_set.tiny
-    failures = worth_showing(_run_and_mark(assignment, tiny, runner))
+    task = problem_set.task
+    failures = worth_showing(_run_and_mark(task, problem_set.tiny, runner))
     if shrunk and not failures:
-        with MARKING_LOCK:
-            practice = problem_set.practice
-        failures = worth_showing(_run_and_mark(assignment, practice, runner))
+        failures = worth_showing(_run_and_mark(task, problem_set.practice, runner))
         return min(failures, key=lambda failure: failure.exercise.X.size, default=None)
     worst = max(failures, key=lambda failure: failure.gap or math.inf, default=None)
-    if shrunk and worst and worst.gap and not assignment.signature.is_loss:
-        least_gap = min(worst.gap, EXPOSURE_FACTOR * assignment.tolerance)
-        return _shrunk(assignment, worst, least_gap, runner)
+    if shrunk and worst and worst.gap and not task.piece:
+        least_gap = min(worst.gap, EXPOSURE_FACTOR * task.tolerance)
+        return _shrunk(task, worst, least_gap, runner)
     return worst
 
 
-def _shrunk(assignment: Assignment, start: Mark, least_gap: float, runner: Runner) -> Mark:
+def _shrunk(task: Task, start: Mark, least_gap: float, runner: Runner) -> Mark:
     """Drop rows for as long as the answer misses by `least_gap`, and the problem is fair.
 
     To wait for the submission at each trial would be slow. So each round supposes that every
@@ -85,11 +82,10 @@ def _shrunk(assignment: Assignment, start: Mark, least_gap: float, runner: Runne
 
     for _ in range(SHRINKING_ROUNDS):
         untried.clear()
-        with MARKING_LOCK:
-            shrink(instance, may_fail, only_rows=True)
+        shrink(instance, may_fail, only_rows=True)
         if not untried:
             break
-        marks = _run_and_mark(assignment, [part for _, part in untried], runner)
+        marks = _run_and_mark(task, [part for _, part in untried], runner)
         for (rows, _part), marked in zip(untried, marks, strict=True):
             if marked.credit < 1 and (marked.gap or 0) >= least_gap:
                 failing[rows] = marked
@@ -120,13 +116,11 @@ def _fair_part(whole: Exercise, rows: Rows) -> Exercise | None:
     return part if is_fair else None
 
 
-def _run_and_mark(
-    assignment: Assignment, exercises: Sequence[Exercise], runner: Runner
-) -> list[Mark]:
+def _run_and_mark(task: Task, exercises: Sequence[Exercise], runner: Runner) -> list[Mark]:
     if not exercises:
         return []
-    with MARKING_LOCK:
-        tasks = [task(assignment, exercise) for exercise in exercises]
-    pairs = zip(exercises, runner(tasks).replies, strict=True)
-    with MARKING_LOCK:
-        return [mark(assignment, exercise, reply, explain=False) for exercise, reply in pairs]
+    replies = runner([request(task, exercise) for exercise in exercises]).replies
+    return [
+        mark(task, exercise, reply, explain=False, runner=runner)
+        for exercise, reply in zip(exercises, replies, strict=True)
+    ]

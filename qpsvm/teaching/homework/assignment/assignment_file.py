@@ -1,102 +1,68 @@
-"""An assignment file, read and checked whole before anything runs."""
+"""An assignment file, read and checked whole before anything runs.
+
+Each `[[task]]` is a task, and the keys above the first one serve all of them. A file without any
+`[[task]]` is itself the one task.
+"""
 
 from __future__ import annotations
 
-import hashlib
-import json
+import contextlib
 import os
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from qpsvm.data.selection import DATA_OPTIONS, Selection
-from qpsvm.errors import InputError
+from qpsvm.errors import InputError, unknown_name
 from qpsvm.formulations.catalogue import CATALOGUE, Loss
-from qpsvm.formulations.formulation import Formulation, formulation
-from qpsvm.problem.kernels import Precomputed
-from qpsvm.storage.atomic import make_folder
-from qpsvm.storage.seeds import secret_seed, seed_file
-from qpsvm.teaching.homework.assignment.adapter import Adapter, read_adapter
-from qpsvm.teaching.homework.assignment.kernels import Kernels, first_kernel, read_kernels
-from qpsvm.teaching.homework.assignment.misfits import refuse_misfits
-from qpsvm.teaching.homework.assignment.rubric import read_rubric
-from qpsvm.teaching.homework.assignment.signature import Signature
-from qpsvm.teaching.schema import FORM_KEYS, DataKeys, Settings, Tier, checked
+from qpsvm.teaching.homework.assignment.task import Task, read_task
+from qpsvm.teaching.schema import FORM_KEYS, Settings
+from qpsvm.teaching.students import file_stem, identity
 from qpsvm.teaching.toml_file import read_toml
 
-SOLVER_TOLERANCE = 1e-2
-"""The default gap for full marks, which an iterative method reaches in a few hundred steps."""
-LOSS_TOLERANCE = 1e-6
-"""The default error of a loss and its gradient, which should differ by rounding alone."""
-_DEFAULT_STRENGTH = {"C": 1, "lam": 0.01, "nu": 0.5}
-"""The value of each parameter that sets the regularisation, where the assignment gives none."""
-_DEFAULT_PROBLEMS = 4
-"""The number of generated problems: one for each recipe."""
+_OWN_KEYS = ("title", "task")
+"""The keys of the assignment as a whole, which no task inherits."""
+_GRADEBOOK_COLUMNS = (
+    "submission",
+    "score",
+    "max_score",
+    "diagnosis",
+    "flags",
+    "path",
+    "id",
+    "late",
+)
+"""Each task has a column in the gradebook, so none may have one of these names."""
 
 
 @dataclass(frozen=True, eq=False)
 class Assignment:
-    """What the teacher asks for, with every default settled."""
+    """One homework, which earns one total."""
 
-    form: Formulation
-    """The formulation with the first C, lam or ν. `form_at` gives that of each problem."""
-    strengths: tuple[Formulation, ...]
-    """The formulation at each C, lam or ν that is fixed. Empty if each problem chooses its own."""
-    kernels: Kernels
-    signature: Signature
-    tolerance: float
-    tiers: tuple[tuple[float, float], ...]
-    """The credit for gaps beyond the tolerance, as (gap, credit), by rising gap."""
-    rubric: Mapping[str, float]
-    """Each quantity's share of a problem's points. Empty if they are all or nothing."""
-    adapter: Adapter | None
-    files: Mapping[str, Path]
-    """The course's own files, by the relative path at which a submission finds each."""
-    data: tuple[tuple[Path, Selection], ...]
-    """The teacher's data files, each with the options for reading it."""
-    problems: int
-    """How many problems to generate."""
-    reference: Path | None
-    settings: Settings
-    """The keys with their defaults. The fields above settle those that depend on others."""
-    table: Mapping[str, Any]
-    """The keys as they were written."""
-    file: Path | None
-    """The TOML file, or None if the keys were given as a dict."""
-    given_seed: int | None
-    """None if the seed is secret."""
-
-    def seed(self) -> int:
-        """Return what decides the graded problems. The first use of a secret seed draws it."""
-        if self.given_seed is not None:
-            return self.given_seed
-        if self.file is not None:
-            return secret_seed(self.file)
-        # A dict has no folder, and the working folder may be handed out to students.
-        folder = Path.home() / ".qpsvm"
-        make_folder(folder)
-        # All dicts share one secret, so the keys go into the seed too. Otherwise the problems shown
-        # after one assignment's deadline would give away those of the next.
-        secret = json.dumps([secret_seed(folder / "assignments"), self.table], sort_keys=True)
-        return int.from_bytes(hashlib.sha256(secret.encode()).digest())
+    title: str
+    tasks: tuple[Task, ...]
 
     @property
-    def least_problems(self) -> int:
-        """The fewest problems that use every listed strength and kernel.
+    def points(self) -> float:
+        return round(sum(task.settings.points for task in self.tasks), 6)
 
-        A kernel parameter that the assignment leaves open must take two values among them.
-        """
-        return max(len(self.strengths), self.kernels.least_problems)
+    @property
+    def has_several_tasks(self) -> bool:
+        return len(self.tasks) > 1
 
-    def form_at(self, place: int) -> Formulation:
-        """Return the formulation of problem number `place`. Strengths and kernels go in cycles."""
-        forms = self.strengths or (self.form,)
-        return forms[place % len(forms)].replace(kernel=self.kernels.at(place))
+    @property
+    def is_practice(self) -> bool:
+        """Whether its problems lie in a file, as they do for students, and so are no secret."""
+        return all(task.problem_file for task in self.tasks)
 
-    def leaves_open(self, name: str) -> bool:
-        """Whether each drawn problem has a value of its own for this parameter."""
-        return self.signature.takes(name) and name not in self.table
+    def qualified(self, task: Task, name: str, separator: str = " ") -> str:
+        """Return the name of something that belongs to a task, after the task's if it needs it."""
+        return f"{task.name}{separator}{name}" if self.has_several_tasks else name
+
+    def subfolder(self, task: Task) -> str:
+        """Return what comes before the name of a task's file, such as "steps/"."""
+        return f"{file_stem(task.name)}/" if self.has_several_tasks else ""
 
 
 def read_assignment(path: str | os.PathLike[str]) -> Assignment:
@@ -106,159 +72,100 @@ def read_assignment(path: str | os.PathLike[str]) -> Assignment:
 
 def assignment(table: Mapping[str, Any], folder: Path, file: Path | None = None) -> Assignment:
     """Build an assignment from its keys. The files that they name lie relative to `folder`."""
-    adapter = None
-    if isinstance(table.get("adapter"), str):
-        adapter = read_adapter((folder / table["adapter"]).resolve())
-    # Unless `function` is given, it is the first name that the adapter takes from the student.
-    implied = {"function": adapter.uses[0]} if adapter and adapter.uses else {}
-    settings = checked(Settings, {**implied, **table}, options=FORM_KEYS)
-    _require_json(table)
+    title = table.get("title", "")
+    if not isinstance(title, str):
+        raise InputError(f"title must be text in quotes, not {title!r}.")
+    shared = {key: value for key, value in table.items() if key not in _OWN_KEYS}
+    known = [*Settings.model_fields, *FORM_KEYS, *_OWN_KEYS]
+    for key in shared:
+        if key not in known:
+            raise unknown_name("key", key, known)
+    if "task" not in table:
+        tasks = [read_task(shared, folder, file)]
+    else:
+        tasks = _listed_tasks(table["task"], shared, folder, file)
+    _refuse_clashing_names(tasks, file)
+    _refuse_clashing_files(tasks)
 
-    forms = _formulations(settings, table)
-    form = forms[0]
-    signature = Signature.of(settings, form)
-    refuse_misfits(signature, settings.model_fields_set, form)
-    strengths = _fixed_strengths(forms, signature, table)
-    if settings.judge == "dual" and not signature.gives("alpha", "beta"):
-        raise InputError('judge = "dual" needs "alpha" or "beta" among returns.')
-    if settings.judge == "dual" and settings.up_to_scale:
-        raise InputError('up_to_scale judges the classifier, so leave out judge = "dual".')
-
-    tolerance = settings.tolerance or (LOSS_TOLERANCE if signature.is_loss else SOLVER_TOLERANCE)
-    data = tuple(_data(entry, folder) for entry in _listed(settings.data))
-    problems = _number_of_problems(settings, form, has_data=bool(data))
-    files = _files(settings.files, folder.absolute())
-    if file and {file.resolve(), seed_file(file)} & {path.resolve() for path in files.values()}:
-        raise InputError("files names the assignment or its seed, which students must not read.")
-    return Assignment(
-        form=form,
-        strengths=strengths,
-        kernels=read_kernels(settings.kernel, signature),
-        signature=signature,
-        tolerance=tolerance,
-        tiers=_tiers(settings.tiers, tolerance),
-        rubric={} if settings.rubric is None else read_rubric(settings.rubric, signature),
-        adapter=adapter,
-        files=files,
-        data=data,
-        problems=problems,
-        reference=folder / settings.reference if settings.reference else None,
-        settings=settings,
-        table=dict(table),
-        file=file.absolute() if file else None,
-        given_seed=settings.seed,
-    )
+    functions = [task.signature.target for task in tasks]
+    for place, task in enumerate(tasks):
+        tasks[place] = replace(task, other_functions=(*functions[:place], *functions[place + 1 :]))
+    return Assignment(title, tuple(tasks))
 
 
-def _require_json(table: Mapping[str, Any]) -> None:
-    """Refuse values such as dates, since a Gradescope bundle carries the keys as JSON."""
-    for key, value in table.items():
+def _listed_tasks(
+    tables: Any, shared: Mapping[str, Any], folder: Path, file: Path | None
+) -> list[Task]:
+    is_list = isinstance(tables, list) and all(isinstance(table, Mapping) for table in tables)
+    if not is_list or not tables:
+        raise InputError("Begin each task with the line [[task]], in double brackets.")
+    # A lam above the tasks is for those that have one. If none has, the first task refuses it.
+    used = [_parameters_of({**shared, **table}) for table in tables]
+    used_by_any = set().union(*used)
+    tasks = []
+    for place, table in enumerate(tables):
+        for_others = used_by_any - used[place]
+        inherited = {key: value for key, value in shared.items() if key not in for_others}
         try:
-            json.dumps(value)
-        except TypeError:
-            raise InputError(f"{key} must hold numbers, text or lists, not {value!r}.") from None
+            if "title" in table:
+                raise InputError("title is the assignment's. Move it above the first [[task]].")
+            tasks.append(read_task({**inherited, **table}, folder, file))
+        except InputError as error:
+            name = f" {table['name']!r}" if "name" in table else ""
+            raise InputError(f"In the task{name} ({_where(file, place)}): {error}") from None
+    return tasks
 
 
-def _fixed_strengths(
-    forms: tuple[Formulation, ...], signature: Signature, table: Mapping[str, Any]
-) -> tuple[Formulation, ...]:
-    """Return `forms` if the assignment fixes C, lam or ν, and none if each problem chooses it."""
-    parameter = forms[0].convention.parameter
-    if signature.takes(parameter):
-        return forms if parameter in table else ()
-    if len(forms) > 1:
-        raise InputError(f"{parameter} has several values, but args does not pass {parameter}.")
-    if parameter == "lam" and "lam" not in table:
-        raise InputError("args does not pass lam, so give its value, such as lam = 0.1.")
-    return forms
+def _parameters_of(table: Mapping[str, Any]) -> set[str]:
+    """Return those of C, lam, epsilon and nu that a task's formulation has."""
+    row = CATALOGUE.get(str(table.get("formulation")))
+    if row is None:
+        return set()
+    further = {Loss.TUBE: "epsilon", Loss.SQUARED_TUBE: "epsilon", Loss.NU_TUBE: "nu"}
+    return {name for name in (row.parameter, further.get(row.loss)) if name}
 
 
-def _number_of_problems(settings: Settings, form: Formulation, *, has_data: bool) -> int:
-    """Return how many problems to generate."""
-    if not has_data and settings.problems == 0:
-        raise InputError("With problems = 0 there is nothing to grade on. Give data, or raise it.")
-    problems = settings.problems or (0 if has_data else _DEFAULT_PROBLEMS)
-    # One class against the rest, or a table of weights, can leave one side with little weight.
-    may_be_lopsided = form.multiclass == "ovr" or isinstance(form.class_weight, tuple)
-    if problems and form.convention.loss is Loss.NU_HINGE and may_be_lopsided:
-        raise InputError(
-            "nu-svc has a minimum only where both sides weigh enough, which generated problems "
-            'cannot promise with ovr or a table of class_weight. Take ovo or "balanced", or give '
-            "data with problems = 0."
-        )
-    return problems
+def _refuse_clashing_names(tasks: Sequence[Task], file: Path | None) -> None:
+    """A name is a column, a folder and a cell of overrides.csv, and must be one task's in each."""
+    places: dict[str, int] = {}
+    for place, task in enumerate(tasks):
+        has_column = len(tasks) > 1 or task.settings.name
+        if has_column and identity(task.name) in _GRADEBOOK_COLUMNS:
+            raise InputError(
+                f"The gradebook has a column {task.name!r} already. Give the task another name "
+                f"({_where(file, place, 'name')})."
+            )
+        first = places.setdefault(file_stem(identity(task.name)), place)
+        if first != place:
+            lines = f"{_where(file, first, 'name')} and {_where(file, place, 'name')}"
+            raise InputError(
+                f"Two tasks are called {task.name!r} ({lines}). Give each a name of its own."
+            )
 
 
-def _formulations(settings: Settings, table: Mapping[str, Any]) -> tuple[Formulation, ...]:
-    """Return the formulation at each listed value of C, lam or ν, with the first kernel."""
-    name = settings.formulation
-    kernel = first_kernel(settings.kernel)
-    if isinstance(kernel, Precomputed):
-        raise InputError('Name the kernel itself, and put "K" in args to pass its Gram matrix.')
-    options = {key: table[key] for key in FORM_KEYS if key in table}
-    options["kernel"] = kernel
-    parameter = CATALOGUE[name].parameter if name in CATALOGUE else None
-    variants = [options]
-    if parameter in _DEFAULT_STRENGTH:
-        values = _listed(options.get(parameter, _DEFAULT_STRENGTH[parameter]))
-        variants = [{**options, parameter: value} for value in values]
-    if not variants:
-        raise InputError(f"{parameter} is an empty list. Give a value, or leave it out.")
-    forms = tuple(formulation(name, **variant) for variant in variants)
-    if any(form.lam == 0 for form in forms):
-        raise InputError("lam must be positive here, or the problems have no one optimum.")
-    weights = forms[0].class_weight
-    if isinstance(weights, tuple) and not all(dict(weights).values()):
-        raise InputError("Each class_weight must be positive here, or a class has no answer.")
-    if forms[0].convention.loss is Loss.LOGISTIC:
-        raise InputError(f"{name} is no quadratic program. Assignments take the SVMs only.")
-    return forms
-
-
-def _tiers(tables: list[dict[str, Any]], tolerance: float) -> tuple[tuple[float, float], ...]:
-    """Return the tiers as (gap, credit), by rising gap."""
-    read = [checked(Tier, table, "tiers") for table in tables]
-    tiers = sorted((tier.gap, tier.credit) for tier in read)
-    if tiers and tiers[0][0] <= tolerance:
-        raise InputError(f"Each gap in tiers must be above the tolerance, {tolerance:g}.")
-    credits = [credit for _, credit in tiers]
-    if credits != sorted(credits, reverse=True):
-        raise InputError("In tiers, a larger gap must not earn more credit.")
-    return tuple(tiers)
-
-
-def _files(entries: list[str], folder: Path) -> dict[str, Path]:
-    """Return the course's files, by the path at which a submission finds each.
-
-    A file or folder keeps its relative path, or only its name if it lies outside `folder`.
-    """
+def _refuse_clashing_files(tasks: Sequence[Task]) -> None:
+    """The course's files of all tasks share one folder, in the bundle and in `practice`."""
     files: dict[str, Path] = {}
-    for entry in entries:
-        path = folder / entry
-        place = Path(os.path.normpath(entry))
-        if not path.exists():
-            raise InputError(f"files names {path}, which does not exist.")
-        if folder.resolve().is_relative_to(path.resolve()):
-            raise InputError(f"files names {entry!r}, which holds the assignment itself.")
-        if place.anchor or ".." in place.parts:
-            place = Path(place.name)
-        contents = sorted(path.rglob("*")) if path.is_dir() else [path]
-        for file in contents:
-            name = (place / file.relative_to(path)).as_posix()
-            if file.is_file() and files.setdefault(name, file) != file:
-                raise InputError(f"files has two that are called {name}. Rename one.")
-    return files
+    for task in tasks:
+        for name, path in task.files.items():
+            if files.setdefault(name, path.resolve()) != path.resolve():
+                raise InputError(f"The tasks' files have two that are called {name}. Rename one.")
 
 
-def _data(entry: str | dict[str, Any], folder: Path) -> tuple[Path, Selection]:
-    """Return the path of one entry of `data`, and the options for reading it."""
-    table = {"file": entry} if isinstance(entry, str) else entry
-    file = checked(DataKeys, table, "data", DATA_OPTIONS).file
-    selection = Selection.of(table)
-    if selection.labels is not None:
-        selection = replace(selection, labels=str(folder / selection.labels))
-    return folder / file, selection
+def _where(file: Path | None, place: int, key: str = "") -> str:
+    """Return the line on which the task at this `place` starts, or on which it has the `key`.
 
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
+    tomllib keeps no line numbers, so this is the length of the shortest opening that holds it.
+    """
+    lines = file.read_text(encoding="utf-8-sig").split("\n") if file else []
+    start = f"task {place + 1}"
+    has_started = False
+    for count in range(1, len(lines) + 1):
+        with contextlib.suppress(tomllib.TOMLDecodeError, LookupError):
+            table = tomllib.loads("\n".join(lines[:count]))["task"][place]
+            if key in table:
+                return f"line {count}"
+            if not has_started:
+                has_started = True
+                start = f"line {count}"
+    return start

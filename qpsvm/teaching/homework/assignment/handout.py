@@ -6,121 +6,163 @@ import re
 import textwrap
 from collections.abc import Sequence
 
-from qpsvm.formulations.mathematics import mathematics_of, remarks
-from qpsvm.formulations.symbols import classifiers, kernel_numbers, parameters, shapes
+from qpsvm.formulations.symbols import classifiers, kernel_numbers, shapes
 from qpsvm.problem.kernels import Linear
 from qpsvm.problem.parameters import shown
 from qpsvm.teaching.homework.assignment.assignment_file import Assignment
-from qpsvm.teaching.homework.assignment.signature import WEIGHTS, Slot
+from qpsvm.teaching.homework.assignment.task import Task
+from qpsvm.teaching.homework.pieces.piece import remarks_on, written_out
+from qpsvm.teaching.homework.signature import WEIGHTS, Signature
+
+_SYMBOLS = ("C", "lam", "gamma", "sigma2", "coef0", "degree", "w", "b", "c", "rho")
+"""The quantities that stand in the formulas under these very names."""
+_TO_DO = "raise NotImplementedError  # Your code goes here."
 
 
-def handout(assignment: Assignment) -> str:
+def starter(assignment: Assignment) -> str:
+    """Return a Python file with everything that students must define, and none of it filled in."""
+    definitions: dict[str, str] = {}
+    for task in assignment.tasks:
+        target = task.signature.target
+        method = task.signature.method
+        if target not in definitions:
+            definitions[target] = handout(task)
+        elif method and f"def {method}(" not in definitions[target]:
+            definitions[target] += "\n\n" + _method(task, _docstring(task) + "\n")
+        else:  # two tasks judge one function
+            also = _wrapped([f"The task {task.name} calls {target} too.", *_statement(task)])
+            definitions[target] += "\n\n" + textwrap.indent(also, "    # ")
+    return "\n\n\n".join(["import numpy as np", *definitions.values()]) + "\n"
+
+
+def handout(task: Task) -> str:
     """Return the function or class to fill in, or only a comment if there is an adapter."""
-    signature = assignment.signature
-    if assignment.adapter:  # only the teacher knows the layout
-        names = ", ".join(dict.fromkeys([signature.target, *assignment.adapter.uses]))
-        sentences = [f"Define {names}, as the course describes.", *_task(assignment)]
+    signature = task.signature
+    if task.adapter:  # only the teacher knows the layout
+        names = ", ".join(dict.fromkeys([signature.target, *task.adapter.uses]))
+        sentences = [f"Define {names}, as the course describes.", *_statement(task)]
         return textwrap.indent(_wrapped(sentences), "# ")
 
-    arguments = [slot.name for slot in signature.args if not signature.goes_to_method(slot)]
-    arguments += [f"{name}={value!r}" for name, value in signature.extra_args.items()]
-    results = ", ".join(slot.name for slot in signature.returns)
-    docstring = _docstring(assignment)
+    arguments = _parameters(signature, of_method=False)
     if not signature.method:
-        return f"def {signature.target}({', '.join(arguments)}):\n{docstring}\n    return {results}"
-
-    method_arguments = [slot.name for slot in signature.args if signature.goes_to_method(slot)]
-    if signature.gives("predict"):
-        body = f"...\n\n    def {results}(self, X): ..."
-    else:
-        attributes = ", ".join(f"self.{slot.name}" for slot in signature.returns)
-        body = f"{attributes} = ..."
+        results = ", ".join(slot.name for slot in signature.returns)
+        opening = f"def {signature.target}({', '.join(arguments)}):"
+        return f"{opening}\n{_docstring(task)}\n    {_TO_DO}\n    return {results}"
     return (
-        f"class {signature.target}:\n{docstring}\n\n"
-        f"    def __init__({', '.join(['self', *arguments])}): ...\n\n"
-        f"    def {signature.method}({', '.join(['self', *method_arguments])}):\n"
-        f"        {body}"
+        f"class {signature.target}:\n{_docstring(task)}\n\n"
+        f"    def __init__({', '.join(['self', *arguments])}): ...\n\n{_method(task)}"
     )
 
 
-def _docstring(assignment: Assignment) -> str:
-    """Return the task, and a line for each argument and result, indented and in quotes."""
-    meanings = _meanings(assignment)
-    lines = [_wrapped(_task(assignment)), ""]
-    for slot in (*assignment.signature.args, *assignment.signature.returns):
-        lines.append(f"{slot.name}: {meanings[slot.quantity]}{_symbol(slot)}")
-    text = "\n".join(lines)
+def _method(task: Task, docstring: str = "") -> str:
+    """Return the method of a class, indented."""
+    signature = task.signature
+    arguments = ", ".join(["self", *_parameters(signature, of_method=True)])
+    if signature.gives("predict"):
+        rest = f"\ndef {signature.name_of('predict')}(self, X): ..."
+    else:
+        rest = f"    {', '.join(f'self.{slot.name}' for slot in signature.returns)} = ..."
+    text = f"def {signature.method}({arguments}):\n{docstring}    {_TO_DO}\n{rest}"
+    return textwrap.indent(text, "    ")
+
+
+def _parameters(signature: Signature, *, of_method: bool) -> list[str]:
+    """Return those of a class's method, or else of the constructor or the function."""
+    slots = [slot for slot in signature.args if signature.goes_to_method(slot) == of_method]
+    extras = signature.extras(of_method=of_method)
+    # Those that are passed by their place come first.
+    names = [slot.name for slot in sorted(slots, key=lambda slot: slot.renamed)]
+    return names + [f"{name}={value!r}" for name, value in extras.items()]
+
+
+def _docstring(task: Task) -> str:
+    """Return the statement, and a line for each argument and result, indented and in quotes."""
+    signature = task.signature
+    meanings = _meanings(task)
+    slots = signature.args if signature.has_free_returns else signature.args + signature.returns
+    lines = [
+        f"{slot.name}: {_in_course_names(signature, meanings[slot.quantity])}" for slot in slots
+    ]
+    text = "\n".join([_wrapped(_statement(task)), "", *dict.fromkeys(lines)])
+    # The teacher's description may hold anything.
+    text = text.replace("\\", "\\\\").replace('"""', r"\"\"\"")
     return textwrap.indent(f'"""{text}\n"""', "    ")
 
 
 def _wrapped(sentences: list[str]) -> str:
-    return "\n".join(textwrap.fill(sentence, 80) for sentence in sentences)
+    lines = [line for sentence in sentences for line in sentence.splitlines()]
+    return "\n".join(textwrap.fill(line, 80) for line in lines)
 
 
-def _symbol(slot: Slot) -> str:
-    """Tie the course's own name for a quantity to the symbol that the task has for it."""
-    is_symbol = slot.quantity in ("C", "lam", "gamma", "sigma2", "coef0", "degree", "w", "b")
-    if is_symbol and slot.name.lower() != slot.quantity.lower():
-        return f", the {slot.quantity} above"
-    return ""
+def _in_course_names(signature: Signature, text: str) -> str:
+    """Put the course's own name for each symbol, such as theta for w."""
+    names = {
+        slot.quantity: slot.name
+        for slot in signature.args + (() if signature.has_free_returns else signature.returns)
+        if slot.quantity in _SYMBOLS and slot.renamed
+    }
+    # A symbol is a word of its own, though a digit may come before it and a power after it.
+    return re.sub(
+        r"(?<![A-Za-z_])[A-Za-z][A-Za-z0-9]*(?![A-Za-z_])",
+        lambda word: names.get(word[0], word[0]),
+        text,
+    )
 
 
-def _task(assignment: Assignment) -> list[str]:
-    """Return the sentences that state the mathematical task."""
-    form = assignment.form
-    signature = assignment.signature
-    sign = "+" if signature.bias_sign > 0 else "−"
-    words = mathematics_of(form, sign)
-    if signature.is_loss:
-        also = ", and a subgradient of it" if signature.gives("gradient") else ""
-        goal = f"Return the loss {words.minimise}{also}, with the least ξ that has"
-    else:
-        goal = f"Minimise {words.minimise} subject to"
-    task = [f"{goal} {words.subject_to}."]
-    if not signature.takes(*form.strength):
-        task += [f"{name} is {shown(value)}." for name, value in form.strength.items()]
-    # The kernel is described below, and a parameter that is an argument has no fixed value.
-    unsaid = ["kernel", *filter(signature.takes, parameters(form))]
-    task += remarks(form, sign, signature.negative_label, unsaid)
-    if signature.gives("alpha"):
-        task.append(f"{words.w}.")  # the formula that gives w from α
-    task = [_in_feature_space(assignment, sentence) for sentence in task]
-    task += _kernel(assignment)
+def _statement(task: Task) -> list[str]:
+    """Return the sentences that say what to compute, in the course's symbols."""
+    signature = task.signature
+    sentences = task.piece.statement() if task.piece else _solvers_statement(task)
+    sentences = [_in_feature_space(task, sentence) for sentence in sentences] + _kernel(task)
+    if signature.alpha_scale != "1" and (signature.takes("alpha") or signature.gives("alpha")):
+        sentences.append(f"Your code works with α times {signature.alpha_scale}, and not with α.")
     if signature.up_to_scale:
-        task.append("Any positive multiple of the whole answer is right too.")
+        sentences.append("Any positive multiple of the whole answer is right too.")
     if signature.inseparable:
         act = "return None" if signature.inseparable is True else f"raise {signature.inseparable}"
-        task.append(f"If the data cannot be separated, {act}.")
-    return task
+        sentences.append(f"If the data cannot be separated, {act}.")
+    described = [task.settings.description] if task.settings.description else []
+    return described + [_in_course_names(signature, sentence) for sentence in sentences]
 
 
-def _in_feature_space(assignment: Assignment, text: str) -> str:
+def _solvers_statement(task: Task) -> list[str]:
+    words = written_out(task.form, task.signature)
+    sentences = [f"Minimise {words.minimise} subject to {words.subject_to}."]
+    sentences += remarks_on(task.form, task.signature)
+    if task.signature.gives("alpha"):
+        sentences.append(f"{words.w}.")  # the formula that gives w from α
+    return sentences
+
+
+def _in_feature_space(task: Task, text: str) -> str:
     """With a kernel, write φ(x) for each x or xᵢ in a formula, since w weighs φ(x) and not x."""
-    if isinstance(assignment.form.kernel, Linear):
+    if isinstance(task.form.kernel, Linear):
         return text
     return re.sub(r"(?<=[· ])xᵢ|(?<=w·)x", r"φ(\g<0>)", text)
 
 
-def _kernel(assignment: Assignment) -> list[str]:
+def _kernel(task: Task) -> list[str]:
     """Define the kernel, with the value of each parameter that students are not given."""
-    kernels = assignment.kernels
-    is_linear = isinstance(assignment.form.kernel, Linear)
+    kernels = task.kernels
+    is_linear = isinstance(task.form.kernel, Linear)
     sentences = []
     if not is_linear:
         sentences.append(f"The kernel is K(x, z) = φ(x)·φ(z) = {kernels.formula}.")
+    if task.signature.takes("sigma"):
+        sentences.append("sigma2 is the square of sigma.")
     for name, values in kernels.values.items():
-        if not assignment.signature.takes(name):
+        if not task.signature.takes(name):
             value = "differs between problems" if len(values) > 1 else f"is {shown(values[0])}"
             sentences.append(f"{name} {value}.")
-    if assignment.form.convention.in_beta:
+    if task.form.convention.in_beta:
         sentences.append(f"Gᵢⱼ is {'xᵢ·xⱼ' if is_linear else 'K(xᵢ, xⱼ)'}.")
     return sentences
 
 
-def _meanings(assignment: Assignment) -> dict[str, str]:
+def _meanings(task: Task) -> dict[str, str]:
     """Return the shape and the meaning of every quantity that a signature can have."""
-    form = assignment.form
-    signature = assignment.signature
+    form = task.form
+    signature = task.signature
     class_axes = classifiers(form)
     w_axes = [*class_axes, "d + 1" if signature.bias_place else "d"]
     if signature.transposed:
@@ -134,25 +176,43 @@ def _meanings(assignment: Assignment) -> dict[str, str]:
     among = f", with b {signature.bias_place}" if signature.bias_place else ""
     listed = ", or only those of the support" if "support" in signature.marked else ""
     labels = "classes 0, …, m − 1" if class_axes else f"each {signature.negative_label} or 1"
+    predicted = "their scores"
+    if signature.predicts_labels:
+        predicted = f"their labels, each {signature.negative_label} or 1"
     constraints = "the margin constraints"
     if form.task == "targets":
         constraints = "the tube's upper and lower edge, αᵢ and αᵢ*"
+    alpha_meaning = f"{alpha_shape}, the multipliers of {constraints}"
+    if signature.gives("alpha_star"):
+        alpha_meaning = "(n,), the multipliers αᵢ of the tube's upper edge"
+    K_meaning = "(n, n), the kernel at each pair of rows"
+    if signature.gives("K") and signature.takes("Z", "z"):
+        K_meaning = "(n, p)" if signature.takes("Z") else "a number"
+    width = "d + 1" if ones else "d"
     return {
         "X": f"(n, d + 1), whose {ones} column is all ones" if ones else "(n, d)",
-        "K": "(n, n), the kernel at each pair of rows",
+        "K": K_meaning,
+        "Z": f"(p, {width}), other rows",
+        **dict.fromkeys(["x", "z"], f"({width},), one row"),
+        "label": "the y of the row x",
+        "i": "the number of a row, counted from 0",
+        "n": "the number of rows in the data",
+        "order": "an array of row numbers, counted from 0",
+        **dict.fromkeys(["steps", "epochs", "k"], "a whole number"),
         "y": f"(n,), {'the targets' if form.task == 'targets' else labels}",
         "kernel": "a function of two rows, or of two matrices of rows",
-        **dict.fromkeys([*numbers, "loss"], "a number"),
+        **dict.fromkeys([*numbers, "sigma", "c", "loss", "dual_objective"], "a number"),
         **dict.fromkeys(WEIGHTS, w_shape + among),
         "b": b_shape,
-        "rho": f"{b_shape}, ρ",
+        "rho": "a number" if signature.takes("rho") else f"{b_shape}, ρ",
         "epsilon": "a number, ε",
         "nu": "a number, ν",
-        "alpha": f"{alpha_shape}, the multipliers of {constraints}{listed}",
-        "beta": _in_feature_space(assignment, f"{beta_shape}, with w = Σ βᵢ xᵢ{listed}"),
+        "alpha": alpha_meaning + listed,
+        "alpha_star": f"(n,), the multipliers αᵢ* of its lower edge{listed}",
+        "beta": _in_feature_space(task, f"{beta_shape}, with w = Σ βᵢ xᵢ{listed}"),
         "support": "the numbers of the rows with α > 0",
         "support_vectors": "the rows of X with α > 0",
-        "predict": f"a function from rows to their labels, each {signature.negative_label} or 1",
+        "predict": f"a function from rows to {predicted}",
         "w0": f"{w_shape}{among}, all 0, to start from",
         "b0": f"{b_shape}, 0, to start from",
         "gradient": w_shape,

@@ -1,4 +1,4 @@
-"""The kernel of each problem, and the assignment's own words for it.
+"""The kernel of each problem, and the task's own words for it.
 
 If a parameter had the same value on every problem, code that ignores the argument could pass, and
 at sigma2 = 1 so would code that squares it. So a parameter that is passed to the student's function
@@ -18,7 +18,7 @@ from qpsvm.formulations.options import KERNEL_OPTIONS
 from qpsvm.formulations.symbols import kernel_numbers
 from qpsvm.problem.kernels import RBF, Kernel, Polynomial, named_kernel
 from qpsvm.problem.parameters import shown
-from qpsvm.teaching.homework.assignment.signature import Signature
+from qpsvm.teaching.homework.signature import Signature
 from qpsvm.teaching.kernel_table import kernel_table, read_kernel
 
 _FACTORS: dict[str, tuple[int | Fraction, ...]] = {
@@ -36,7 +36,7 @@ _FORMULAS = {
 
 @dataclass(frozen=True)
 class Kernels:
-    """The kernel of an assignment, with the values that its parameters take on the problems."""
+    """The kernel of a task, with the values that its parameters take on the problems."""
 
     name: str
     values: Mapping[str, tuple[Any, ...]]
@@ -51,7 +51,7 @@ class Kernels:
 
     @property
     def formula(self) -> str:
-        """K(x, z) in the assignment's symbols."""
+        """K(x, z) in the task's symbols."""
         symbol = "degree" if self.name == "poly" else next(iter(self.values), "")
         return _FORMULAS.get(symbol, "x·z")
 
@@ -61,13 +61,26 @@ class Kernels:
         return named_kernel(self.name, **chosen)
 
     def described(self, kernel: Kernel) -> str:
-        """Return one problem's kernel in the assignment's symbols."""
+        """Return one problem's kernel in the task's symbols."""
         numbers = [f"{name} = {shown(getattr(kernel, name))}" for name in self.values]
         return f"kernel {self.formula} with {', '.join(numbers)}" if numbers else str(kernel)
 
 
+def with_defaults(written: str | Mapping[str, Any], args: list[str]) -> dict[str, Any]:
+    """Return the kernel's table, with a first value for a parameter that only `args` names."""
+    table = kernel_table(written)
+    if table.get("name") == "rbf" and table.keys().isdisjoint({"gamma", "sigma2"}):
+        if "gamma" in args:
+            table["gamma"] = 1
+        elif "sigma2" in args or "sigma" in args:
+            table["sigma2"] = 1
+    if table.get("name") == "poly" and "degree" in args:
+        table.setdefault("degree", 2)
+    return table
+
+
 def first_kernel(written: str | Mapping[str, Any]) -> Kernel:
-    """Return an assignment's kernel, with the first value of each list."""
+    """Return a task's kernel, with the first value of each list."""
     table = kernel_table(written)
     for name, value in table.items():
         if name in KERNEL_OPTIONS and isinstance(value, list):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from qpsvm.errors import InputError, unknown_name
-from qpsvm.teaching.homework.assignment.signature import Signature
+from qpsvm.teaching.homework.signature import Signature
 
 _OPTIONAL = ("support", "bias_gradient")
 """Without a share of their own, these count with the weights or with the gradient."""

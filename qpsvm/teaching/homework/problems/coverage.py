@@ -18,20 +18,17 @@ from qpsvm.arithmetic.balls import BALLS
 from qpsvm.checking.adapters.coefficients import answer_of
 from qpsvm.checking.diagnosis.wrong_answers import wrong_answers
 from qpsvm.checking.gaps import gaps_of
-from qpsvm.checking.loss.probes import Probe
-from qpsvm.checking.loss.verdict import variants
 from qpsvm.checking.target import Target
 from qpsvm.formulations.catalogue import Loss
-from qpsvm.formulations.symbols import shapes
 from qpsvm.results.witness import Witness
 from qpsvm.solving.limits import Clock
-from qpsvm.teaching.homework.assignment.assignment_file import Assignment
 from qpsvm.teaching.homework.assignment.kernels import with_number
-from qpsvm.teaching.homework.assignment.signature import Signature
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.assignment.task import Task
+from qpsvm.teaching.homework.exercise import Exercise
 from qpsvm.teaching.homework.problems.fairness import suits_smo
 from qpsvm.teaching.homework.problems.predictions import least_gap, queries, scores
 from qpsvm.teaching.homework.problems.scaling import best_multiple
+from qpsvm.teaching.homework.signature import Signature
 
 Variant = tuple[str, int]
 """A diagnosis code, and which of its forms: C may be doubled, or halved, and so on."""
@@ -43,15 +40,12 @@ That is the quantities by name, or under "parts" a list with those of each part,
 
 
 @functools.lru_cache(maxsize=256)
-def misses(assignment: Assignment, exercise: Exercise) -> dict[Variant, float]:
+def misses(task: Task, exercise: Exercise) -> dict[Variant, float]:
     """Return a lower bound on the tolerance that each mistake needs to pass.
 
     The forms of one code are numbered from 1 in the order in which they are tried.
     """
-    if assignment.signature.is_loss:
-        mistakes = _loss_errors(exercise, assignment.signature.gives("gradient"))
-    else:
-        mistakes = _solver_gaps(assignment, exercise)
+    mistakes = task.piece.misses(exercise) if task.piece else _solver_gaps(task, exercise)
     gaps: dict[Variant, float] = {}
     forms_seen: Counter[str] = Counter()
     for code, gap in mistakes:
@@ -60,72 +54,42 @@ def misses(assignment: Assignment, exercise: Exercise) -> dict[Variant, float]:
     return gaps
 
 
-def _loss_errors(exercise: Exercise, has_gradient: bool) -> Iterator[tuple[str, float]]:
-    """Yield the largest relative error of each mistaken loss function, over the probes."""
-    probes = exercise.probes
-    n = len(exercise.y)
-
-    def error(mistaken: list[Probe], regulariser_factor: float, loss_factor: float) -> float:
-        """Return the largest error of the mistaken values, with their two terms scaled."""
-        errors = []
-        for probe, wrong in zip(probes, mistaken, strict=True):
-            regulariser, _ = wrong.regulariser
-            loss, _ = wrong.loss
-            value = regulariser_factor * regulariser + loss_factor * loss
-            errors.append(probe.value_error(value))
-        return max(errors)
-
-    has_bias = "b" in shapes(exercise.form)
-    for finding, mistaken in variants(probes):
-        if finding and (finding.code != "flipped-bias" or has_bias):
-            yield finding.code, error(mistaken, 1, 1)
-    # The regulariser is doubled or halved, or the loss is summed for a mean or averaged for a sum.
-    for regulariser_factor, loss_factor in ((2, 1), (0.5, 1), (1, n), (1, 1 / n)):
-        yield "wrong-C", error(probes, regulariser_factor, loss_factor)
-    if has_gradient:  # the 2 in the gradient of ‖w‖² is forgotten
-        errors = []
-        for probe in probes:
-            _, regulariser_gradient = probe.regulariser
-            _, loss_gradient = probe.loss
-            errors.append(probe.gradient_error(regulariser_gradient / 2 + loss_gradient))
-        yield "wrong-gradient", max(errors)
-
-
-def _solver_gaps(assignment: Assignment, exercise: Exercise) -> Iterator[tuple[str, float]]:
+def _solver_gaps(task: Task, exercise: Exercise) -> Iterator[tuple[str, float]]:
     """Yield the code and the gap of each mistake that a solver of this signature can make."""
-    signature = assignment.signature
+    signature = task.signature
     reference = exercise.reference
     if isinstance(exercise.answer, Witness):
         return
     mistaken = [
         *wrong_answers(exercise.answer),
         *_slips(signature, exercise),
-        *_ignored_kernel_numbers(assignment, exercise),
+        *_ignored_kernel_numbers(task, exercise),
     ]
     for code, answer in mistaken:
         if not _can_make(signature, code):
             continue
-        if signature.gives("predict"):
+        if signature.predicts_labels:
             classifier = {name: answer[name] for name in ("beta", "b")}
             signs = np.where(scores(exercise, classifier, queries(exercise))[:, 0] > 0, 1, -1)
             yield code, least_gap(exercise, signs)
         else:
             parts = zip(reference.targets, answer.get("parts", [answer]), strict=True)
-            yield code, max(_proved_gap(assignment, target, part) for target, part in parts)
+            yield code, max(_proved_gap(task, target, part) for target, part in parts)
     # The best classifier that ignores x. A dual solver that does nothing has α = 0, a gap of 1.
     constant = max(target.constant_gap for target in reference.targets)
-    yield "constant-classifier", 1.0 if assignment.settings.judge == "dual" else constant
+    yield "constant-classifier", 1.0 if task.settings.judge == "dual" else constant
 
 
-def _proved_gap(assignment: Assignment, target: Target, wrong: dict[str, Any]) -> float:
+def _proved_gap(task: Task, target: Target, wrong: dict[str, Any]) -> float:
     """Return a proved lower bound on the gap of those parts of `wrong` that a student returns."""
-    returned = {name: wrong[name] for name in assignment.signature.fields}
-    if assignment.signature.up_to_scale:
+    names = task.signature.fields or ("beta", "b")  # the values of f show these two
+    returned = {name: wrong[name] for name in names}
+    if task.signature.up_to_scale:
         returned = best_multiple(target, returned)
     # The mistake must show in the classifier, and not only in an α that comes with it.
     answer = replace(answer_of(returned, target.problem, []), is_alpha_implied=True)
     gaps = gaps_of(target, answer, BALLS)
-    return gaps.needed_tol(assignment.settings.judge).low
+    return gaps.needed_tol(task.settings.judge).low
 
 
 def _slips(signature: Signature, exercise: Exercise) -> Iterator[WrongAnswer]:
@@ -156,14 +120,14 @@ def _slips(signature: Signature, exercise: Exercise) -> Iterator[WrongAnswer]:
         yield "wrong-bias", {"parts": forgotten_variable}
 
 
-def _ignored_kernel_numbers(assignment: Assignment, exercise: Exercise) -> Iterator[WrongAnswer]:
+def _ignored_kernel_numbers(task: Task, exercise: Exercise) -> Iterator[WrongAnswer]:
     """Yield the answers of code that puts the teacher's value in place of an argument."""
     asked = exercise.form.kernel
-    for name in filter(assignment.signature.takes, assignment.kernels.varying):
-        kernel = with_number(asked, name, getattr(assignment.form.kernel, name))
+    for name in filter(task.signature.takes, task.kernels.varying):
+        kernel = with_number(asked, name, getattr(task.form.kernel, name))
         nearby = exercise.reference.nearby(exercise.form.replace(kernel=kernel), Clock())
         if nearby is not None:
-            fields = {"beta", "b", *assignment.signature.fields}
+            fields = {"beta", "b", *task.signature.fields}
             parts = [{key: getattr(part.best, key) for key in fields} for part in nearby.targets]
             yield f"ignored-{name}", {"parts": parts} if len(parts) > 1 else parts[0]
 

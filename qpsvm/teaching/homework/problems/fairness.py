@@ -14,7 +14,7 @@ from qpsvm.errors import InputError
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.symbols import shapes
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.exercise import Exercise
 from qpsvm.teaching.homework.settings import FAIR_STEPS, FIRST_STEP, FREE_ROW_CLEARANCE
 
 

@@ -18,7 +18,7 @@ from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.symbols import classifiers, kernel_numbers, labels, shapes
 from qpsvm.problem.kernels import RBF, Linear, Polynomial
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.exercise import Exercise
 
 _KERNEL_LENGTHS = {Linear: 1.0, RBF: 0.5, Polynomial: 0.6}
 """The unit of length, for gamma = 1, at which each kernel is neither flat nor a spike."""
@@ -95,7 +95,7 @@ def drawn(
     is_open: Callable[[str], bool],
     random: np.random.Generator,
 ) -> Exercise:
-    """Draw a problem. `is_open` tells whether the assignment leaves a parameter to be chosen.
+    """Draw a problem. `is_open` tells whether the task leaves a parameter to be chosen.
 
     An open C or lam is fitted to the data, and the data is scaled to fit a fixed one. A regression
     and a one-class problem start from two classes too, which then lose their labels.

@@ -1,4 +1,7 @@
-"""A classifier on new points, and the least gap that a model's labels for them allow."""
+"""A model on new points, and what its predictions there reveal.
+
+A classifier's labels bound its gap from below. The values of f give back the model itself.
+"""
 
 from __future__ import annotations
 
@@ -19,11 +22,13 @@ from qpsvm.results.optimum import Optimum
 from qpsvm.results.witness import NotSeparableError
 from qpsvm.solving.one_problem import NEWTON
 from qpsvm.solving.solve import solve
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.exercise import Exercise
 from qpsvm.teaching.homework.settings import BINDING_QUERIES, QUERY_POINTS
 
 _NEGLIGIBLE_EIGENVALUE = 1e-10
 """Eigenvalues of a Gram matrix below this share of the largest are rounding errors."""
+_NEGLIGIBLE_SINGULAR_VALUE = 1e-7
+"""A direction that moves the predictions by less than this share is lost in float32's rounding."""
 
 
 def scores(exercise: Exercise, fields: Mapping[str, Any], points: Array) -> Array:
@@ -44,14 +49,51 @@ def scores(exercise: Exercise, fields: Mapping[str, Any], points: Array) -> Arra
 
 @functools.lru_cache(maxsize=64)
 def queries(exercise: Exercise) -> Array:
-    """Return the points (k, d) to predict: each lies near a segment between the two classes."""
+    """Return the points (k, d) to predict: each lies near a segment between the two classes.
+
+    A regression gets its own rows, and points near them.
+    """
     X = exercise.X
     random = np.random.default_rng(0)
+    if exercise.form.task == "targets":
+        noise = X.std(axis=0) / 2 * random.normal(size=(QUERY_POINTS, X.shape[1]))
+        return np.vstack([X, random.choice(X, QUERY_POINTS) + noise])
     negatives = random.choice(X[exercise.y == -1], QUERY_POINTS)
     positives = random.choice(X[exercise.y == 1], QUERY_POINTS)
     between = negatives + random.uniform(size=(QUERY_POINTS, 1)) * (positives - negatives)
     noise = X.std(axis=0) / 2 * random.normal(size=between.shape)
     return np.asarray(between + noise)
+
+
+def fitted_model(exercise: Exercise, values: Array) -> tuple[dict[str, Any], float]:
+    """Return the w or β, and the b, whose f has these `values` (k,) at the queries.
+
+    Of several, it is the one with the least penalty. Also return the largest misfit, as a share of
+    the range of y.
+    """
+    form = exercise.form
+    design = queries(exercise)
+    to_weights = np.eye(design.shape[1])
+    if form.weights_name == "beta":
+        # In this orthonormal basis of the span of the φ(xᵢ), a length is that of w.
+        eigenvalues, eigenvectors = np.linalg.eigh(exercise.gram)
+        kept = eigenvalues > _NEGLIGIBLE_EIGENVALUE * eigenvalues.max()
+        to_weights = eigenvectors[:, kept] / np.sqrt(eigenvalues[kept])
+        design = cast(Formula, form.kernel)(design, exercise.X) @ to_weights
+    constant = float(form.bias_scale or 1) if form.bias == "penalized" else 0.0
+    design = np.column_stack([design, np.full(len(design), constant)])
+
+    # A free b fits the mean, and costs nothing.
+    is_free = form.bias == "free"
+    centred_design = design - is_free * design.mean(axis=0)
+    centred_values = values - is_free * values.mean()
+    theta = np.linalg.lstsq(centred_design, centred_values, rcond=_NEGLIGIBLE_SINGULAR_VALUE)[0]
+    misfit = abs(centred_values - centred_design @ theta).max() / np.ptp(exercise.y)
+
+    model = {form.weights_name: to_weights @ theta[:-1]}
+    if form.bias != "none":
+        model["b"] = np.array((values - design @ theta).mean() if is_free else constant * theta[-1])
+    return model, float(misfit)
 
 
 def least_gap(exercise: Exercise, signs: Array) -> float:

@@ -15,20 +15,26 @@ from enum import IntEnum
 import numpy as np
 
 from qpsvm.arithmetic.threads import cached_property
+from qpsvm.errors import InputError
 from qpsvm.rendering.text import table
 from qpsvm.teaching.homework.assignment.assignment_file import Assignment
+from qpsvm.teaching.homework.assignment.task import DEFAULT_PROBLEMS, Task
+from qpsvm.teaching.homework.exercise import Exercise
 from qpsvm.teaching.homework.problems.coverage import Variant, misses
-from qpsvm.teaching.homework.problems.exercise import Exercise, own_exercises
 from qpsvm.teaching.homework.problems.fairness import (
     has_free_rows,
     lectures_gap,
     suits_smo,
 )
 from qpsvm.teaching.homework.problems.generate import RECIPES, TINY_RECIPES, contradicted, drawn
+from qpsvm.teaching.homework.problems.own_data import own_exercises
+from qpsvm.teaching.homework.problems.problem_file import read_problems
+from qpsvm.teaching.homework.problems.reference_answers import with_answers
 from qpsvm.teaching.homework.settings import (
     EXPOSURE_FACTOR,
     FAIR_GAP,
     FREE_ROWS_FOR_SMO,
+    HOME_DRAWS,
     MAX_DRAWS,
     NEGLIGIBLE_GAP,
 )
@@ -42,36 +48,52 @@ class _Purpose(IntEnum):
     TINY = 2
 
 
-_PUBLIC_SEED = 0
-"""The seed of the problems that students may see, which thus tell nothing of the secret seed."""
-
-
 @dataclass(frozen=True, eq=False)
 class ProblemSet:
-    """An assignment with the problems that it is graded on."""
+    """A task with the problems that it is graded on."""
 
-    assignment: Assignment
+    task: Task
     exercises: tuple[Exercise, ...]
 
     @classmethod
-    def of(cls, assignment: Assignment, unfair: Iterable[Exercise] = ()) -> ProblemSet:
+    def of(cls, task: Task, unfair: Iterable[Exercise] = ()) -> ProblemSet:
         """Choose the problems, leaving out those that the reference has shown to be `unfair`."""
-        from_files = own_exercises(assignment)
-        selector = _Selector(assignment, _Purpose.GRADED, "problem", tuple(unfair))
-        generated = selector.choose(assignment.problems)
-        return cls(assignment, (*generated, *from_files))
+        if task.problem_file:
+            return cls(task, tuple(read_problems(task, "problems")))
+        from_files = own_exercises(task)
+        generated = _Selector(task, _Purpose.GRADED, "problem", tuple(unfair)).choose(task.problems)
+        exercises = [*generated, *from_files]
+        for exercise in exercises:
+            if task.piece and task.piece.unfairness(exercise) == math.inf:
+                raise InputError(f"On {exercise.name}, {task.piece.why_unanswerable}.")
+        return cls(task, tuple(with_answers(task, exercises)))
 
     @cached_property
     def practice(self) -> list[Exercise]:
         """Other problems of the same kind."""
-        return _Selector(self.assignment, _Purpose.PRACTICE, "practice").choose(
-            self.assignment.problems
-        )
+        if self.task.problem_file:
+            return read_problems(self.task, "practice")
+        selector = _Selector(self.task, _Purpose.PRACTICE, "practice")
+        return with_answers(self.task, selector.choose(self.task.problems))
+
+    @cached_property
+    def home(self) -> list[Exercise]:
+        """The problems on which students check themselves. The first are those of `practice`."""
+        task = self.task
+        exercises = []
+        for seed in range(HOME_DRAWS):
+            selector = _Selector(task, _Purpose.PRACTICE, "practice", public_seed=seed)
+            exercises += selector.choose(task.problems or DEFAULT_PROBLEMS)
+        named = [replace(each, name=f"practice-{place}") for place, each in enumerate(exercises, 1)]
+        return with_answers(task, named)
 
     @cached_property
     def tiny(self) -> list[Exercise]:
         """Problems to follow by hand, which are not graded and only illustrate a failure."""
-        return _Selector(self.assignment, _Purpose.TINY, "small").choose(len(TINY_RECIPES))
+        if self.task.problem_file:
+            return read_problems(self.task, "small")
+        selector = _Selector(self.task, _Purpose.TINY, "small")
+        return with_answers(self.task, selector.choose(len(TINY_RECIPES)))
 
     @cached_property
     def coverage(self) -> dict[str, tuple[float, str]]:
@@ -80,21 +102,21 @@ class ProblemSet:
         A mistake may have several forms, such as 2C and C/2. The one that is hardest to see counts.
         """
         coverage: dict[str, tuple[float, str]] = {}
-        for (code, _), worst in _largest_gaps(self.assignment, self.exercises).items():
+        for (code, _), worst in _largest_gaps(self.task, self.exercises).items():
             coverage[code] = min(worst, coverage.get(code, worst))
         return coverage
 
     @property
     def unseen(self) -> list[str]:
         """The codes of the known mistakes that no problem exposes."""
-        least = EXPOSURE_FACTOR * self.assignment.tolerance
+        least = EXPOSURE_FACTOR * self.task.tolerance
         return [code for code, (gap, _) in self.coverage.items() if gap < least]
 
     def facts(self) -> list[tuple[str, str]]:
         """Return the lines of the dry run's report, as (name, text)."""
         problems = []
         for exercise in self.exercises:
-            remark = "" if exercise.separable else ", not separable"
+            remark = ", not separable" if exercise.is_infeasible else ""
             problems.append((exercise.name, f"{exercise}{remark}"))
         mistakes = []
         for code, (gap, name) in self.coverage.items():
@@ -102,7 +124,7 @@ class ProblemSet:
             mistakes.append((code, f"gap {gap:.2g} on {name}{alarm}"))
         return [
             ("Problems", table(problems)),
-            ("Points", _how_points_are_given(self.assignment)),
+            ("Points", _how_points_are_given(self.task)),
             ("Mistakes", table(mistakes) if mistakes else "none can show"),
         ]
 
@@ -117,21 +139,20 @@ class ProblemSet:
             "Lower the tolerance, or" if gap > NEGLIGIBLE_GAP else "No tolerance exposes it, so"
         )
         remedy = "raise problems"
-        if not self.assignment.problems:
+        if not self.task.problems:
             remedy = "add generated problems with problems = 4"
         return (
             f"The mistake {code} could go unseen: its largest gap is {gap:.2g}, "
-            f"under {EXPOSURE_FACTOR} times the tolerance of {self.assignment.tolerance:g}. "
+            f"under {EXPOSURE_FACTOR} times the tolerance of {self.task.tolerance:g}. "
             f"{advice} {remedy}."
         )
 
     def _hardness_warnings(self) -> list[str]:
-        signature = self.assignment.signature
-        if signature.gives("alpha") or signature.is_loss:
+        if self.task.piece or self.task.signature.gives("alpha"):
             return []
         soft_margins = [exercise for exercise in self.exercises if exercise.strength]
         gaps = {exercise.name: lectures_gap(exercise) for exercise in soft_margins}
-        hard = [name for name, gap in gaps.items() if gap > self.assignment.tolerance]
+        hard = [name for name, gap in gaps.items() if gap > self.task.tolerance]
         if not hard:
             return []
         return [
@@ -142,14 +163,30 @@ class ProblemSet:
         ]
 
 
-def _how_points_are_given(assignment: Assignment) -> str:
-    points = assignment.settings.points
-    text = f"{points:g}, shared evenly, for a gap up to {assignment.tolerance:g}"
-    for gap, credit in assignment.tiers:
+@dataclass(frozen=True, eq=False)
+class Paper:
+    """An assignment with the problems of each of its tasks."""
+
+    assignment: Assignment
+    problem_sets: tuple[ProblemSet, ...]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [
+            self.assignment.qualified(problem_set.task, warning, ": ")
+            for problem_set in self.problem_sets
+            for warning in problem_set.warnings
+        ]
+
+
+def _how_points_are_given(task: Task) -> str:
+    points = task.settings.points
+    text = f"{points:g}, shared evenly, for a gap up to {task.tolerance:g}"
+    for gap, credit in task.tiers:
         text += f"; {credit:.0%} up to {gap:g}"
-    if assignment.rubric:
-        total = sum(assignment.rubric.values())
-        shares = [f"{name} {share / total:.0%}" for name, share in assignment.rubric.items()]
+    if task.rubric:
+        total = sum(task.rubric.values())
+        shares = [f"{name} {share / total:.0%}" for name, share in task.rubric.items()]
         text += "\n" + ", ".join(shares)
     return text
 
@@ -158,16 +195,18 @@ def _how_points_are_given(assignment: Assignment) -> str:
 class _Selector:
     """Chooses the generated problems for one purpose. Their names start with `prefix`."""
 
-    assignment: Assignment
+    task: Task
     purpose: _Purpose
     prefix: str
     unfair: tuple[Exercise, ...] = ()
+    public_seed: int = 0
+    """The seed of problems that students may see, which thus tell nothing of the secret one."""
 
     @property
     def _for_smo(self) -> bool:
         """Whether the problems should have many free rows, for a solver that moves pairs of α."""
-        is_dual = self.assignment.signature.gives("alpha")
-        return is_dual and suits_smo(self.assignment.form) and self.purpose != _Purpose.TINY
+        is_dual = self.task.signature.gives("alpha") and not self.task.piece
+        return is_dual and suits_smo(self.task.form) and self.purpose != _Purpose.TINY
 
     def choose(self, count: int) -> list[Exercise]:
         """Take a fair draw of each recipe, then swap in others while they expose more mistakes."""
@@ -175,9 +214,9 @@ class _Selector:
             return []
         if self.purpose == _Purpose.TINY:
             return self._fair_draws(count)
-        count = max(count, self.assignment.least_problems)
+        count = max(count, self.task.least_problems)
         chosen = self._with_better_coverage(self._fair_draws(count))
-        if self.assignment.signature.inseparable:  # add one problem that cannot be separated
+        if self.task.signature.inseparable:  # add one problem that cannot be separated
             chosen.append(contradicted(next(self._draws(count))))
         return chosen
 
@@ -204,8 +243,8 @@ class _Selector:
 
         The fraction is at most 1 in all, so it only ranks sets that leave equally many unseen.
         """
-        wanted = EXPOSURE_FACTOR * self.assignment.tolerance
-        gaps = [gap for gap, _ in _largest_gaps(self.assignment, exercises).values()]
+        wanted = EXPOSURE_FACTOR * self.task.tolerance
+        gaps = [gap for gap, _ in _largest_gaps(self.task, exercises).values()]
         return sum(1 + (1 - gap / wanted) / len(gaps) for gap in gaps if gap < wanted)
 
     def _may_replace(self, old: Exercise, new: Exercise) -> bool:
@@ -222,26 +261,28 @@ class _Selector:
 
         With `varied`, each comes from a variation of the place's recipe.
         """
-        assignment = self.assignment
-        seed = assignment.seed() if self.purpose == _Purpose.GRADED else _PUBLIC_SEED
+        task = self.task
+        seed = task.seed() if self.purpose == _Purpose.GRADED else self.public_seed
         random = np.random.default_rng([seed, int(self.purpose), place, varied])
-        form = assignment.form_at(place)
+        form = task.form_at(place)
         name = f"{self.prefix}-{place + 1}"
         recipes = TINY_RECIPES if self.purpose == _Purpose.TINY else RECIPES
         recipe = recipes[place % len(recipes)]
         failures = 0
         if self._for_smo:
             recipe = recipe.with_more_free_rows(form)
+        if task.piece:
+            recipe = replace(recipe, rows=max(recipe.rows, task.piece.least_rows))
         while True:
             used = recipe.varied(random) if varied else recipe
-            exercise = drawn(name, used, form, assignment.leaves_open, random)
-            exercise = replace(exercise, kernel_symbols=assignment.kernels.varying)
+            exercise = drawn(name, used, form, task.leaves_open, random)
+            exercise = replace(exercise, symbols=task.symbols)
             if not exercise.separable or exercise.is_trivial:
                 failures += 1
                 if failures % MAX_DRAWS == 0:
                     recipe = recipe.with_another_feature()
             elif not any(np.array_equal(exercise.X, other.X) for other in self.unfair):
-                yield exercise
+                yield task.piece.with_inputs(exercise, random) if task.piece else exercise
 
     def _first_fair(self, draws: Iterator[Exercise]) -> Exercise:
         """Return the first fair draw, or the fairest if none comes soon."""
@@ -255,11 +296,12 @@ class _Selector:
     def _unfairness(self, exercise: Exercise) -> float:
         """Return at most 1 for a problem that is fair to a correct solver, and otherwise more.
 
-        It is infinite if no free row gives b, and 2 if rows repeat or too few are free for SMO.
+        A piece has its own measure. For a solver it is infinite if no free row gives b, and 2
+        if rows repeat or too few are free for SMO.
         Otherwise it is the gap that the lectures' methods are left with, in units of `FAIR_GAP`.
         """
-        if self.assignment.signature.is_loss:
-            return 0.0
+        if self.task.piece:
+            return self.task.piece.unfairness(exercise)
         if not has_free_rows(exercise, 1):
             return math.inf
         has_equal_rows = len(np.unique(exercise.X, axis=0)) < len(exercise.X)
@@ -268,13 +310,11 @@ class _Selector:
         return lectures_gap(exercise) / FAIR_GAP
 
 
-def _largest_gaps(
-    assignment: Assignment, exercises: Iterable[Exercise]
-) -> dict[Variant, tuple[float, str]]:
+def _largest_gaps(task: Task, exercises: Iterable[Exercise]) -> dict[Variant, tuple[float, str]]:
     """Return each mistake's largest gap over the problems, and the name of that problem."""
     largest: dict[Variant, tuple[float, str]] = {}
     for exercise in exercises:
-        for variant, gap in misses(assignment, exercise).items():
+        for variant, gap in misses(task, exercise).items():
             largest_so_far, _ = largest.get(variant, (-1.0, ""))
             if gap > largest_so_far:
                 largest[variant] = (gap, exercise.name)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.exercise import Exercise
 
 
 def order_of(exercise: Exercise, run: int) -> Array:

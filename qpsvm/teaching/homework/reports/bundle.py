@@ -14,14 +14,10 @@ from importlib import metadata
 from pathlib import Path
 
 from qpsvm.errors import InputError
-from qpsvm.teaching.homework.marking import task
-from qpsvm.teaching.homework.problems.problem_set import ProblemSet
+from qpsvm.teaching.homework.marking import request
+from qpsvm.teaching.homework.problems.problem_set import Paper, ProblemSet
 from qpsvm.teaching.homework.repeated_runs import PATIENCE
-from qpsvm.teaching.homework.reports.gradescope import (
-    PROBLEM_SET_FILE,
-    course_files,
-    problem_set_text,
-)
+from qpsvm.teaching.homework.reports.gradescope import source_files
 from qpsvm.teaching.homework.running.isolation import LEAST_LOADING_TIME
 
 _PACKAGE = Path(__file__).parents[3]
@@ -37,36 +33,36 @@ _UNIX = 3
 _WHEEL = "Wheel-Version: 1.0\nGenerator: qpsvm\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
-def zipped_autograder(problem_set: ProblemSet) -> bytes:
-    """Return the zip. It holds no answers, no seed, and not the teacher's reference."""
+def zipped_autograder(paper: Paper) -> bytes:
+    """Return the zip. It holds no optimum, no seed, and not the teacher's reference."""
     scripts = Path(__file__).parent / "scripts"
     files = {
         "setup.sh": (scripts / "setup.sh").read_text("utf-8").encode(),
         "run_autograder": (scripts / "run_autograder.sh").read_text("utf-8").encode(),
         "python-version.txt": f"{sys.version_info.major}.{sys.version_info.minor}\n".encode(),
         "constraints.txt": _pinned_versions().encode(),
-        **course_files(problem_set.assignment),
-        PROBLEM_SET_FILE: problem_set_text(problem_set).encode(),
+        **source_files(paper),
     }
     wheel_name, wheel = _wheel()
     files[wheel_name] = wheel
     return _zipped(files)
 
 
-def warnings(problem_set: ProblemSet) -> list[str]:
+def warnings(paper: Paper) -> list[str]:
     """Say which of Gradescope's default limits a submission could break, and so earn nothing."""
-    settings = problem_set.assignment.settings
+    timeout = max(task.settings.timeout for task in paper.assignment.tasks)
+    memory = max(task.settings.memory for task in paper.assignment.tasks)
     messages = []
-    seconds = _longest_run_seconds(problem_set)
+    seconds = sum(map(_longest_run_seconds, paper.problem_sets))
     if seconds > _GRADESCOPE_SECONDS:
         messages.append(
-            f"With timeout = {settings.timeout:g}, a slow submission can take "
+            f"With timeout = {timeout:g}, a slow submission can take "
             f"{math.ceil(seconds / 60)} minutes. Gradescope stops it after 10, and gives it 0. "
             "Lower the timeout, or raise Gradescope's in the assignment's settings, to at most 40."
         )
-    if settings.memory + _GRADER_MEGABYTES > _GRADESCOPE_MEGABYTES:
+    if memory + _GRADER_MEGABYTES > _GRADESCOPE_MEGABYTES:
         messages.append(
-            f"memory = {settings.memory:g} and the grader can together exceed the "
+            f"memory = {memory:g} and the grader can together exceed the "
             f"{_GRADESCOPE_MEGABYTES} MB of Gradescope's container. Choose a larger one in the "
             "autograder's settings."
         )
@@ -75,13 +71,13 @@ def warnings(problem_set: ProblemSet) -> list[str]:
 
 def _longest_run_seconds(problem_set: ProblemSet) -> float:
     """Return the seconds that the timeouts allow, with a new process for each problem."""
-    assignment = problem_set.assignment
+    task = problem_set.task
     # The first small problem runs once more, to show the student what the code prints.
     exercises = [*problem_set.exercises, *problem_set.tiny, problem_set.tiny[0]]
-    calls = sum(len(task(assignment, exercise)) for exercise in exercises)
-    if not assignment.signature.is_loss:  # repeated runs, beyond the first that is counted above
+    calls = sum(len(request(task, exercise)) for exercise in exercises)
+    if not task.piece:  # repeated runs, beyond the first that is counted above
         calls += (PATIENCE - 1) * len(problem_set.exercises)
-    timeout = assignment.settings.timeout
+    timeout = task.settings.timeout
     return calls * timeout + len(exercises) * max(timeout, LEAST_LOADING_TIME)
 
 

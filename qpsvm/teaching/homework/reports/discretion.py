@@ -9,11 +9,10 @@ import re
 import threading
 from dataclasses import replace
 
-from qpsvm.teaching.homework.marking import Mark, task
-from qpsvm.teaching.homework.repeated_runs import MARKING_LOCK
-from qpsvm.teaching.homework.results import Result
+from qpsvm.teaching.homework.marking import request
+from qpsvm.teaching.homework.marks import Mark
+from qpsvm.teaching.homework.results import Grade, Result, running_apart
 from qpsvm.teaching.homework.running.child.failures import MISSING_PACKAGE
-from qpsvm.teaching.homework.running.isolation import run
 from qpsvm.teaching.homework.running.submissions import Submission
 
 _EXCEPTION_CODES = {"crash", "out-of-memory"}
@@ -22,19 +21,25 @@ _TRACEBACK_FRAME = re.compile(r'(?m)^  File ".*", line \d+.*\n(?:    .*\n)?')
 """A traceback's two lines for one call: the place, and the source there."""
 
 
-def discreet(result: Result, submission: Submission, stop: threading.Event) -> Result:
+def discreet(grade: Grade, submission: Submission, stop: threading.Event | None = None) -> Grade:
     """Take out what the student's code wrote while it held a graded problem.
 
     That is what it printed, and the text of its exceptions. What it writes on a problem that is
     not graded stands in for both.
     """
-    assignment = result.problem_set.assignment
+    results = [_discreet_result(result, submission, stop) for result in grade.results]
+    return replace(grade, results=tuple(results))
+
+
+def _discreet_result(
+    result: Result, submission: Submission, stop: threading.Event | None
+) -> Result:
+    task = result.problem_set.task
     output = ""
     if result.run.output:
-        with MARKING_LOCK:  # threads share FLINT's precision, so only one may compute at a time
+        with running_apart(submission, task, stop) as runner:
             small = result.problem_set.tiny[0]
-            calls = task(assignment, small)
-        printed = run(submission, assignment, [calls], stop).output
+            printed = runner([request(task, small)]).output
         output = f"(on a small problem that is not graded: {small})\n{printed}"
     marks = tuple(_without_exception_text(mark, result.tiny_failure) for mark in result.marks)
     return replace(result, marks=marks, run=replace(result.run, output=output))

@@ -14,8 +14,8 @@ from qpsvm.checking.adapters.answers import MalformedError
 from qpsvm.rendering.contours import SampleGrid, leads_over_rivals
 from qpsvm.rendering.svg import path_data
 from qpsvm.results.optimum import Optimum
-from qpsvm.teaching.homework.marking import Mark
-from qpsvm.teaching.homework.problems.exercise import Exercise
+from qpsvm.teaching.homework.exercise import Exercise
+from qpsvm.teaching.homework.marks import Mark
 from qpsvm.teaching.homework.problems.predictions import scores
 
 _SIDE = 300
@@ -49,10 +49,10 @@ def drawing(failed: Mark, negative_label: int) -> Drawing | None:
     `negative_label` is what the student's function was given in place of the label −1.
     """
     exercise = failed.exercise
+    if not failed.answer or failed.expected or exercise.sizes["d"] != 2:
+        return None
     best = exercise.answer
     if not isinstance(best, Optimum) or exercise.form.task != "classes":
-        return None
-    if not failed.answer or failed.expected or exercise.sizes["d"] != 2:
         return None
 
     low = exercise.X.min(axis=0)

@@ -11,12 +11,12 @@ from qpsvm.formulations.symbols import shapes
 from qpsvm.rendering.text import number, table
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.witness import Witness
-from qpsvm.teaching.homework.assignment.assignment_file import Assignment
-from qpsvm.teaching.homework.assignment.signature import Signature
+from qpsvm.teaching.homework.assignment.task import Task
 from qpsvm.teaching.homework.findings import NO_MISTAKE, observations
-from qpsvm.teaching.homework.marking import Mark
+from qpsvm.teaching.homework.marks import Mark
 from qpsvm.teaching.homework.reports.drawing import Drawing, drawing
 from qpsvm.teaching.homework.results import Result
+from qpsvm.teaching.homework.signature import Signature
 
 _MAX_ENTRIES_SHOWN = 40
 """A vector is cut short after this many entries, and a matrix after this many rows."""
@@ -41,31 +41,36 @@ def example(result: Result) -> Example | None:
     failed = result.tiny_failure
     if failed is None:
         return None
-    signature = result.problem_set.assignment.signature
+    signature = result.problem_set.task.signature
     about = "It is not graded."
-    if signature.bias_sign < 0 or signature.bias_place:
+    has_layout = not signature.has_free_returns
+    if has_layout and (signature.bias_sign < 0 or signature.bias_place):
         about += " Both answers are shown for the score w·x + b, with b apart from w."
     if signature.up_to_scale:
         about += " Yours is shown at its best scale."
     about += f" {failed.summary}"
     if set(result.diagnosis) <= set(NO_MISTAKE):
-        about += f" {observations(result.problem_set.assignment, failed)}"
+        about += f" {observations(result.problem_set.task, failed)}"
     rows = []
     for name, right in (failed.expected or _right_values(failed, signature)).items():
         yours = failed.answer.get(name, "")
-        if signature.transposed and name in ("w", "gradient"):
+        if has_layout and signature.transposed and name in ("w", "gradient"):
             right = _transposed(right)
             yours = _transposed(yours)
+        if has_layout and name == "alpha" and signature.alpha_scale != "1":
+            factor = signature.alpha_factor(failed.exercise)
+            right = factor * np.array(right, dtype=float)
+            yours = factor * yours if name in failed.answer else ""
         rows.append((name, _as_text(right), _as_text(yours)))
     picture = drawing(failed, signature.negative_label)
     return Example(
-        about.rstrip(), _arguments_as_code(failed, result.problem_set.assignment), rows, picture
+        about.rstrip(), _arguments_as_code(failed, result.problem_set.task), rows, picture
     )
 
 
-def _arguments_as_code(failed: Mark, assignment: Assignment) -> str:
+def _arguments_as_code(failed: Mark, task: Task) -> str:
     """Return Python that assigns each argument of the failing call to its name."""
-    signature = assignment.signature
+    signature = task.signature
     # The call lists a constructor's arguments before those of its method, so the slots must too.
     slots = sorted(signature.args, key=signature.goes_to_method)
     given = [*failed.call["arguments"], *failed.call["method_arguments"]]
@@ -73,8 +78,10 @@ def _arguments_as_code(failed: Mark, assignment: Assignment) -> str:
     label_name = next((slot.name for slot in slots if slot.quantity == "y"), None)
     lines = []
     for name, value in values.items():
-        if isinstance(value, dict):
-            kernel = assignment.kernels.described(failed.exercise.form.kernel)
+        if isinstance(value, dict) and "rows" in value:
+            lines.append(f"{name} = np.array({value['rows']})")
+        elif isinstance(value, dict):
+            kernel = task.kernels.described(failed.exercise.form.kernel)
             lines.append(f"{name} = ...  # the {kernel}")
         elif np.ndim(value) == 2:
             lines += [f"{name} = np.array([", *(f"    {row}," for row in value), "])"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ from qpsvm.errors import InputError
 from qpsvm.rendering.spreadsheets import csv_text
 from qpsvm.rendering.text import label
 from qpsvm.storage.guard import OutputFolder, owner_of
-from qpsvm.teaching.course_systems.rosters import Roster
+from qpsvm.teaching.course_systems.rosters import IMPORT_FILE, Roster
 from qpsvm.teaching.gradebook import (
     FILES_OF_MARKS,
     GRADEBOOK,
@@ -23,28 +24,23 @@ from qpsvm.teaching.gradebook import (
     gradebook_text,
 )
 from qpsvm.teaching.homework.assignment.assignment_file import Assignment
-from qpsvm.teaching.homework.marking import HELD
-from qpsvm.teaching.homework.problems.problem_set import ProblemSet
+from qpsvm.teaching.homework.marks import HELD
+from qpsvm.teaching.homework.problems.problem_set import Paper
 from qpsvm.teaching.homework.reports import gradescope, pages
 from qpsvm.teaching.homework.reports.kept_problems import (
     kept_problems,
     marking_terms,
     own_data,
     paper_digest,
+    problem_files,
 )
-from qpsvm.teaching.homework.reports.practice import problem_files, write_practice
-from qpsvm.teaching.homework.results import Result
+from qpsvm.teaching.homework.reports.practice import PRACTICE, write_practice
+from qpsvm.teaching.homework.reports.standing import Row, Standing
+from qpsvm.teaching.homework.results import Grade, Result
 from qpsvm.teaching.homework.running.submissions import Submission
+from qpsvm.teaching.overrides import Override, read_overrides, start_overrides
 from qpsvm.teaching.students import Student
 
-Row = dict[str, Any]
-"""What the gradebook and the summary need of a result. It is kept in results/NAME.json.
-
-Its "paper" is a hash of the problems and their marking, and its "files" is a hash of the work.
-"""
-
-IMPORT_FILE = "import.csv"
-"""The roster with the grades filled in, for a course system to import."""
 _FILES_OF_VERSION_2 = (*FILES_OF_MARKS, IMPORT_FILE, "results/*", "keys/*")
 """What version 0.2, which kept no ledger, wrote into a folder."""
 _SEED_OF_VERSION_2 = 0
@@ -52,7 +48,7 @@ _SEED_OF_VERSION_2 = 0
 
 
 class Entry(NamedTuple):
-    """All that is saved of a result. It is plain data, which another machine can send."""
+    """All that is saved of a grade. It is plain data, which another machine can send."""
 
     row: Row
     page: str
@@ -61,27 +57,38 @@ class Entry(NamedTuple):
     """The same feedback in Gradescope's format."""
 
     @classmethod
-    def of(cls, submission: Submission, result: Result, shown: Result) -> Entry:
-        """The staff's row comes from `result`, and the student's page from what is `shown`."""
-        # In reverse, so that each code ends up with its message from the first problem that has it.
-        messages: dict[str, str] = {}
-        for mark in reversed(result.marks):
-            messages.update(mark.findings)
+    def of(cls, submission: Submission, grade: Grade, shown: Grade) -> Entry:
+        """The staff's row comes from `grade`, and the student's page from what is `shown`."""
         row: Row = {
             "submission": submission.name,
             "path": str(submission.path),
             "student": asdict(submission.student) if submission.student else None,
             "page": _page_file(submission),
-            "score": result.score,
-            "diagnosis": result.diagnosis,
-            "flags": [*result.flags, *_lateness_and_draft_flags(submission.student)],
-            "gaps": [mark.gap for mark in result.marks],
-            "credits": [mark.credit for mark in result.marks],
-            "messages": messages,
-            "paper": paper_digest(result.problem_set),
+            "flags": [*grade.flags, *_lateness_and_draft_flags(submission.student)],
             "files": submission.digest(),
+            **_marks(grade.results),
+            "tasks": [
+                {"name": result.problem_set.task.name, **_marks([result])}
+                for result in grade.results
+            ],
         }
-        return cls(row, pages.feedback(submission.name, shown), gradescope.record(shown))
+        page = pages.feedback(Standing.of(row, grade.assignment, {}), shown)
+        return cls(row, page, gradescope.record(shown))
+
+
+def _marks(results: Sequence[Result]) -> dict[str, Any]:
+    """Return the entries of a `Row` that describe the marks in these tasks."""
+    marks = [mark for result in results for mark in result.marks]
+    # In reverse, so that each code ends up with its message from the first problem that has it.
+    messages = {code: message for mark in reversed(marks) for code, message in mark.findings}
+    return {
+        "score": round(sum(result.score for result in results), 6),
+        "diagnosis": list(dict.fromkeys(code for result in results for code in result.diagnosis)),
+        "gaps": [mark.gap for mark in marks],
+        "credits": [mark.credit for mark in marks],
+        "messages": messages,
+        "paper": paper_digest(result.problem_set for result in results),
+    }
 
 
 class Folder:
@@ -92,7 +99,7 @@ class Folder:
     assignment
         The assignment, with the seed that this folder's problems were drawn from.
     kept
-        The problems that earlier runs into this folder were marked on, if it has them.
+        For each task, the problems that earlier runs into this folder were marked on, or None.
     """
 
     def __init__(self, path: Path, assignment: Assignment, roster: Roster | None = None) -> None:
@@ -100,12 +107,14 @@ class Folder:
         self.roster = roster
         rows = [_read_row(file) for file in path.glob("results/*.json")]
         self._rows = {_key(row): row for row in rows}
+        self._overrides: dict[str, dict[str, Override]] = {}
 
         present_owner = owner_of(path)
         is_of_version_2 = present_owner is None and bool(self._rows)
-        if assignment.given_seed is None:
+        if all(task.given_seed is None for task in assignment.tasks):
             # A folder that version 0.2 began keeps that version's seed, and so its problems.
-            as_in_version_2 = replace(assignment, given_seed=_SEED_OF_VERSION_2)
+            tasks = [replace(task, given_seed=_SEED_OF_VERSION_2) for task in assignment.tasks]
+            as_in_version_2 = replace(assignment, tasks=tuple(tasks))
             if is_of_version_2 or present_owner == _owner(as_in_version_2):
                 assignment = as_in_version_2
         self.assignment = assignment
@@ -113,7 +122,11 @@ class Folder:
         if present_owner not in (None, owner):
             raise self._another_assignment_error()
         self._files = OutputFolder(path, owner, _FILES_OF_VERSION_2 if is_of_version_2 else ())
-        self.kept = kept_problems(path / "keys", assignment, list(self._rows.values()))
+        marks = [entry for row in rows for entry in row["tasks"]]
+        self.kept = [
+            kept_problems(path / "keys" / assignment.subfolder(task), task, marks)
+            for task in assignment.tasks
+        ]
 
     def names(self) -> dict[str, str]:
         """Return the names that earlier runs gave their submissions, by key."""
@@ -128,76 +141,106 @@ class Folder:
         """Return the names on the roster whose work no run into this folder has seen."""
         return self.roster.absent(self.students()) if self.roster else []
 
-    def rows(self, problem_set: ProblemSet) -> list[Row]:
-        """Return the results marked on this problem set, by this run or an earlier one."""
-        current = paper_digest(problem_set)
-        rows = [
-            {**row, "held": _is_held(row)} for row in self._rows.values() if row["paper"] == current
-        ]
-        return sorted(rows, key=lambda row: row["submission"].casefold())
+    def read_overrides(self, submissions: Sequence[Submission]) -> None:
+        """Read the teacher's own scores, for these submissions and those of earlier runs."""
+        names = {*self.names().values(), *(submission.name for submission in submissions)}
+        points = {task.name: task.settings.points for task in self.assignment.tasks}
+        self._overrides = read_overrides(self.path, sorted(names), points)
 
-    def holds(self, problem_set: ProblemSet, submission: Submission) -> bool:
-        """Whether this very work has a final mark here."""
+    def standings(self, paper: Paper) -> list[Standing]:
+        """Return the scores of those marked on these problems, by this run or an earlier one."""
+        rows = [row for row in self._rows.values() if row["paper"] == _digest(paper)]
+        rows.sort(key=lambda row: row["submission"].casefold())
+        return [self._standing(row) for row in rows]
+
+    def _standing(self, row: Row) -> Standing:
+        return Standing.of(row, self.assignment, self._overrides.get(row["submission"], {}))
+
+    def holds(self, paper: Paper, submission: Submission) -> bool:
+        """Whether the grader has given this very work a final mark here."""
         row = self._rows.get(submission.key, {})
         return (
-            row.get("paper") == paper_digest(problem_set)
+            row.get("paper") == _digest(paper)
             and row["files"] == submission.digest()
             and _student(row) == submission.student
-            and not _is_held(row)
+            and HELD.isdisjoint(row["diagnosis"])
         )
 
-    def require_same_problems(self, problem_set: ProblemSet) -> None:
+    def require_same_problems(self, paper: Paper) -> None:
         """Refuse if the folder has marks, and none of them is for these problems."""
-        if self._rows and not self.rows(problem_set):
+        if self._rows and not self.standings(paper):
             raise self._another_assignment_error()
 
-    def write_practice(self, problem_set: ProblemSet) -> None:
+    def write_practice(self, paper: Paper) -> None:
         """Write the practice problems. Once there are marks, the earlier ones stay as they are."""
-        if not (self._rows and (self.path / "practice").exists()):
-            write_practice(self.path / "practice", problem_set)
+        is_settled = self._rows and (self.path / PRACTICE).exists()
+        if not is_settled and not self.assignment.is_practice:
+            write_practice(self.path / PRACTICE, paper)
 
-    def prepare(self, problem_set: ProblemSet, waiting: Sequence[Submission]) -> None:
-        """Refuse if a file that grading will write is in the way. Then write the problems."""
-        names = [GRADEBOOK, SUMMARY]
+    def prepare(self, paper: Paper, waiting: Sequence[Submission]) -> None:
+        """Refuse if a file that grading will write is in the way. Then write all but new marks."""
+        names = [GRADEBOOK, SUMMARY, *map(_page_file, waiting), *map(_record_file, waiting)]
         if self.roster:
             names.append(IMPORT_FILE)
-        self._files.check([*names, *map(_page_file, waiting), *map(_record_file, waiting)])
-        if self.kept is None:
-            keys = problem_files(problem_set.exercises)
-            self._files.write({f"keys/{name}": text for name, text in keys.items()})
-        if not (self.path / "practice").exists():
-            self.write_practice(problem_set)
+        self._files.check(names)
 
-    def add(self, problem_set: ProblemSet, submission: Submission, entry: Entry) -> None:
+        files: dict[str, str] = {}
+        for problem_set, kept in zip(paper.problem_sets, self.kept, strict=True):
+            if kept is None:
+                keys = problem_files(problem_set.task, problem_set.exercises)
+                folder = f"keys/{self.assignment.subfolder(problem_set.task)}"
+                files |= {folder + name: text for name, text in keys.items()}
+        for standing in self.standings(paper):
+            files |= self._revised_files(standing)
+        self._files.write(files)
+        start_overrides(self.path)
+        if not (self.path / PRACTICE).exists():
+            self.write_practice(paper)
+
+    def _revised_files(self, standing: Standing) -> dict[str, str]:
+        """Return a student's saved page and record, if they show other overrides than these."""
+        row = standing.row
+        page = self.path / row["page"]
+        record = self.path / "results" / f"{page.stem}.json"
+        if row.get("overrides", []) == _overrides_of(standing) or not record.exists():
+            return {}
+        text = page.read_text("utf-8", "replace") if page.exists() else pages.bare(standing)
+        return _student_files(standing, text, json.loads(record.read_bytes()))
+
+    def add(self, paper: Paper, submission: Submission, entry: Entry) -> None:
         """Save one submission's result, and bring the gradebook up to date."""
-        record = json.dumps({**entry.record, "extra_data": entry.row}, indent=1) + "\n"
-        self._files.write({_page_file(submission): entry.page, _record_file(submission): record})
+        self._files.write(_student_files(self._standing(entry.row), entry.page, entry.record))
         self._rows[submission.key] = entry.row
-        self.write_gradebook(problem_set)
+        self.write_gradebook(paper)
 
-    def write_gradebook(self, problem_set: ProblemSet) -> None:
-        rows = self.rows(problem_set)
-        has_course_system = any(_student(row) for row in rows)
-        titles = [f"gap {exercise.name}" for exercise in problem_set.exercises]
+    def write_gradebook(self, paper: Paper) -> None:
+        asked = self.assignment
+        standings = self.standings(paper)
+        has_course_system = any(_student(standing.row) for standing in standings)
+        # The one task of a file that does not name it would only repeat the total.
+        has_task_columns = asked.has_several_tasks or bool(asked.tasks[0].settings.name)
+        titles = [task.name for task in asked.tasks if has_task_columns]
+        for problem_set in paper.problem_sets:
+            names = [asked.qualified(problem_set.task, each.name) for each in problem_set.exercises]
+            titles += [f"gap {name}" for name in names]
         titles.append("path")
         if has_course_system:
             titles += ["id", "late"]
-        lines = [_gradebook_line(row, has_course_system) for row in rows]
-        points = problem_set.assignment.settings.points
-        self._files.write({GRADEBOOK: gradebook_text(lines, points, titles)})
+        lines = [_gradebook_line(each, has_task_columns, has_course_system) for each in standings]
+        self._files.write({GRADEBOOK: gradebook_text(lines, asked.points, titles)})
 
-    def write_summary(self, problem_set: ProblemSet) -> None:
+    def write_summary(self, paper: Paper) -> None:
         """Write the gradebook, the class's page and, with a roster, the file to import."""
-        self.write_gradebook(problem_set)
-        rows = self.rows(problem_set)
-        self._files.write({SUMMARY: pages.summary(problem_set, rows, self.absent())})
+        self.write_gradebook(paper)
+        standings = self.standings(paper)
+        self._files.write({SUMMARY: pages.summary(paper, standings, self.absent())})
         if self.roster:
             scores = {}
-            for row in rows:
-                student = _student(row)
-                if student and not row["held"]:
-                    scores[student] = row["score"]
-            table = self.roster.graded(scores, problem_set.assignment.settings.points)
+            for standing in standings:
+                student = _student(standing.row)
+                if student and not standing.is_held:
+                    scores[student] = standing.earned
+            table = self.roster.graded(scores, self.assignment.points)
             self._files.write({IMPORT_FILE: csv_text(table)})
 
     def _another_assignment_error(self) -> InputError:
@@ -209,29 +252,59 @@ class Folder:
         )
 
 
-def _gradebook_line(row: Row, has_course_system: bool) -> GradebookLine:
-    details = [*row["gaps"], label(row["path"])]
+def _student_files(standing: Standing, page: str, record: dict[str, Any]) -> dict[str, str]:
+    """Return a student's page and record with the scores as they stand, by file name."""
+    row: Row = standing.row | {"overrides": _overrides_of(standing)}
+    record = gradescope.with_overrides(record, standing) | {"extra_data": row}
+    return {
+        row["page"]: pages.with_score(page, standing),
+        f"results/{Path(row['page']).stem}.json": json.dumps(record, indent=1) + "\n",
+    }
+
+
+def _overrides_of(standing: Standing) -> list[list[Any]]:
+    """Return the overrides as a row stores them, to tell a later run what its page shows."""
+    return [
+        [task.name, task.override.score, task.override.reason]
+        for task in standing.tasks
+        if task.override
+    ]
+
+
+def _gradebook_line(
+    standing: Standing, has_task_columns: bool, has_course_system: bool
+) -> GradebookLine:
+    row = standing.row
+    scores = [None if task.is_held else task.earned for task in standing.tasks if has_task_columns]
+    details = [*scores, *row["gaps"], label(row["path"])]
     if has_course_system:
         student = _student(row)
         details += [student.id, student.late] if student else ["", ""]
-    score = row["score"]
-    flags = row["flags"]
-    if row["held"]:
-        score = None
-        flags = ["held", *flags]
-    return GradebookLine(row["submission"], score, row["diagnosis"], flags, details)
+    if standing.is_held:
+        flags = ["held", *standing.flags]
+        return GradebookLine(row["submission"], None, row["diagnosis"], flags, details)
+    return GradebookLine(
+        row["submission"], standing.earned, row["diagnosis"], standing.flags, details
+    )
+
+
+@functools.lru_cache(maxsize=1)
+def _digest(paper: Paper) -> str:
+    return paper_digest(paper.problem_sets)
 
 
 def _owner(assignment: Assignment) -> str:
     """Return the assignment's name and hash, as the folder's ledger of written files records them.
 
-    The hash changes with the marking terms, the seed or the teacher's data.
+    The hash changes with any task's marking terms, seed or data.
     """
-    seed = assignment.seed() if assignment.problems else 0
-    parts = [marking_terms(assignment), b"%d" % seed, *own_data(assignment)]
+    parts = []
+    for task in assignment.tasks:
+        seed = task.seed() if task.problems else 0
+        parts += [marking_terms(task), b"%d" % seed, *own_data(task)]
     digest = hashlib.sha256(b"\n".join(parts)).hexdigest()
-    name = assignment.file.name if assignment.file else ""
-    return f"the assignment {name} ({digest[:8]})"
+    file = assignment.tasks[0].file
+    return f"the assignment {file.name if file else ''} ({digest[:8]})"
 
 
 def _page_file(submission: Submission) -> str:
@@ -240,11 +313,6 @@ def _page_file(submission: Submission) -> str:
 
 def _record_file(submission: Submission) -> str:
     return f"results/{submission.slug}.json"
-
-
-def _is_held(row: Row) -> bool:
-    """Whether a mark is withheld, because a shortcoming of the grader decided it."""
-    return not HELD.isdisjoint(row["diagnosis"])
 
 
 def _student(row: Row) -> Student | None:
@@ -267,6 +335,7 @@ def _read_row(file: Path) -> Row:
     try:
         row: Row = json.loads(file.read_bytes())["extra_data"]
         if {"submission", "path", "paper", "gaps", "diagnosis"} <= row.keys():
+            row.setdefault("tasks", [dict(row)])  # a row of version 0.2 is that of its one task
             return row
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         pass

@@ -4,35 +4,47 @@ from __future__ import annotations
 
 import json
 import sys
-import threading
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from qpsvm.formulations.symbols import parameters
-from qpsvm.problem.kernels import named_kernel
 from qpsvm.storage.atomic import write_atomically
 from qpsvm.teaching.homework.assignment.assignment_file import Assignment, assignment
-from qpsvm.teaching.homework.problems.exercise import Exercise
-from qpsvm.teaching.homework.problems.problem_set import ProblemSet
+from qpsvm.teaching.homework.problems.problem_set import Paper, ProblemSet
 from qpsvm.teaching.homework.reports.discretion import discreet
-from qpsvm.teaching.homework.reports.example import example
-from qpsvm.teaching.homework.results import Result, graded_apart
+from qpsvm.teaching.homework.reports.export import course_files, exported_keys, exported_problems
+from qpsvm.teaching.homework.reports.standing import Standing
+from qpsvm.teaching.homework.reports.text import notes
+from qpsvm.teaching.homework.results import Grade, Result, graded_apart, headline
 from qpsvm.teaching.homework.running.submissions import Submission
 
-PROBLEM_SET_FILE = "paper.json"
+_PAPER_FILE = "paper.json"
 """The file in the zip that holds the assignment and its problems."""
 _FILES_FOLDER = "files"
-_ADAPTER_FOLDER = "adapter"
+_BY_THE_STAFF = "Scores given by the staff"
+"""The name of the entry among the tests that holds the overrides."""
 
 
-def record(result: Result) -> dict[str, Any]:
-    """Return a result as Gradescope reads it. Every format is text, so nothing becomes markup."""
+def record(grade: Grade) -> dict[str, Any]:
+    """Return a grade as Gradescope reads it. Every format is text, so nothing becomes markup."""
+    texts = ["\n".join([result.headline, *notes(result)]) for result in grade.results]
+    first_line, *rest = grade.joined(texts).split("\n")
+    flags = [f"Flagged for the staff: {flag}." for flag in grade.flags]
+    return {
+        "score": grade.score,
+        "output": "\n".join([first_line, *flags, *rest]),
+        "output_format": "text",
+        "test_output_format": "text",
+        "test_name_format": "text",
+        "tests": [test for result in grade.results for test in _tests(grade.assignment, result)],
+    }
+
+
+def _tests(asked: Assignment, result: Result) -> list[dict[str, Any]]:
     explained: set[str] = set()
-    tests = [
+    task = result.problem_set.task
+    return [
         {
-            "name": f"{mark.exercise.name} ({mark.exercise})",
+            "name": asked.qualified(task, f"{mark.exercise.name} ({mark.exercise})", ": "),
             "score": mark.credit * result.points_each,
             "max_score": result.points_each,
             "status": "passed" if mark.credit == 1 else "failed",
@@ -41,81 +53,49 @@ def record(result: Result) -> dict[str, Any]:
         }
         for mark in result.marks
     ]
-    lines = [result.headline, *(f"Flagged for the staff: {flag}." for flag in result.flags)]
-    lines += result.late_settings
-    if result.tiny_failure:
-        lines += ["", "A small problem that your code fails:", str(example(result))]
-        if result.tiny_failure.traceback:
-            lines.append(result.tiny_failure.traceback.rstrip())
-    if result.run.skipped:
-        lines += ["", "What was passed over in loading your code:", *result.run.skipped]
-    if result.run.output:
-        lines += ["", "What your code printed:", result.run.output]
-    return {
-        "score": result.score,
-        "output": "\n".join(lines),
-        "output_format": "text",
-        "test_output_format": "text",
-        "test_name_format": "text",
-        "tests": tests,
-    }
 
 
-def problem_set_text(problem_set: ProblemSet) -> str:
-    """Return the problems that the teacher saw, without answers or seed, for the zip to carry."""
-    problems = [
-        {
-            "name": exercise.name,
-            "X": exercise.X.tolist(),
-            "y": exercise.y.tolist(),
-            "strength": {name: str(value) for name, value in parameters(exercise.form).items()},
-            "kernel": {
-                name: value if isinstance(value, int) else str(value)
-                for name, value in vars(exercise.form.kernel).items()
-            },
-        }
-        for exercise in problem_set.exercises
+def with_overrides(saved: dict[str, Any], standing: Standing) -> dict[str, Any]:
+    """Return a saved `record` with the teacher's overrides, in place of any earlier ones."""
+    tests = [test for test in saved["tests"] if test["name"] != _BY_THE_STAFF]
+    lines = [
+        f"{task.name}: {task.override.score:g} of {task.points:g} points. {task.override.reason}"
+        for task in standing.tasks
+        if task.override
     ]
-    asked = problem_set.assignment
-    table = {**asked.table, "files": list(asked.files)}
-    table.pop("seed", None)
-    if asked.adapter:
-        table["adapter"] = f"../{_ADAPTER_FOLDER}/{asked.adapter.title}"
-    return json.dumps({"assignment": table, "problems": problems})
+    if lines:
+        change = round(standing.earned - standing.row["score"], 6)
+        entry = {"name": _BY_THE_STAFF, "score": change, "output": "\n".join(lines)}
+        tests.append(entry | {"visibility": "visible"})
+    _, *rest = saved["output"].split("\n")
+    first_line = headline(standing.earned, standing.points, is_held=standing.is_held)
+    output = "\n".join([first_line, *rest])
+    return saved | {"score": standing.earned, "output": output, "tests": tests}
 
 
-def course_files(asked: Assignment) -> dict[str, bytes]:
-    """Return the `files` and the `adapter`, by the names that they have in the zip."""
-    contents = {f"{_FILES_FOLDER}/{name}": path.read_bytes() for name, path in asked.files.items()}
-    if asked.adapter:
-        contents[f"{_ADAPTER_FOLDER}/{asked.adapter.title}"] = asked.adapter.path.read_bytes()
-    return contents
-
-
-def _read_problem_set(file: Path) -> ProblemSet:
-    """Read what `problem_set_text` wrote."""
-    saved = json.loads(file.read_bytes())
-    asked = assignment(saved["assignment"], file.parent / _FILES_FOLDER)
-    exercises = []
-    for problem in saved["problems"]:
-        kernel = named_kernel(asked.kernels.name, **problem["kernel"])
-        form = asked.form.replace(kernel=kernel, **problem["strength"])
-        X = np.array(problem["X"])
-        y = np.array(problem["y"])
-        exercises.append(Exercise(problem["name"], X, y, form, asked.kernels.varying))
-    return ProblemSet(asked, tuple(exercises))
+def source_files(paper: Paper) -> dict[str, bytes]:
+    """Return what the zip carries of the assignment: the problems that the teacher saw."""
+    tasks = paper.assignment.tasks
+    table = {"task": [exported_keys(task, f"../{_PAPER_FILE}") for task in tasks]}
+    problems = exported_problems((each, each.exercises) for each in paper.problem_sets)
+    files = {f"{_FILES_FOLDER}/{name}": data for name, data in course_files(tasks).items()}
+    return files | {_PAPER_FILE: json.dumps({"assignment": table, **problems}).encode()}
 
 
 def main(folder: str) -> None:
     """Grade FOLDER/submission by FOLDER/source, into FOLDER/results."""
     root = Path(folder)
-    problem_set = _read_problem_set(root / "source" / PROBLEM_SET_FILE)
+    source = root / "source"
+    table = json.loads((source / _PAPER_FILE).read_bytes())["assignment"]
+    asked = assignment(table, source / _FILES_FOLDER)
     with Submission("submission", root / "submission").unpacked() as submission:
-        result = graded_apart(problem_set, submission)
-        print(result, result.run.output, sep="\n\n")  # which Gradescope shows to the staff alone
-        result = discreet(result, submission, threading.Event())
+        results = [graded_apart(ProblemSet.of(task), submission) for task in asked.tasks]
+        grade = Grade(asked, tuple(results))
+        # Gradescope shows this to the staff alone.
+        print(grade, *(result.run.output for result in results), sep="\n\n")
+        shown = discreet(grade, submission)
     (root / "results").mkdir(exist_ok=True)
-    write_atomically(root / "results" / "results.json", json.dumps(record(result), indent=1))
+    write_atomically(root / "results" / "results.json", json.dumps(record(shown), indent=1))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 """Running a submission in a process of its own. This stops accidents; it is no sandbox.
 
-The grader and the child share a scratch folder. The grader writes `job.json` once, and `tasks.json`
-for each round. The child adds a line to `replies.jsonl` when it has loaded the submission, and one
-for each task. It keeps what is printed in `output.txt`, and where it was stopped in `stack.txt`.
+The grader and the child share a scratch folder. The grader writes `job.json` once, and
+`requests.json` for each round. The child adds a line to `replies.jsonl` when it has loaded the
+submission, and one for each request. It keeps what is printed in `output.txt`, and where it was
+stopped in `stack.txt`.
 """
 
 from __future__ import annotations
@@ -20,13 +21,13 @@ import tempfile
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, cast
 
-from qpsvm.teaching.homework.assignment.assignment_file import Assignment
+from qpsvm.teaching.homework.assignment.task import Task
 from qpsvm.teaching.homework.running.child import calling, failures
 from qpsvm.teaching.homework.running.submissions import Submission, Unusable, cells
 from qpsvm.teaching.homework.settings import MAX_CALLS_PER_PROCESS, POLL_SECONDS, STARTUP_SECONDS
@@ -44,7 +45,7 @@ _ENVIRONMENT = {
 }
 """These make a run repeatable, open no window for a plot, and keep it to one core."""
 
-Task = list[dict[str, Any]]
+Request = list[dict[str, Any]]
 """The calls that one problem needs."""
 Reply = dict[str, Any]
 """Either `values`, or a `failure` with its `message` and perhaps a `traceback`."""
@@ -52,10 +53,10 @@ Reply = dict[str, Any]
 
 @dataclass(frozen=True)
 class Run:
-    """What a submission gave for one round of tasks."""
+    """What a submission gave for one round of requests."""
 
     replies: list[Reply]
-    """One for each task."""
+    """One for each request."""
     output: str = ""
     skipped: tuple[str, ...] = ()
     """What loading passed over: the errors that did not stop it, and the lines left out."""
@@ -64,82 +65,80 @@ class Run:
 
     Each is given with its value and the place where it was set.
     """
+    seconds: float = 0.0
+    """The time that the round took."""
 
 
-def run(
-    submission: Submission, assignment: Assignment, tasks: list[Task], stop: threading.Event
-) -> Run:
-    """Do one round of tasks."""
-    with contextlib.closing(Isolated(submission, assignment, stop)) as isolated:
-        return isolated.run(tasks)
+Runner = Callable[[list[Request]], Run]
+"""Gives requests to a submission, and returns its replies."""
 
 
 class Isolated:
-    """One submission, whose process stays alive between rounds of tasks, since starting is slow.
+    """One submission, whose process stays alive between rounds of requests, since starting is slow.
 
     Setting `stop` from another thread raises `CancelledError` in `run`. `close` kills the process.
     """
 
-    def __init__(self, submission: Submission, assignment: Assignment, stop: threading.Event):
+    def __init__(self, submission: Submission, task: Task, stop: threading.Event):
         self._submission = submission
-        self._assignment = assignment
+        self._task = task
         self._stop = stop
         self._child: _Child | None = None
         self._resources = contextlib.ExitStack()
 
-    def run(self, tasks: list[Task]) -> Run:
-        """Do the tasks. One that ends the process costs that task, and a new process goes on."""
+    def run(self, requests: list[Request]) -> Run:
+        """Do the requests. One that ends the process costs only itself, and a new one goes on."""
+        start = time.monotonic()
         runs: list[Run] = []
         replies: list[Reply] = []
         try:
-            while len(replies) < len(tasks):
-                waiting = tasks[len(replies) :]
+            while len(replies) < len(requests):
+                waiting = requests[len(replies) :]
                 if self._child is None or not self._child.can_take(waiting):
                     self.close()
-                    self._child = _Child(self._submission, self._assignment, self._resources)
+                    self._child = _Child(self._submission, self._task, self._resources)
                 runs.append(self._child.run(waiting, self._stop))
                 replies += runs[-1].replies
                 if self._child.has_failed:
                     self.close()
         except Unusable as error:
-            return _unloaded({"failure": "unreadable", "message": str(error)}, tasks)
+            return _unloaded({"failure": "unreadable", "message": str(error)}, requests)
         # The output and the notes on loading are those of the first process.
-        return replace(runs[0], replies=replies)
+        return replace(runs[0], replies=replies, seconds=time.monotonic() - start)
 
     def close(self) -> None:
         self._child = None
         self._resources.close()
 
 
-def run_here(function: Any, tasks: list[Task]) -> Run:
-    """Do the tasks in this process, for a function that a test or a notebook already holds."""
+def run_here(function: Any, requests: list[Request]) -> Run:
+    """Do the requests in this process, for a function that a test or a notebook already holds."""
     if not callable(function):
         message = f"Expected a function or a class, but got {function!r:.60}."
-        return _unloaded({"failure": "missing-function", "message": message}, tasks)
+        return _unloaded({"failure": "missing-function", "message": message}, requests)
+    start = time.monotonic()
     with (
         contextlib.redirect_stdout(io.StringIO()) as output,
         contextlib.redirect_stderr(output),
         warnings.catch_warnings(action="ignore"),
     ):
-        replies = [calling.reply(function, task) for task in tasks]
-    return Run(replies, _capped(output.getvalue()))
+        replies = [calling.reply(function, request) for request in requests]
+    return Run(replies, _capped(output.getvalue()), seconds=time.monotonic() - start)
 
 
 class _Child:
     """A process and its scratch folder, which last until `resources` is closed."""
 
-    def __init__(
-        self, submission: Submission, assignment: Assignment, resources: contextlib.ExitStack
-    ) -> None:
-        file = submission.main_file(assignment.signature.target, assignment.settings.file)
-        self._job = _job(submission, assignment, file)
+    def __init__(self, submission: Submission, task: Task, resources: contextlib.ExitStack) -> None:
+        file = submission.main_file(task.signature.target, task.settings.file)
+        self._job = _job(submission, task, file)
         scratch = tempfile.TemporaryDirectory(prefix="qpsvm-", ignore_cleanup_errors=True)
         # The child would see a link, or a short name of Windows, under another name than ours.
         self._folder = Path(resources.enter_context(scratch)).resolve()
         copy = self._folder / _COPY_FOLDER
         directory = copy / file.parent.relative_to(submission.root)
         _copy(submission, copy)
-        _add_course_files(assignment.files, directory)
+        _add_course_files(task.files, directory)
         self._write("job.json", {**self._job, "root": str(copy)})
         self._replies = resources.enter_context((self._folder / "replies.jsonl").open("w+b"))
         self._process = resources.enter_context(_started(self._folder, directory))
@@ -147,28 +146,28 @@ class _Child:
         self._calls = 0
         self.has_failed = False
 
-    def can_take(self, tasks: list[Task]) -> bool:
+    def can_take(self, requests: list[Request]) -> bool:
         """Whether the process is alive, and has not made too many calls to take these too."""
-        calls = self._calls + sum(map(len, tasks))
+        calls = self._calls + sum(map(len, requests))
         return calls <= MAX_CALLS_PER_PROCESS and self._process.poll() is None
 
-    def run(self, tasks: list[Task], stop: threading.Event) -> Run:
-        """Return the replies up to the task that ends the process, if one does."""
+    def run(self, requests: list[Request], stop: threading.Event) -> Run:
+        """Return the replies up to the request that ends the process, if one does."""
         job = self._job
-        calls = sum(map(len, tasks))
+        calls = sum(map(len, requests))
         self._calls += calls
-        self._write("tasks.json", tasks)
-        # A newline on the child's standard input tells it that `tasks.json` is ready.
+        self._write("requests.json", requests)
+        # A newline on the child's standard input tells it that `requests.json` is ready.
         with contextlib.suppress(OSError):  # the process has ended, which is noticed below
             cast(IO[bytes], self._process.stdin).write(b"\n")
 
         seconds = STARTUP_SECONDS + job["loading_time"] + job["timeout"] * calls
         if self._loading_report is None:  # in the first round, that report precedes the replies
-            replies = self._messages(1 + len(tasks), seconds, stop)
+            replies = self._messages(1 + len(requests), seconds, stop)
             self._loading_report = replies.pop(0) if replies else None
         else:
-            replies = self._messages(len(tasks), seconds, stop)
-        self.has_failed = len(replies) < len(tasks)
+            replies = self._messages(len(requests), seconds, stop)
+        self.has_failed = len(replies) < len(requests)
 
         status = self._process.poll()
         stack = self._text("stack.txt")
@@ -177,9 +176,9 @@ class _Child:
         if report is None:
             ending = _ending(status, stack, job["loading_time"])
             message = f"{job['file']} did not finish loading. {ending['message']}"
-            return _unloaded({**ending, "message": message}, tasks, output)
+            return _unloaded({**ending, "message": message}, requests, output)
         if "failure" in report:
-            return _unloaded({**report, "message": _why_unloaded(report, job)}, tasks, output)
+            return _unloaded({**report, "message": _why_unloaded(report, job)}, requests, output)
         if self.has_failed:
             replies.append(_ending(status, stack, job["timeout"]))
         return Run(replies, output, tuple(report["skipped"]), tuple(report["settings"]))
@@ -213,18 +212,19 @@ class _Child:
         return text.replace(f"{self._folder / _COPY_FOLDER}{os.sep}", "")
 
 
-def _job(submission: Submission, assignment: Assignment, file: Path) -> dict[str, Any]:
+def _job(submission: Submission, task: Task, file: Path) -> dict[str, Any]:
     """Return all that the child needs to load the submission, as plain data."""
-    settings = assignment.settings
+    settings = task.settings
     return {
         "cells": cells(file),
         "sources": submission.modules(),
         # For relative imports, the submission's folder is a package.
         "package": ".".join([_COPY_FOLDER, *file.parent.relative_to(submission.root).parts]),
         "file": file.name,
-        "function": assignment.signature.target,
-        "uses": assignment.adapter.uses if assignment.adapter else (),
-        "adapter": assignment.adapter and [assignment.adapter.title, assignment.adapter.source],
+        "function": task.signature.target,
+        "other_functions": task.other_functions,
+        "uses": task.adapter.uses if task.adapter else (),
+        "adapter": task.adapter and [task.adapter.title, task.adapter.source],
         "memory": settings.memory,
         "timeout": settings.timeout,
         "loading_time": max(settings.timeout, LEAST_LOADING_TIME),
@@ -291,9 +291,9 @@ def _ending(status: int | None, stack: str, seconds: float) -> Reply:
     return {"failure": "exited", "message": message, "traceback": where}
 
 
-def _unloaded(failure: Reply, tasks: list[Task], output: str = "") -> Run:
-    """Return the run of a submission that could not be loaded: the same failure for each task."""
-    return Run([{**failure, "unloaded": True, "raised": []}] * len(tasks), output)
+def _unloaded(failure: Reply, requests: list[Request], output: str = "") -> Run:
+    """Return the run of a submission that could not be loaded: one failure for all requests."""
+    return Run([{**failure, "unloaded": True, "raised": []}] * len(requests), output)
 
 
 def _why_unloaded(reply: Reply, job: dict[str, Any]) -> str:

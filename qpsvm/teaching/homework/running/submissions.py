@@ -141,6 +141,9 @@ class Submission:
     def imports(self, forbidden: Iterable[str]) -> list[str]:
         """Return those of the `forbidden` modules that the source mentions as code."""
         used = {name for file in self.programs() for name in _dotted_names(file)}
+        self_checks = {name for name in used if name.startswith("qpsvm.grading")}
+        if self_checks:  # students are told to check their work so
+            used -= {"qpsvm", *self_checks}
         return [
             module
             for module in dict.fromkeys(forbidden)

@@ -186,7 +186,17 @@ def _names(statement: Statement) -> Names:
                 names.binds.add(ANY)
             case ast.alias(name, alias):
                 names.imports.add(alias or name.split(".")[0])
+    if any(map(_is_self_check, _run_at_once(statement.node))):
+        names.binds.discard(ANY)
     return names
+
+
+def _is_self_check(node: ast.AST) -> bool:
+    """Whether this is `require(globals(), ...)` or the like, which only reads the global names."""
+    match node:
+        case ast.Call(function, [ast.Call(ast.Name("globals")), *_]):
+            return ast.unparse(function).rpartition(".")[2] in ("require", "score")
+    return False
 
 
 def nested_code(code: CodeType) -> Iterator[CodeType]:

@@ -1,6 +1,6 @@
 """Calling a submission's function. A call is the plain data that `Signature.call` made.
 
-Its entry `declines` is the assignment's `inseparable`. That is false unless a solver may say that
+Its entry `declines` is the task's `inseparable`. That is false unless a solver may say that
 there is no solution, and then it is true or the name of the exception to raise.
 """
 
@@ -37,11 +37,11 @@ def seeded(seed: int = 0) -> Iterator[None]:
         bit_generator.randbits = system_entropy
 
 
-def reply(target: Any, task: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+def reply(target: Any, request: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
     """Make one problem's calls, up to the first `failure`. Return the `values` of each."""
     values: list[dict[str, Any]] = []
     outcome: dict[str, Any] = {}
-    for call in task:
+    for call in request:
         outcome = _with_either_labels(target, call)
         if "failure" in outcome:
             break
@@ -82,7 +82,8 @@ def _outcome(target: Any, call: Mapping[str, Any], labels: str) -> dict[str, Any
         with seeded(call["seed"]):
             result = apply(target, call["arguments"], call["extra"])
             if call["method"]:
-                status = apply(getattr(result, call["method"]), call["method_arguments"], {})
+                method = getattr(result, call["method"])
+                status = apply(method, call["method_arguments"], call["method_extra"])
                 if call["declines"] and says_no_solution(status):
                     result = None
             return {"values": values_of(result, call), "labels": labels}
@@ -95,9 +96,12 @@ def _outcome(target: Any, call: Mapping[str, Any], labels: str) -> dict[str, Any
 
 
 def _argument(value: Any, labels: str) -> Any:
-    """Return an argument as the student gets it: a dict becomes a kernel, and a list an array."""
+    """Return an argument as the student gets it.
+
+    A list becomes an array. A dict holds the numbers of some rows, or the parameters of a kernel.
+    """
     if isinstance(value, dict):
-        return _kernel(**value)
+        return np.array(value["rows"]) if "rows" in value else _kernel(**value)
     if not isinstance(value, list):
         return value
     array = np.array(value)

@@ -175,6 +175,7 @@ class Loaded:
 
     def __init__(self, job: Mapping[str, Any]) -> None:
         self._function: str = job["function"]
+        self._other_functions = set(job["other_functions"])
         self._sources: dict[str, Cells] = {
             os.path.realpath(os.path.join(job["root"], name)): cells
             for name, cells in job["sources"].items()
@@ -246,11 +247,15 @@ class Loaded:
         lines = []
         for script in self._scripts:
             errors |= dict.fromkeys(script.errors.values())
+            # What the other tasks need is run for them, and so is not left out.
+            others = self._other_functions
+            run_for_others = script.slicer.needed_for(others) if others else []
             for statement in script.slicer.names:
                 place = _place(statement)
+                has_run = statement in script.started or statement in run_for_others
                 if statement in script.reused:
                     lines.append(f"{place}  (reuses the name {script.reused[statement]})")
-                elif statement not in script.started and not _is_idle(statement):
+                elif not has_run and not _is_idle(statement):
                     lines.append(f"{place}  (a syntax error)" if statement.error else place)
         notes = [
             f"This failed, and loading went on:\n{_loading_failure(error)['traceback']}"

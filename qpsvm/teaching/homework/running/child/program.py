@@ -1,6 +1,6 @@
-"""Reading FOLDER/job.json, and writing a reply for the loading and each task.
+"""Reading FOLDER/job.json, and writing a reply for the loading and each request.
 
-Each line on standard input says that FOLDER/tasks.json holds a new round of tasks.
+Each line on standard input says that FOLDER/requests.json holds a new round of requests.
 """
 
 from __future__ import annotations
@@ -49,7 +49,7 @@ def _limit_resources(megabytes: float) -> None:
 
 
 def main(folder: Path) -> None:
-    """Load the submission, and do rounds of tasks until the grader closes standard input."""
+    """Load the submission, and do rounds of requests until the grader closes standard input."""
     job = json.loads((folder / "job.json").read_text(encoding="utf-8"))
     rounds = os.fdopen(os.dup(0), "rb")  # a private copy of standard input, with a line a round
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # the submission gets no input
@@ -68,9 +68,9 @@ def main(folder: Path) -> None:
             os._exit(0)
         replies.write(json.dumps(message) + "\n")
 
-    def timed(task: list[Any]) -> Iterator[Any]:
-        """Yield each call of the task, and restart the watchdog for it."""
-        for call in task:
+    def timed(request: list[Any]) -> Iterator[Any]:
+        """Yield each call of the request, and restart the watchdog for it."""
+        for call in request:
             faulthandler.dump_traceback_later(job["timeout"], file=stack, exit=True)
             yield call
 
@@ -82,9 +82,9 @@ def main(folder: Path) -> None:
     target = adapted(loaded.module, *job["adapter"]) if job["adapter"] else loaded.target
     if loaded.target is not None:
         for _ in rounds:
-            tasks = json.loads((folder / "tasks.json").read_text(encoding="utf-8"))
-            for task in tasks:
-                outcome = reply(target, timed(task))
+            requests = json.loads((folder / "requests.json").read_text(encoding="utf-8"))
+            for request in requests:
+                outcome = reply(target, timed(request))
                 send(loaded.explained(outcome))
             faulthandler.dump_traceback_later(_MAX_IDLE_SECONDS, file=stack, exit=True)
     os._exit(0)  # waits for none of the submission's threads or exit handlers

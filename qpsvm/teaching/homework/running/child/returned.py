@@ -20,7 +20,7 @@ _NO_SOLUTION = re.compile(
 
 
 class Unreadable(Exception):
-    """What a function returned is not what the assignment asks for."""
+    """What a function returned is not what the task asks for."""
 
 
 def says_no_solution(text: object) -> bool:
@@ -33,7 +33,7 @@ def values_of(result: Any, call: Mapping[str, Any]) -> dict[str, Any]:
     Where the data may be inseparable, every way of saying so comes back as None for all of them.
     """
     returns = call["returns"]
-    if call["declines"]:  # the assignment lets a solver say that there is no solution
+    if call["declines"]:  # the task lets a solver say that there is no solution
         result = None if _declines(result) else _without_status(result, len(returns))
     parts = _parts(result, [name for _, name in returns], is_model="queries" in call)
     values = {}
@@ -108,7 +108,7 @@ def _row_by_row(predict: Callable[[Any], Any], rows: list[list[float]]) -> list[
 def _parts(result: Any, names: list[str], *, is_model: bool) -> list[Any]:
     """Take each quantity by its place in a sequence, or by its name in a dict or an object.
 
-    `is_model` says that the assignment asks for a function that predicts, and not for numbers.
+    `is_model` says that the task asks for a function that predicts, and not for numbers.
     """
     if result is None:
         return [None] * len(names)
@@ -124,7 +124,8 @@ def _parts(result: Any, names: list[str], *, is_model: bool) -> list[Any]:
 
 def _is_the_value_itself(result: Any, name: str, *, is_model: bool) -> bool:
     """Whether the result is the one quantity that was asked for, and not a container of it."""
-    if isinstance(result, Mapping) or hasattr(result, name):
+    is_array = isinstance(result, np.ndarray | np.generic)  # which has attributes such as `mean`
+    if isinstance(result, Mapping) or (hasattr(result, name) and not is_array):
         return False
     if isinstance(result, list):
         return True
