@@ -6,10 +6,13 @@ BIN := .venv/bin
 # The tests run side by side, so each keeps to one thread.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto
 
-.PHONY: demo test thorough explore verify bench lint docs
+.PHONY: demo play test thorough explore verify bench lint docs
 
 demo: $(call installed,plot)
 	$(BIN)/qpsvm solve examples/textbook.csv --form li-soft --lam 1 --exact
+
+play: $(call installed,plot)
+	$(BIN)/qpsvm playground
 
 test: $(call installed,test)
 	$(PYTEST)

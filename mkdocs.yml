@@ -65,6 +65,7 @@ nav:
       - checking.md
       - auditing.md
   - Explore:
+      - playground.md
       - exploring.md
       - plots.md
   - Reference:

@@ -25,6 +25,7 @@ from .keys.checker import verify as verify
 from .keys.key import Key as Key
 from .keys.loading import load as load
 from .keys.writing import save as save
+from .live.opening import playground as playground
 from .named_cases import cases as cases
 from .problem.kernels import RBF as RBF
 from .problem.kernels import Polynomial as Polynomial

@@ -33,7 +33,11 @@ def test_it_runs_quietly_and_shows_what_is_stored(path, tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     monkeypatch.delenv("MPLBACKEND", raising=False)
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, record_timing=False, coalesce_streams=True).execute(cwd=tmp_path)
+    options = {"record_timing": False, "coalesce_streams": True, "store_widget_state": False}
+    NotebookClient(notebook, **options).execute(cwd=tmp_path)
+    for cell in code_cells(notebook):  # a widget needs its kernel, so only its text is stored
+        for output in cell.outputs:
+            output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
     if os.environ.get("QPSVM_STORE_NOTEBOOKS"):
         notebook.metadata.language_info = {"name": "python"}
         nbformat.write(notebook, path)

@@ -16,6 +16,7 @@ from qpsvm.cli.exam import exam, mark
 from qpsvm.cli.explain import explain
 from qpsvm.cli.formulations import formulations
 from qpsvm.cli.grade import bundle, grade
+from qpsvm.cli.playground import playground
 from qpsvm.cli.predict import predict
 from qpsvm.cli.solve import solve
 from qpsvm.cli.streams import Stream
@@ -41,6 +42,7 @@ for function in (
     exam,
     mark,
     explain,
+    playground,
     formulations,
 ):
     app.command(cls=Command)(command(function))

@@ -141,23 +141,23 @@ class Explanation:
 
     def working(self) -> str:
         """Return the worked solution in fractions, from the primal to the KKT check."""
-        return as_text(self._sections())
+        return as_text(self.sections())
 
     def latex(self) -> str:
         """Return the worked solution as a LaTeX document, with a figure if it has one."""
-        return latex_document([sheet_latex(Sheet(self._sections()))])
+        return latex_document([sheet_latex(Sheet(self.sections()))])
 
     def html(self) -> str:
         """Return one self-contained page, with plots if matplotlib is installed."""
         return page(self, self.facts())
 
-    def _sections(self) -> list[Section]:
+    def sections(self) -> list[Section]:
         """Return the worked solution, before it is typeset."""
         if self.witness is not None:
             steps = worked_witness(self.witness, self.witness.explanation)
             return [*worked_figure(self.witness), *steps]
         if self.parts:
-            return [section for part in self.parts.values() for section in part._sections()]
+            return [section for part in self.parts.values() for section in part.sections()]
         assert isinstance(self.optimum, Optimum)
         assert self._structure is not None
         if self.optimum.exact is None:

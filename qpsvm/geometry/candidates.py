@@ -62,7 +62,7 @@ def _surface(candidate: Any, optimum: Optimum | Reduction, clock: Clock) -> Surf
         return np.asarray(as_matrix(rows).dense().floats)
 
     classifiers = _best_reading(source, reference)
-    return Surface(optimum, classifiers, transform) if classifiers else None
+    return Surface(optimum, classifiers, transform, clock) if classifiers else None
 
 
 def _with_own_kernel(source: Source, parts: list[Posed]) -> Formulation:

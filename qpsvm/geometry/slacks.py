@@ -33,22 +33,29 @@ def slacks_of(best: Optimum) -> Array:
     return np.where(best.slack > settings.SLACK_TOLERANCE * unit, best.slack, 0)
 
 
-def slack_segments(best: Optimum, points: Array, window: Window) -> Segments:
+def slack_segments(
+    best: Optimum, points: Array, window: Window, leads: Array | None = None
+) -> Segments:
     """Return the segments of an optimum whose data is drawn at `points`, (rows of the data, 2).
 
-    A regression of one feature has them upright, to the tube. A linear classifier has them at a
-    right angle to the margin, so their length is ξ/‖w‖. With a kernel each leads to the nearest
-    point of its margin within the `window`, if there is one. Logistic regression has none.
+    A regression of one feature has them upright, to the tube. A classifier's leads to the point of
+    its margin that is nearest in the picture. For a linear one that is drawn to scale, its length
+    is ξ/‖w‖. A kernel's margin is sought only within the `window`. Logistic regression has none.
+    A caller who has the optimum's `leads` on the window's grid gives them, to save the time.
     """
     problem, _ = best.evidence.solved()
+    units = np.array([1, window.stretch])[: problem.X.shape[1]]
     if problem.form.task == "targets":
         rows, steps = _to_tube(best, problem)
     elif problem.form.convention.loss is Loss.LOGISTIC or is_flat(best):
         rows, steps = np.arange(0), np.zeros((0, 2))
     elif best.w is None:
-        rows, steps = _to_curved_margin(best, problem, window)
+        if leads is None:
+            surface = Surface.of(best)
+            leads = surface.leads(surface.scores(window.points[:, : problem.X.shape[1]]))
+        rows, steps = _to_curved_margin(best, problem, window, leads, units)
     else:
-        rows, steps = _to_straight_margin(best, problem, best.w)
+        rows, steps = _to_straight_margin(best, problem, best.w, units)
     steps = np.pad(steps, [(0, 0), (0, 2 - steps.shape[1])])  # one feature moves only sideways
     return Segments(rows, np.stack([points[rows], points[rows] + steps], axis=1))
 
@@ -60,8 +67,13 @@ def _to_tube(best: Optimum, problem: Posed) -> tuple[Array, Array]:
     return rows, np.column_stack([np.zeros(len(rows)), rises])
 
 
-def _to_straight_margin(best: Optimum, problem: Posed, w: Array) -> tuple[Array, Array]:
-    """Step by ξ g/‖g‖², where g is the gradient of the row's margin: yw, or w_y − w_rival."""
+def _to_straight_margin(
+    best: Optimum, problem: Posed, w: Array, units: Array
+) -> tuple[Array, Array]:
+    """Step by ξ g/‖g‖², where g is the gradient of the row's margin: yw, or w_y − w_rival.
+
+    That is done in the picture's own lengths, in which a unit of each feature has the size `units`.
+    """
     slack = slacks_of(best)[problem.rows]
     if w.ndim == 1:
         examples = np.flatnonzero(slack)
@@ -76,17 +88,18 @@ def _to_straight_margin(best: Optimum, problem: Posed, w: Array) -> tuple[Array,
         examples, rivals = np.nonzero(slack)
         lengths = slack[examples, rivals]
         gradients = w[problem.labels[examples]] - w[rivals]
+    gradients = gradients / units
     squared_norms = (gradients**2).sum(axis=1)
     has_margin = squared_norms > 0  # two classes with the same w have no line between them
     steps = gradients[has_margin] * (lengths[has_margin] / squared_norms[has_margin])[:, None]
-    return problem.rows[examples[has_margin]], steps
+    return problem.rows[examples[has_margin]], steps / units
 
 
-def _to_curved_margin(best: Optimum, problem: Posed, window: Window) -> tuple[Array, Array]:
+def _to_curved_margin(
+    best: Optimum, problem: Posed, window: Window, leads: Array, units: Array
+) -> tuple[Array, Array]:
     X = problem.X.dense().floats
     features = X.shape[1]
-    surface = Surface.of(best)
-    leads = surface.leads(surface.scores(window.points[:, :features]))
     has_slack = slacks_of(best)[problem.rows].reshape(len(X), -1).any(axis=1)
     labels = problem.labels if problem.form.task == "classes" else np.zeros(len(X))
 
@@ -95,7 +108,7 @@ def _to_curved_margin(best: Optimum, problem: Posed, window: Window) -> tuple[Ar
         if lines := window.lines(lead, margin_level(best) or 0):
             vertices = np.vstack(lines)[:, :features]
             is_member = has_slack & (labels == label)
-            _, nearest = KDTree(vertices).query(X[is_member])
+            _, nearest = KDTree(vertices * units).query(X[is_member] * units)
             steps[is_member] = vertices[nearest] - X[is_member]
     has_segment = ~np.isnan(steps[:, 0])
     return problem.rows[has_segment], steps[has_segment]

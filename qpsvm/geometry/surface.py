@@ -14,7 +14,7 @@ from qpsvm.data.arrays import as_matrix
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.geometry import settings
 from qpsvm.problem.kernels import RBF
-from qpsvm.problem.spaces import blocks
+from qpsvm.problem.spaces import Tick, blocks, no_tick
 from qpsvm.rendering.contours import leads_over_rivals
 from qpsvm.results.classifier import Classifier
 from qpsvm.results.optimum import Optimum
@@ -31,9 +31,11 @@ class Surface:
     """One for each part of "ovr" or "ovo", and otherwise just one."""
     transform: Callable[[Array], Array] = np.asarray
     """What is done to a point before it is scored, as by the scaler of a pipeline."""
+    tick: Tick = no_tick
+    """Called now and then while long numbers are used. It may raise, to stop."""
 
     @classmethod
-    def of(cls, optimum: Optimum | Reduction) -> Surface:
+    def of(cls, optimum: Optimum | Reduction, tick: Tick = no_tick) -> Surface:
         """Return an optimum's own surface. A w that cannot be told from 0 counts as 0."""
         classifiers = []
         for best in parts_of(optimum):
@@ -41,12 +43,12 @@ class Surface:
             if is_flat(best):
                 model = replace(model, weights=Numbers(np.zeros(model.weights.shape)))
             classifiers.append(model)
-        return cls(optimum, classifiers)
+        return cls(optimum, classifiers, tick=tick)
 
     def scores(self, points: Array) -> Array:
         """Return f, (m, outputs), at points, (m, features). NaN is an RBF's f that underflows."""
         rows = self.transform(points)
-        return np.hstack([_scores(classifier, rows) for classifier in self.classifiers])
+        return np.hstack([_scores(classifier, rows, self.tick) for classifier in self.classifiers])
 
     def leads(self, scores: Array) -> Array:
         """Return by how much each class leads its best rival, (m, classes), given the `scores`.
@@ -126,7 +128,7 @@ def half_width(best: Optimum) -> float:
     return float(best.epsilon or best.formulation.epsilon or 0)
 
 
-def _scores(model: Classifier, points: Array) -> Array:
+def _scores(model: Classifier, points: Array, tick: Tick) -> Array:
     """Sum in floats. Where their rounding would show, use the proved prediction instead."""
     weights = model.weights.floats
     bias = model.bias.floats
@@ -143,8 +145,10 @@ def _scores(model: Classifier, points: Array) -> Array:
         scores = terms @ weights + bias
         rounding = FLOATS.epsilon * (abs(terms) @ abs(weights))
         is_inexact = (rounding > settings.VISIBLE_ERROR * (1 + abs(scores))).any(axis=1)
-        if is_inexact.any():
-            scores[is_inexact] = model.scores(as_matrix(rows[is_inexact]))
+        inexact = np.flatnonzero(is_inexact)
+        for few in blocks(len(inexact), settings.POINTS_PER_PRECISE_BLOCK):
+            tick()
+            scores[inexact[few]] = model.scores(as_matrix(rows[inexact[few]]))
         if isinstance(kernel, RBF) and not bias.any():
             scores[~terms.any(axis=1)] = np.nan  # so far from every row that f underflows
         pieces.append(scores)

@@ -7,16 +7,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
-from qpsvm.geometry import settings
 from qpsvm.rendering.contours import SampleGrid
 
 
-def sides_around(points: Array) -> Array:
-    """Return the width and height, (2,), of a picture that holds the points, (n, 2), with room."""
+def sides_around(points: Array, room: float) -> Array:
+    """Return the width and height, (2,), of a picture that holds the points, (n, 2), and more.
+
+    `room` is the share of their extent that is left free on each side.
+    """
     extent = np.ptp(points, axis=0)
     # An axis on which all points agree takes the other axis's extent.
     extent = np.where(extent > 0, extent, extent.max() or 1)
-    return extent * (1 + 2 * settings.BORDER)
+    return extent * (1 + 2 * room)
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Window:
     bottom: float
     top: float
     samples: int
+    stretch: float = 1.0
+    """How many times longer a unit is drawn upwards than sideways."""
 
     @property
     def points(self) -> Array:

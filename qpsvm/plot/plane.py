@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,11 @@ def title(form: Formulation | str, *notes: str) -> str:
 def window_of(ax: Axes, best: Optimum) -> Window:
     """Return what the axes show, with a grid that is as fine as the optimum's kernel allows."""
     samples = settings.KERNEL_GRID_POINTS if best.w is None else settings.LINEAR_GRID_POINTS
-    return Window(*ax.get_xlim(), *ax.get_ylim(), samples)
+    window = Window(*ax.get_xlim(), *ax.get_ylim(), samples)
+    if ax.get_aspect() != "auto":
+        return window
+    across, up = _ASPECT / [window.right - window.left, window.top - window.bottom]
+    return replace(window, stretch=up / across)
 
 
 def grid_over(ax: Axes, best: Optimum, features: int) -> tuple[Any, Array]:
@@ -91,7 +95,7 @@ class Plane:
         """Set the axes' limits around the points, and their captions."""
         low = self.points.min(axis=0)
         high = self.points.max(axis=0)
-        sides = sides_around(self.points)
+        sides = sides_around(self.points, settings.BORDER)
         if self.has_lanes:
             sides[1] = high[1] - low[1] + 1.5  # ¾ of a lane is free above and below
             ax.set_yticks([])

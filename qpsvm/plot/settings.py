@@ -1,5 +1,8 @@
 """The tuning constants of the plots. They change how a picture looks, and prove nothing."""
 
+BORDER = 0.12
+"""The share of the points' extent that is left free on each side of a picture."""
+
 MAX_EXTENT_RATIO = 4
 """Up to this ratio of their extents, both axes have one scale, so that right angles look right."""
 

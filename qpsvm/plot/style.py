@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.errors import InputError
 from qpsvm.plot import settings
-from qpsvm.rendering.text import label
+from qpsvm.rendering.text import short_label
 
 Entry: TypeAlias = tuple[Artist, str]
 """One line of a legend: the symbol, and its text."""
@@ -53,13 +53,7 @@ def stroke(place: int) -> dict[str, Any]:
 
 def name(value: object) -> str:
     """Return a user's label or column name, short enough for a legend."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    text = label(value)
-    if len(text) <= settings.MAX_NAME_LENGTH:
-        return text
-    half = settings.MAX_NAME_LENGTH // 2
-    return f"{text[:half]}…{text[-(half - 1) :]}"
+    return short_label(value, settings.MAX_NAME_LENGTH)
 
 
 def require(value: object, kinds: Any, wanted: str) -> None:

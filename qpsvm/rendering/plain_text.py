@@ -25,25 +25,25 @@ def as_text(sections: Iterable[Section]) -> str:
 
 
 def _section(section: Section) -> Iterator[str]:
-    pieces = [section.heading, _prose(section.words)]
+    pieces = [section.heading, prose_text(section.words)]
     paragraph = ": ".join(piece for piece in pieces if piece)
     yield textwrap.fill(paragraph, settings.PARAGRAPH_WIDTH, break_on_hyphens=False)
     if section.table:
-        rows = [[_prose(cell) for cell in row] for row in section.table.rows]
+        rows = [[prose_text(cell) for cell in row] for row in section.table.rows]
         yield textwrap.indent(table(rows), _INDENT)
     continuation = "\n" + 2 * _INDENT
     for equation, remark in section.lines:
-        line = _INDENT + continuation.join(map(_mathematics, break_equation(equation)))
+        line = _INDENT + continuation.join(map(mathematics_text, break_equation(equation)))
         yield f"{line}{_INDENT}({remark})" if remark else line
 
 
-def _mathematics(text: str) -> str:
+def mathematics_text(text: str) -> str:
     """Write subscripts with Unicode's own characters, and drop the braces and quotation marks."""
     lowered = re.sub(r"_\{(.*?)\}", lambda match: match[1].translate(_SUBSCRIPTS), text)
     return re.sub('[{}"]', "", lowered).replace("-", "−")
 
 
-def _prose(words: Prose) -> str:
+def prose_text(words: Prose) -> str:
     return "".join(
-        _mathematics(part) if is_mathematics else part for part, is_mathematics in parts(words)
+        mathematics_text(part) if is_mathematics else part for part, is_mathematics in parts(words)
     )

@@ -15,11 +15,11 @@ def csv_text(
     text = io.StringIO()
     writer = csv.writer(text, quoting=quoting, lineterminator=line_end)
     for row in table:
-        writer.writerow(map(_without_formula, row))
+        writer.writerow(map(without_formula, row))
     return text.getvalue()
 
 
-def _without_formula(cell: Any) -> Any:
+def without_formula(cell: Any) -> Any:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     if not isinstance(cell, str):
         return cell

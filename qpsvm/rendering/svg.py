@@ -34,7 +34,7 @@ def path_data(lines: Iterable[Array]) -> str:
 
 
 def _vertices(line: Array) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in line)
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in line.tolist())
 
 
 def _vertices_on_paper(places: Array) -> str:

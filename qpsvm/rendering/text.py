@@ -51,6 +51,17 @@ def label(value: object) -> str:
     return printable(str(value)) or "''"
 
 
+def short_label(value: object, length: int) -> str:
+    """Show a user's label or name in at most `length` characters, and 1.0 as 1."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = label(value)
+    if len(text) <= length:
+        return text
+    half = length // 2
+    return f"{text[:half]}…{text[-(half - 1) :]}"
+
+
 def plural(count: int, noun: str) -> str:
     """Return a noun in the form that suits a count, such as "row" or "rows"."""
     return noun if count == 1 else f"{noun}s"

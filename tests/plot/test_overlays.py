@@ -112,6 +112,16 @@ def test_each_slack_leads_from_its_row_to_that_rows_margin(form):
     assert signs[short] * best.decision_function(ends) == pytest.approx(level, abs=2e-3)
 
 
+def test_on_unequal_axes_a_slack_takes_the_way_that_looks_shortest():
+    X, y = MOONS[0] * [1000, 1], MOONS[1]
+    best, ax = picture(X, y, "soft", slacks=True)
+    starts, ends = np.array(lines(ax, "slack")).transpose(1, 0, 2)
+    assert abs(best.decision_function(ends)) == pytest.approx(1)
+    units = np.array([4, 3]) / [np.ptp(ax.get_xlim()), np.ptp(ax.get_ylim())]
+    along_margin = np.array([-best.w[1], best.w[0]])
+    assert ((ends - starts) * units) @ (along_margin * units) == pytest.approx(0, abs=1e-9)
+
+
 @pytest.mark.parametrize("form", ["crammer-singer", "weston-watkins"])
 def test_a_slack_among_many_classes_ends_one_ahead_of_a_rival(form):
     X, y = BLOBS

@@ -20,6 +20,7 @@ from verification.benchmark.grading import grading
 from verification.benchmark.interfaces import check_ratios
 from verification.benchmark.measuring import Measurement, command_seconds, measure
 from verification.benchmark.paths import path_seconds
+from verification.benchmark.playground import frame_ms
 from verification.benchmark.problems import EVERYDAY
 from verification.benchmark.real_jobs import real_job
 from verification.benchmark.tuning import grid_ratio, leave_one_out_ratio
@@ -170,6 +171,10 @@ TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
     ),
     "check that passes, RBF 5,000 × 30: over the solve": (lambda: checks().passing, 1.3),
     "check that fails, with its diagnosis: over the solve": (lambda: checks().failing, 5),
+    "playground, 40 points, linear: ms from a move to its frame": (frame_ms(40, "linear"), 30),
+    "playground, 40 points, RBF: ms from a move to its frame": (frame_ms(40, "RBF"), 30),
+    "playground, 300 points, linear: ms from a move to its frame": (frame_ms(300, "linear"), 100),
+    "playground, 300 points, RBF: ms from a move to its frame": (frame_ms(300, "RBF"), 100),
 }
 
 
