@@ -45,8 +45,11 @@ class Planted:
         return (slacks >= 0).all() and not slacks[self.is_equality].any()
 
 
-def planted(seed, status):
-    """Return a program of this status. One in four is too large to get a vertex as its answer."""
+def planted(seed, status, reach=None):
+    """Return a program of this status. One in four is too large to get a vertex as its answer.
+
+    Its rows and columns are scaled by powers of ten, with exponents of up to ±`reach`.
+    """
     rng = np.random.default_rng(seed)
     n = int(rng.integers(30, 50) if seed % 4 == 3 else rng.integers(1, 8))
     m = int(rng.integers(2 * n, 3 * n) if seed % 4 == 3 else rng.integers(2, 14))
@@ -81,7 +84,8 @@ def planted(seed, status):
     optimum = Fraction(int(x @ P @ x), 2) + int(q @ x)
     objective = {"optimal": optimum, "infeasible": np.inf, "unbounded": -np.inf}[status]
 
-    reach = int(rng.choice([0, 2, 7]))
+    if reach is None:
+        reach = int(rng.choice([0, 2, 7]))
     columns, rows = (_powers_of_ten(rng, count, reach) for count in (n, len(b)))
     P = P * columns * columns[:, None]
     return Planted(
