@@ -52,6 +52,7 @@ nav:
       - solving.md
       - formulations.md
       - family.md
+      - programs.md
       - data.md
       - keys.md
       - tuning.md

@@ -243,8 +243,8 @@ OPTIONS = (
         read=_read_function,
         applies=_takes_side_constraints,
         why_not="That needs a QP in one weight vector w, which a kernel, a β form, a joint "
-        "multiclass problem and logistic regression lack. For a kernel, expand the features "
-        "instead.",
+        "multiclass problem and logistic regression lack. Add your constraints to the problem of "
+        "qpsvm.state, and give that to qpsvm.prove.",
     ),
 )
 

@@ -15,6 +15,7 @@ from qpsvm.errors import InputError
 from qpsvm.rendering.text import counted
 
 _EXAMPLE = "such as subject_to=lambda w, b: [w >= 0, cp.sum(w) == 1]"
+_USE_PROVE = "qpsvm.prove takes any convex QP, with more variables or atoms such as norm1."
 
 
 class Row(NamedTuple):
@@ -167,11 +168,13 @@ def _read(constraint: Any, place: int, w: Any, b: Any) -> Constraint:
     shortfall = -constraint.expr if isinstance(constraint, kinds.NonNeg) else constraint.expr
     if not shortfall.is_affine() or shortfall.is_complex():
         raise InputError(
-            f"{name}, {constraint}, is not affine, so the problem would be no QP. Write it with "
-            "sums and constant multiples alone: abs(w) <= 1, for one, is [w <= 1, w >= -1]."
+            f"{name}, {constraint}, is not affine. Write it with sums and constant multiples "
+            f"alone: abs(w) <= 1, for one, is [w <= 1, w >= -1]. {_USE_PROVE}"
         )
     if any(variable.id not in (w.id, b.id) for variable in shortfall.variables()):
-        raise InputError(f"{name} has a variable of its own. Write it in w and b alone.")
+        raise InputError(
+            f"{name} has a variable of its own. Write it in w and b alone. {_USE_PROVE}"
+        )
 
     flat = shortfall.flatten(order="C")
     with np.errstate(invalid="ignore"):

@@ -13,7 +13,6 @@ from qpsvm.errors import InputError
 from qpsvm.problem.parameters import parameter
 from qpsvm.programs.reading import Source, quoted
 from qpsvm.programs.verdicts import verdict_on
-from qpsvm.rendering.text import printable
 from qpsvm.results.program import ProgramAnswer
 
 
@@ -78,5 +77,7 @@ class Proof(ProgramAnswer):
         )
 
     def _constraint_text(self, k: int) -> str:
-        constraint = self.source.constraints[k]
-        return f"{printable(self.layout.constraints[k].name)}: {quoted(constraint.name())}"
+        """Return a constraint's name, and its formula too if that is short."""
+        name = super()._constraint_text(k)
+        formula = self.source.constraints[k].name()
+        return f"{name}: {formula}" if quoted(formula) == formula else name

@@ -33,7 +33,7 @@ def state(
     Notes
     -----
     In a multiclass form, "margin" has a column for each rival class in order, or under the max of
-    "stratos-one-vs-one" one entry a row. What you solve yourself is not proved.
+    "stratos-one-vs-one" one entry a row. `prove` takes the statement, or your variant of it.
 
     Examples
     --------

@@ -22,6 +22,7 @@ from verification.benchmark.measuring import Measurement, command_seconds, measu
 from verification.benchmark.paths import path_seconds
 from verification.benchmark.playground import frame_ms
 from verification.benchmark.problems import EVERYDAY
+from verification.benchmark.programs import classroom_seconds, maros_meszaros
 from verification.benchmark.real_jobs import real_job
 from verification.benchmark.tuning import grid_ratio, leave_one_out_ratio
 
@@ -143,7 +144,14 @@ TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
     "exam: seconds for 500 variants": (exam_seconds, 60),
     **{f"everyday: {name}": (functools.partial(everyday, name), 15) for name in EVERYDAY},
     "everyday: geometric mean": (lambda: statistics.geometric_mean(map(everyday, EVERYDAY)), 3),
+    "prove, Maros–Mészáros: median seconds": (
+        lambda: statistics.median(run.seconds for run in maros_meszaros()),
+        2,
+    ),
+    "prove, Maros–Mészáros: most seconds": (lambda: max(r.seconds for r in maros_meszaros()), 60),
+    "prove, Maros–Mészáros: peak MB": (lambda: max(r.megabytes for r in maros_meszaros()), 2000),
     # These run in this process, whose peak memory the processes above would inherit.
+    "prove, RBF dual on 100 rows: seconds": (classroom_seconds, 0.5),
     "path 300 × 10: seconds": (lambda: path_seconds(300), None),
     "path 3,000 × 10: seconds": (lambda: path_seconds(3000), None),
     "random jobs: geometric mean": (lambda: random_jobs.geometric_mean(drawn()), 0.5),

@@ -71,7 +71,7 @@ def maros_meszaros() -> list[Run]:
 
 
 def classroom_seconds() -> float:
-    """Return the time for an RBF dual on 100 rows, whose rounded matrix is indefinite."""
+    """Return the time for an RBF dual on 100 rows."""
     generator = np.random.default_rng(0)
     y = generator.choice([-1, 1], 100)
     X = generator.normal(size=(100, 2)) + y[:, None]
