@@ -57,7 +57,7 @@ class Film:
 def film(page: Page) -> None:
     shots = Film(page)
     press(page, "An outlier")
-    shots.drag(8, (-70, 250), steps=13)
+    shots.drag(8, (-60, 220), steps=13)
     press(page, "Two moons")
     shots.drag(10, (30, 130), steps=10)
     press(page, "No line will do")

@@ -67,8 +67,10 @@ def _mark(name: str, at: float | Fraction, events: list[Event]) -> dict[str, Any
         for move, rows in rows_by_move.items()
     ]
     is_fraction = isinstance(at, Fraction) and at.denominator > 1
+    is_easy_to_read = is_fraction and len(str(at)) <= settings.MAX_BREAKPOINT_LENGTH
+    shown = written(at if is_easy_to_read else float(at))
     return {
         "value": str(at) if is_fraction else float(at),
         "rows": [event.row for event in events],
-        "sentence": f"As {name} grows past {written(at)}, {', and '.join(changes)}.",
+        "sentence": f"As {name} grows past {shown}, {', and '.join(changes)}.",
     }

@@ -72,7 +72,7 @@ def _as_cell(name: Any) -> Any:
 def script(solved: Solved) -> str:
     """Return Python that solves and draws the same problem. Labels appear only as literals."""
     state = solved.state
-    lines = ["import qpsvm", "from qpsvm import plot", ""]
+    lines = ["import matplotlib.pyplot as plt", "import qpsvm", "from qpsvm import plot", ""]
     lines.append(_assignment("X", state.X.tolist()))
     lines.append(_assignment("y", None if state.y is None else state.y.tolist()))
     if solved.answer is None:
@@ -91,12 +91,12 @@ def script(solved: Solved) -> str:
             "    print(error.witness)",
         ]
         if not solved.answer.at_fault:
-            lines.append("    plot.hulls(error.witness)")
+            lines += ["    plot.hulls(error.witness)", "    plt.show()"]
         return "\n".join([*lines, ""])
 
     exact = ", exact=True" if solved.best.exact else ""
     lines += [f"best = qpsvm.solve(X, y, form{exact})", "print(best)"]
-    lines.append("plot.boundary(best, slacks=True, numbers=True)")
+    lines += ["plot.boundary(best, slacks=True, numbers=True)", "plt.show()"]
     return "\n".join([*lines, ""])
 
 

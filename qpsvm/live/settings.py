@@ -60,6 +60,9 @@ CAP_HEADROOM = 5
 MAX_POINTS_FOR_EXACT_PATH = 20
 """Up to this many points, the breakpoints are found as fractions, which may then be short."""
 
+MAX_BREAKPOINT_LENGTH = 9
+"""A breakpoint whose fraction has more characters is written as a decimal, but stays exact."""
+
 MAX_STEPS = 300
 """The length of a subgradient run. Each frame runs it afresh up to its own step."""
 

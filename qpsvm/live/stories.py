@@ -82,6 +82,7 @@ STORIES = [
         "A soft margin lets a point pay for its slack, and caps its pull α at C. Step through "
         "the marks on the slider, and watch the street bend to the outlier as C grows.",
         [[*_cloud(8, -2, -0.6, 1.4), (1.1, 1.8)], _cloud(8, 2.3, -0.2, 1.4)],
+        room=0.3,
         C=0.3,
     ),
     story(

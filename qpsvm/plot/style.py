@@ -69,7 +69,7 @@ def axes(ax: Axes | None) -> Axes:
         return ax
     from matplotlib import pyplot  # only here, since it chooses a back end and keeps figures
 
-    return pyplot.subplots(figsize=(7, 4.4), layout="constrained")[1]
+    return pyplot.subplots(figsize=(7, 4.4), layout="compressed")[1]
 
 
 def caption(ax: Axes, title: str, x: str, y: str) -> None:

@@ -10,6 +10,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from sklearn.svm import SVC
 
 import qpsvm
@@ -193,17 +194,27 @@ def test_no_label_becomes_a_spreadsheets_formula():
     assert rows.splitlines()[1] == "0.0,0.0,'=1+1"
 
 
+@pytest.fixture
+def shown(monkeypatch):
+    """The figures that a script shows."""
+    figures = []
+    pyplot.switch_backend("Agg")
+    monkeypatch.setattr(pyplot, "show", lambda: figures.append(pyplot.gcf()))
+    yield figures
+    pyplot.close("all")
+
+
 @pytest.mark.parametrize("form", [*FORMS[:2], FORMS[3]], ids=str)
-def test_the_script_solves_the_same_problem(form, monkeypatch):
-    monkeypatch.setenv("MPLBACKEND", "Agg")
+def test_the_script_solves_the_same_problem(form, shown):
     labels = np.repeat(AWKWARD_LABELS, 2).tolist()
     names = {}
     exec(Page(TEXTBOOK[0], labels, form).ask(panel="export")["export"], names)
     assert (names["X"], names["y"], names["form"]) == (TEXTBOOK[0], labels, form)
     assert names["best"].formulation == form
+    assert len(shown) == 1
 
 
-def test_the_script_of_an_impossible_problem_prints_its_witness(monkeypatch, capsys):
-    monkeypatch.setenv("MPLBACKEND", "Agg")
+def test_the_script_of_an_impossible_problem_prints_its_witness(shown, capsys):
     exec(Page().tell("No line will do").ask(panel="export")["export"], {})
     assert "not separable" in capsys.readouterr().out
+    assert len(shown) == 1

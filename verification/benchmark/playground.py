@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import random
 import statistics
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ from verification.browser import LAPTOP, centre, chromium, serving, settle
 
 _MOVES = 60
 _CIRCLE_PIXELS = 90
+_PAINT_SECONDS = 1 / 60
 
 _WATCH = """plane => {
   const view = plane.closest(".playground");
@@ -69,7 +71,9 @@ def drag(points: int, kernel: str) -> Medians:
         plane = page.locator(".plane")
         box = plane.bounding_box()
         plane.evaluate(_WATCH)
+        phases = random.Random(0)
         for move in range(_MOVES):
+            time.sleep(phases.uniform(0, _PAINT_SECONDS))  # a hand moves at any moment
             angle = 2 * math.pi * move / _MOVES
             page.mouse.move(
                 box["x"] + box["width"] / 2 + _CIRCLE_PIXELS * math.cos(angle),

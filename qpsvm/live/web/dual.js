@@ -111,7 +111,7 @@ export function dual(view) {
   if (content === undefined) return null; // the frame is of another panel
   if (content === null)
     return h("p", { class: "quiet" }, "The dual appears here once there is an answer.");
-  return [
+  const summary = [
     factList("statement", content.statement),
     content.parts?.length > 0 && partMenu(content, view),
     content.objective
@@ -119,8 +119,9 @@ export function dual(view) {
       : h("section", { class: "objective" }, heading("No w and b meet the constraints", view)),
     content.obstacle && h("p", { class: "quiet" }, content.obstacle),
     content.facts && factList("facts", content.facts),
-    multipliers(content.multipliers, view),
   ];
+  const halves = [summary, multipliers(content.multipliers, view)];
+  return halves.map((half) => h("div", { class: "half" }, half));
 }
 
 /** Scroll the table, and nothing around it, until the lit row's line is in view. */

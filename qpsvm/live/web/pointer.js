@@ -55,6 +55,8 @@ export function pointerHandlers(view) {
   return {
     onpointerdown: (event) => press(event, view),
     onpointermove: (event) => move(event, view),
+    // A browser holds `pointermove` back until it next paints. This comes at once, where it exists.
+    onpointerrawupdate: (event) => store.local.grip && move(event, view),
     onlostpointercapture: () => store.set({ grip: null }),
     onpointerleave: () => store.set({ lit: null }),
     ondblclick: (event) => relabelPoint(view, rowUnder(event, view)),
