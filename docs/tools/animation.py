@@ -19,7 +19,7 @@ SCALE = 0.75
 ARROW = np.array([(0, 0), (0, 17), (4, 13), (7, 20), (10, 19), (7, 12), (12, 12)])
 MOVE_MS = 90
 PAUSE_MS = 1100
-COLOURS = 200
+COLOURS = 255
 
 
 class Film:
@@ -48,9 +48,10 @@ class Film:
 
     def save(self, path: Path) -> None:
         """Give all frames one palette, so that the file holds only the pixels that change."""
-        sample = Image.fromarray(np.vstack(self.frames[::4]))
-        palette = sample.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3)
-        first, *rest = (f.quantize(palette=palette, dither=Image.Dither.NONE) for f in self.frames)
+        strip = Image.fromarray(np.vstack(self.frames)).quantize(COLOURS)
+        width, height = self.frames[0].size
+        tops = range(0, strip.height, height)
+        first, *rest = (strip.crop((0, top, width, top + height)) for top in tops)
         first.save(path, save_all=True, append_images=rest, duration=self.durations, loop=0)
 
 
