@@ -1,9 +1,12 @@
 """A radius that goes with the error of the KKT conditions, and not with its square root.
 
 The duality gap proves ‖w − w*‖ only to the root of the rounding, which on thousands of rows is
-about 1e-3. If the rows on the margin are linearly independent, far more is true. Write θ for w with
-any penalized intercepts, s for the point's shortfalls, and Δ for the optimum less the point. Take
-any α in the dual's box. The optimal α maximises α·s* over that box, so Δα·s* >= 0, which is
+about 1e-3. If the rows on the margin are linearly independent, far more is true.
+
+The symbols a, z, e, q and v are those of `qpsvm.problem.problem`. Write θ for w with any penalized
+intercepts, s for the point's shortfalls, s* for the optimum's, and Δ for the optimum less the
+point. Take any α in the dual's box. The optimal α maximises α·s* over that box, so Δα·s* >= 0.
+Putting in s* = s − z·Δθ − e·Δv gives
 
     2a‖Δθ‖² <= Δα·s + 2a‖ρ‖‖Δθ‖ + ‖η‖₁‖Δv‖∞,  where  ρ = θ − Σ αz/(2a)  and  η = q − Σ αe.
 
@@ -13,7 +16,8 @@ the Gram matrix of the loose u. Since Σ Δα·u = (2a(Δθ + ρ), τη),
 
     √λ ‖Δα of the loose‖ <= 2a(‖Δθ‖ + ‖ρ‖) + τ‖η‖₁ + Σ over the held of ‖u‖|Δα|.
 
-With κ = ‖s of the loose‖/√λ, the held terms cancel if each has |s| >= κ‖u‖. What is left gives
+With κ = ‖s of the loose‖/√λ, the held terms cancel if each has |s| >= κ‖u‖. What is left is a
+quadratic inequality in ‖Δθ‖, which gives
 
     ‖Δθ‖ <= κ + ‖ρ‖ + √(κ‖ρ‖ + ‖η‖₁(κτ + ‖Δv‖∞)/(2a)).
 """

@@ -58,8 +58,9 @@ class Scores(NamedTuple):
     """The scores of all optima, in floats or in `Fraction`s.
 
     For each optimum there is an offset between `least` and `greatest`, (outputs,), with which all
-    its scores lie between `below + offset` and `above + offset`, (rows, outputs). Conversely, each
-    such offset stands for some optimum, one output at a time. Floats leave room to round the sums.
+    its scores lie between `below + offset` and `above + offset`, (rows, outputs). Conversely, for
+    any one output and any offset between those ends, some optimum has its scores within those
+    bounds. In floats, `below` and `above` leave room for the rounding of these sums.
     """
 
     below: Array
