@@ -101,7 +101,8 @@ class Classifier:
                 settled = above - below < SCORE_ERROR * (1 + abs(middles))
             if scores.shape[1] == 1:
                 # Keep the sign of a value too small for a float, and none if it may be zero.
-                middles = signs * np.maximum(abs(middles), math.ulp(0))
+                sizes = np.where(signs != 0, np.maximum(abs(middles), math.ulp(0)), 0)
+                middles = signs * sizes
                 settled &= signs != 0
             scores[pending] = middles
             pending = pending[~settled.all(axis=1)]

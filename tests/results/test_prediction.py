@@ -152,3 +152,8 @@ def test_classes_with_the_same_weights_tie():
     best, true = (qpsvm.solve(X, y, "crammer-singer", exact=exact) for exact in (False, True))
     assert (true.exact.w[0] == true.exact.w[1]).all()
     assert (best.predict(X) == true.predict(X)).all()
+
+
+def test_a_score_that_overflows_keeps_its_sign():
+    best = qpsvm.solve([[0, 0], [1, 1]], [0, 1], "hard")
+    assert best.predict([[1.7e308, 1.7e308], [-1.7e308, -1.7e308]]).tolist() == [1, 0]
