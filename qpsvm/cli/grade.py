@@ -146,14 +146,14 @@ def _find_submissions(paths: list[Path], folder: Folder | None) -> list[Submissi
 
 def _check_at_home(assignment: Assignment, submissions: list[Submission]) -> Status:
     """Print the feedback on a student's own work, and write nothing."""
-    from qpsvm.teaching.homework.classroom import graded_on
+    from qpsvm.teaching.homework.classroom import graded_at_home
     from qpsvm.teaching.homework.problems.problem_set import Paper, ProblemSet
     from qpsvm.teaching.homework.reports.text import at_home
 
     paper = Paper(assignment, tuple(map(ProblemSet.of, assignment.tasks)))
     for submission in submissions:
         with submission.unpacked() as files:
-            print(f"{submission.name}: {at_home(graded_on(paper, files))}")
+            print(f"{submission.name}: {at_home(graded_at_home(paper, files))}")
     return Status.YES
 
 

@@ -1,26 +1,28 @@
-"""Grade each solver on each seed, and print how often it earns each score."""
+"""Grade each function on each seed, and print how often it earns full marks.
 
-from collections import Counter
+Each is also graded once at home, which is on the problems of `practice/assignment.toml`.
+"""
+
+import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from qpsvm.teaching.homework.assignment.assignment_file import assignment
+from qpsvm.teaching.homework.assignment.task import read_task
 from qpsvm.teaching.homework.problems.problem_set import ProblemSet
 from qpsvm.teaching.homework.repeated_runs import deciding_runs
-from qpsvm.teaching.homework.results import graded
+from qpsvm.teaching.homework.reports.practice import home_tolerance
 from qpsvm.teaching.homework.running.isolation import run_here
-from verification.fairness import solvers
+from verification.fairness import pieces, solvers
 from verification.fairness.solvers import linear
 
-FIRST_SEED = 5000
-_FULLY_SCORED_SEEDS = 20
-"""On further seeds only "full marks or not" is found, which needs no search for causes."""
+FIRST_SEED = 7000
 _RBF = {"kernel": {"name": "rbf", "sigma2": 1}, "args": ["K", "y", "C"], "judge": "dual"}
+_LI = {"formulation": "li-soft", "returns": ["w", "b"]}
 
-COURSES = [
+SOLVERS = [
     (
         {"formulation": "soft", "returns": ["w", "b"]},
-        100,
         {
             "SMO": linear(solvers.smo),
             "SMO, least step 1e-3": linear(solvers.smo, least_step=1e-3),
@@ -31,7 +33,6 @@ COURSES = [
     ),
     (
         {"formulation": "soft", "returns": ["alpha", "b"], **_RBF},
-        20,
         {
             "SMO": solvers.smo,
             "random pairs": solvers.random_pairs,
@@ -39,8 +40,7 @@ COURSES = [
         },
     ),
     (
-        {"formulation": "li-soft", "returns": ["w", "b"]},
-        20,
+        _LI,
         {
             "cyclic SGD": solvers.cyclic_sgd,
             "shuffled SGD": solvers.shuffled_sgd,
@@ -49,7 +49,6 @@ COURSES = [
     ),
     (
         {"formulation": "pegasos", "returns": ["w"]},
-        20,
         {
             "batch Pegasos": solvers.batch_pegasos,
             "short Pegasos": solvers.short_pegasos,
@@ -58,26 +57,93 @@ COURSES = [
         },
     ),
 ]
-"""For each course: the assignment's keys, the number of seeds, and the solvers to grade."""
+"""For each course: the task's keys, and the functions to grade."""
+
+PIECES = [
+    (
+        _LI
+        | {"args": ["X", "y", "lam", "c", "steps"]}
+        | {"method": {"name": "subgradient", "step": "inverse_sqrt"}},
+        {
+            "steps in loops": pieces.steps_in_loops,
+            "steps in float32": pieces.steps_in_float32,
+            "wrong: no 2": partial(pieces.steps_in_loops, two=1),
+            "wrong: b decays": partial(pieces.steps_in_loops, decays_bias=True),
+            "wrong: best iterate": partial(pieces.steps_in_loops, last=False),
+        },
+    ),
+    (
+        {"formulation": "pegasos", "args": ["X", "y", "lam", "order"], "returns": ["w"]}
+        | {"method": {"name": "pegasos"}},
+        {
+            "Pegasos in order": pieces.pegasos,
+            "wrong: tests too late": partial(pieces.pegasos, tests_after_shrinking=True),
+        },
+    ),
+    (
+        {"kernel": {"name": "rbf"}, "args": ["X", "Z", "sigma2"], "returns": ["K"]},
+        {
+            "kernel by expansion": pieces.gram_by_expansion,
+            "wrong: sigma2 squared": partial(pieces.gram_by_expansion, power=2),
+        },
+    ),
+    (
+        _LI | {"args": ["w", "b", "X", "y"], "returns": ["loss"], "regulariser": False},
+        {"mean hinge": pieces.mean_hinge, "wrong: no max": partial(pieces.mean_hinge, clips=False)},
+    ),
+    (
+        {"formulation": "soft", "args": ["alpha", "K", "y"], "returns": ["dual_objective"]},
+        {
+            "dual objective": pieces.dual_objective,
+            "wrong: no half": partial(pieces.dual_objective, half=1),
+        },
+    ),
+    (
+        {"formulation": "soft", "args": ["alpha", "K", "y", "C"], "returns": ["b"]},
+        {"median b": pieces.bias, "wrong: no cap": partial(pieces.bias, knows_the_cap=False)},
+    ),
+]
+
+BUDGETS = [
+    (
+        _LI,
+        {
+            f"{schedule}, c = {c}, {steps} steps": partial(
+                solvers.on_a_budget, schedule=schedule, c=c, steps=steps
+            )
+            for schedule, sizes in solvers.STEP_SIZES.items()
+            for c in sizes
+            for steps in (60, 150, 400)
+        },
+    )
+]
+"""Right methods with too few steps, or just enough. They test the promise of the check at home."""
+
+GROUPS = {"solvers": (SOLVERS, 20), "pieces": (PIECES, 100), "budgets": (BUDGETS, 100)}
+"""Each group's courses, and its usual number of seeds."""
 
 
-def measure(keys, seeds, solvers_by_name):
-    scores = {name: Counter() for name in solvers_by_name}
-    for count in range(seeds):
-        asked = assignment({**keys, "function": "train", "seed": FIRST_SEED + count}, Path())
-        chosen = ProblemSet.of(asked)
-        for name, solver in solvers_by_name.items():
-            runner = partial(run_here, solver)
-            if count < _FULLY_SCORED_SEEDS:
-                scores[name][f"{graded(chosen, runner).score:g}"] += 1
-            else:
-                decisions = deciding_runs(asked, chosen.exercises, runner)[0]
-                is_full = all(decision.attempt.mark.credit == 1 for decision in decisions)
-                scores[name]["100" if is_full else "less"] += 1
-    for name, counts in scores.items():
-        print(f"{keys['formulation']:8} {name:26} {dict(counts)}", flush=True)
+def earns_full_marks(task, exercises, function):
+    decisions, _ = deciding_runs(task, exercises, partial(run_here, function))
+    return all(decision.attempt.mark.credit == 1 for decision in decisions)
+
+
+def measure(keys, functions, seeds):
+    problem_sets = [
+        ProblemSet.of(read_task({**keys, "function": "train", "seed": seed}, Path(), None))
+        for seed in range(FIRST_SEED, FIRST_SEED + seeds)
+    ]
+    task = problem_sets[0].task
+    at_home = replace(task, tolerance=home_tolerance(task))
+    for name, function in functions.items():
+        home = "passes" if earns_full_marks(at_home, problem_sets[0].home, function) else "fails"
+        full = sum(earns_full_marks(each.task, each.exercises, function) for each in problem_sets)
+        print(f"{task.form.name:8} {name:34} {home:6} at home, {full} of {seeds}", flush=True)
 
 
 if __name__ == "__main__":
-    for course in COURSES:
-        measure(*course)
+    # The arguments, both optional, are a group's name and the number of seeds.
+    for group in sys.argv[1:2] or GROUPS:
+        courses, usual_seeds = GROUPS[group]
+        for course in courses:
+            measure(*course, int(sys.argv[2]) if sys.argv[2:] else usual_seeds)

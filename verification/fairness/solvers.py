@@ -156,3 +156,19 @@ def coordinate_descent(X, y, lam):
             w = w + (new - alpha[i]) * y[i] * X[i]
             alpha[i] = new
     return w
+
+
+STEP_SIZES = {"c/(k + 5)": (2, 8), "c/k^0.6": (0.4, 1.5, 4), "halved every 40": (0.05, 0.2, 0.8)}
+"""The values of c for each schedule of `on_a_budget`."""
+
+
+def on_a_budget(X, y, lam, *, schedule, c, steps):
+    """The subgradient method on all rows, for so many steps."""
+    k = np.arange(1, steps + 1)
+    sizes = {"c/(k + 5)": c / (k + 5), "c/k^0.6": c / k**0.6, "halved every 40": c / 2 ** (k // 40)}
+    Z = y[:, None] * np.c_[X, np.ones(len(y))]
+    decay = np.append(np.full(X.shape[1], 2 * lam), 0)
+    theta = np.zeros(Z.shape[1])
+    for size in sizes[schedule]:
+        theta -= size * (decay * theta - (Z @ theta < 1) @ Z / len(y))
+    return theta[:-1], theta[-1]

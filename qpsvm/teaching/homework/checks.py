@@ -18,7 +18,12 @@ from typing import Any
 from qpsvm.errors import InputError, unknown_name
 from qpsvm.teaching.homework.assignment import assignment_file
 from qpsvm.teaching.homework.assignment.task import Task, read_task
-from qpsvm.teaching.homework.classroom import graded_on, require_full_marks, select_problems
+from qpsvm.teaching.homework.classroom import (
+    graded_at_home,
+    graded_on,
+    require_full_marks,
+    select_problems,
+)
 from qpsvm.teaching.homework.problems.problem_set import Paper, ProblemSet
 from qpsvm.teaching.homework.reports.text import at_home
 from qpsvm.teaching.homework.results import Grade, graded, graded_with_example
@@ -85,7 +90,7 @@ def _grade(solver: Any, assignment: AssignmentLike, task_name: str | None) -> Gr
         paper = Paper(asked, tuple(map(_problem_set, asked.tasks)))
     if isinstance(solver, str | os.PathLike):
         with as_given([Path(solver)])[0].unpacked() as submission:
-            return graded_on(paper, submission)
+            return (graded_at_home if asked.is_practice else graded_on)(paper, submission)
 
     grading = graded_with_example if asked.is_practice else graded
     results = []

@@ -27,7 +27,7 @@ from qpsvm.teaching.homework.reports.folder import Entry, Folder
 from qpsvm.teaching.homework.reports.practice import home_tolerance
 from qpsvm.teaching.homework.results import MARKING_LOCK, Grade, Result, graded_apart
 from qpsvm.teaching.homework.running.submissions import Submission
-from qpsvm.teaching.homework.settings import MAX_SELECTION_ROUNDS
+from qpsvm.teaching.homework.settings import MAX_SELECTION_ROUNDS, OPENING_PROBLEMS
 from qpsvm.teaching.mistakes import UNEXPLAINED
 
 _CODES_OF_A_HARD_PROBLEM = {"not-converged", "timeout", UNEXPLAINED}
@@ -104,6 +104,18 @@ def reference_at_home(problem_set: ProblemSet) -> Result | None:
 def graded_on(paper: Paper, files: Submission, stop: threading.Event | None = None) -> Grade:
     """Grade each task of a submission that has been unpacked."""
     results = [graded_apart(problem_set, files, stop) for problem_set in paper.problem_sets]
+    return Grade(paper.assignment, tuple(results))
+
+
+def graded_at_home(paper: Paper, files: Submission) -> Grade:
+    """Grade as `graded_on` does, but give up on a task whose first problems all time out."""
+    results = []
+    for problem_set in paper.problem_sets:
+        opening = replace(problem_set, exercises=problem_set.exercises[:OPENING_PROBLEMS])
+        result = graded_apart(opening, files)
+        if not all(mark.has_any(["timeout"]) for mark in result.marks):
+            result = graded_apart(problem_set, files)
+        results.append(result)
     return Grade(paper.assignment, tuple(results))
 
 

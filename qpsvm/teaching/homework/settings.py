@@ -41,12 +41,18 @@ MAX_MATRIX_ENTRIES = 2_000_000
 
 # The problems of `practice/assignment.toml`
 
-HOME_DRAWS = 4
-"""A task has this many times its number of problems at home, so that a rare failure shows there."""
+HOME_DRAWS = 6
+"""The draws of each recipe, and as many of its variations, so that a rare failure shows at home."""
 
-HOME_TOLERANCE_SHARE = 0.5
-"""The tolerance at home, as a share of the graded one. Code that barely passes would depend on the
-seed."""
+HOME_DRAWS_OF_A_PIECE = 2
+"""A piece needs fewer, since it has no convergence that could be slower on one problem."""
+
+HOME_TOLERANCE_SHARE = 1 / 3
+"""The tolerance at home over the graded one. With 1/2, a solver that barely passed at home kept its
+marks on only 96 seeds of 100."""
+
+OPENING_PROBLEMS = 2
+"""If so many problems time out at home, the student is not kept waiting for the others."""
 
 # Pieces
 

@@ -35,6 +35,7 @@ from qpsvm.teaching.homework.settings import (
     FAIR_GAP,
     FREE_ROWS_FOR_SMO,
     HOME_DRAWS,
+    HOME_DRAWS_OF_A_PIECE,
     MAX_DRAWS,
     NEGLIGIBLE_GAP,
 )
@@ -46,6 +47,11 @@ class _Purpose(IntEnum):
     GRADED = 0
     PRACTICE = 1
     TINY = 2
+    HOME = 3
+
+
+_PUBLIC_SEED = 0
+"""The seed of the problems that students may see, which thus tell nothing of the secret seed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +86,12 @@ class ProblemSet:
     def home(self) -> list[Exercise]:
         """The problems on which students check themselves. The first are those of `practice`."""
         task = self.task
-        exercises = []
-        for seed in range(HOME_DRAWS):
-            selector = _Selector(task, _Purpose.PRACTICE, "practice", public_seed=seed)
-            exercises += selector.choose(task.problems or DEFAULT_PROBLEMS)
+        count = task.problems or DEFAULT_PROBLEMS
+        exercises = _Selector(task, _Purpose.PRACTICE, "practice").choose(count)
+        draws = HOME_DRAWS_OF_A_PIECE if task.piece else HOME_DRAWS
+        # A task with more problems than recipes repeats those, and so needs fewer draws of each.
+        draws = math.ceil(draws * min(1, len(RECIPES) / count))
+        exercises += _Selector(task, _Purpose.HOME, "practice").sample(count, draws)
         named = [replace(each, name=f"practice-{place}") for place, each in enumerate(exercises, 1)]
         return with_answers(task, named)
 
@@ -199,8 +207,6 @@ class _Selector:
     purpose: _Purpose
     prefix: str
     unfair: tuple[Exercise, ...] = ()
-    public_seed: int = 0
-    """The seed of problems that students may see, which thus tell nothing of the secret one."""
 
     @property
     def _for_smo(self) -> bool:
@@ -219,6 +225,17 @@ class _Selector:
         if self.task.signature.inseparable:  # add one problem that cannot be separated
             chosen.append(contradicted(next(self._draws(count))))
         return chosen
+
+    def sample(self, count: int, draws: int) -> list[Exercise]:
+        """Return so many `draws` of each kind of problem that `choose` could take."""
+        exercises = []
+        for place in range(max(count, self.task.least_problems)):
+            for varied in (False, True):
+                candidates = self._draws(place, varied=varied)
+                exercises += [self._first_fair(candidates) for _ in range(draws)]
+            if self.task.signature.inseparable:
+                exercises.append(contradicted(next(candidates)))
+        return exercises
 
     def _fair_draws(self, count: int) -> list[Exercise]:
         return [self._first_fair(self._draws(place)) for place in range(count)]
@@ -262,7 +279,7 @@ class _Selector:
         With `varied`, each comes from a variation of the place's recipe.
         """
         task = self.task
-        seed = task.seed() if self.purpose == _Purpose.GRADED else self.public_seed
+        seed = task.seed() if self.purpose == _Purpose.GRADED else _PUBLIC_SEED
         random = np.random.default_rng([seed, int(self.purpose), place, varied])
         form = task.form_at(place)
         name = f"{self.prefix}-{place + 1}"

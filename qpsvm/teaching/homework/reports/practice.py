@@ -70,7 +70,7 @@ def write_practice(path: Path, paper: Paper) -> None:
 
 
 def home_tolerance(task: Task) -> float:
-    return HOME_TOLERANCE_SHARE * task.tolerance
+    return float(f"{HOME_TOLERANCE_SHARE * task.tolerance:.2g}")
 
 
 def _without_secret_files(task: Task, asked: Assignment) -> Task:
