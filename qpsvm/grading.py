@@ -1,4 +1,4 @@
-"""Grade a student's solver against an assignment, from pytest, nbgrader or otter-grader.
+"""Grade a student's functions against an assignment, from pytest, nbgrader or otter-grader.
 
 For a whole class, use the command `qpsvm grade`.
 """

@@ -259,6 +259,21 @@ def test_a_student_checks_their_work_with_nothing_but_the_practice_folder(cli, h
     assert contents(home) == before
 
 
+def test_a_starter_file_beside_the_work_is_passed_over(homework, tmp_path):
+    write(tmp_path / "ann/starter.py", practice_of(homework)["starter.py"].decode())
+    cells = [{"cell_type": "code", "source": source} for source in (RIGHT, GRAM)]
+    write(tmp_path / "ann/work.ipynb", json.dumps({"cells": cells}))
+    assert grading.score(tmp_path / "ann", homework) == 100
+
+
+def test_at_home_an_endless_loop_is_not_waited_for_on_every_problem(homework, tmp_path):
+    practice_of(write(homework, TASKS.replace("timeout = 1", "timeout = 0.2")))
+    mine = write(tmp_path / "mine.py", "def gram(X, Z):\n    while True: pass")
+    told = command("grade", tmp_path / "handout/practice/assignment.toml", mine).out
+    assert told.split("kernel: 0 of 40")[1].count("practice-") == 2
+    assert "more problem" not in told.split("kernel: 0 of 40")[1]
+
+
 def test_the_cell_that_checks_a_notebook_is_neither_run_nor_flagged_in_grading(homework, tmp_path):
     readme = practice_of(homework)["README.txt"].decode()
     cell = "\n".join(line.strip() for line in readme.split("\n") if "require" in line)

@@ -16,7 +16,7 @@ from qpsvm import NotCertifiedError
 from verification.benchmark import random_jobs
 from verification.benchmark.estimators import grid_search_ratio
 from verification.benchmark.exams import exam_seconds
-from verification.benchmark.grading import grading
+from verification.benchmark.grading import four_tasks, grading
 from verification.benchmark.interfaces import check_ratios
 from verification.benchmark.measuring import Measurement, command_seconds, measure
 from verification.benchmark.paths import path_seconds
@@ -140,6 +140,7 @@ TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
         15,
     ),
     "grading: seconds for 200 submissions": (lambda: class_figures()["seconds"], 120),
+    "grading: four tasks, over one": (lambda: four_tasks() / class_figures()["seconds"], 4),
     "grading: peak MB for one submission": (lambda: class_figures()["megabytes"], 768),
     "exam: seconds for 500 variants": (exam_seconds, 60),
     **{f"everyday: {name}": (functools.partial(everyday, name), 15) for name in EVERYDAY},

@@ -16,7 +16,7 @@ from qpsvm.teaching.homework.running.isolation import run_here
 from verification.fairness import pieces, solvers
 from verification.fairness.solvers import linear
 
-FIRST_SEED = 7000
+FIRST_SEED = 8000
 _RBF = {"kernel": {"name": "rbf", "sigma2": 1}, "args": ["K", "y", "C"], "judge": "dual"}
 _LI = {"formulation": "li-soft", "returns": ["w", "b"]}
 
@@ -77,6 +77,7 @@ PIECES = [
         | {"method": {"name": "pegasos"}},
         {
             "Pegasos in order": pieces.pegasos,
+            "wrong: projects": partial(pieces.pegasos, projects=True),
             "wrong: tests too late": partial(pieces.pegasos, tests_after_shrinking=True),
         },
     ),
@@ -100,7 +101,10 @@ PIECES = [
     ),
     (
         {"formulation": "soft", "args": ["alpha", "K", "y", "C"], "returns": ["b"]},
-        {"median b": pieces.bias, "wrong: no cap": partial(pieces.bias, knows_the_cap=False)},
+        {
+            "b from free rows": pieces.bias,
+            "wrong: no cap": partial(pieces.bias, knows_the_cap=False),
+        },
     ),
 ]
 

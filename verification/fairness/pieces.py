@@ -38,12 +38,14 @@ def steps_in_float32(X, y, lam, c, steps):
     return theta[:-1], theta[-1]
 
 
-def pegasos(X, y, lam, order, *, tests_after_shrinking=False):
+def pegasos(X, y, lam, order, *, tests_after_shrinking=False, projects=False):
     w = np.zeros(X.shape[1])
     for t, i in enumerate(order, 1):
         shrunk = (1 - 1 / t) * w
         margin = y[i] * X[i] @ (shrunk if tests_after_shrinking else w)
         w = shrunk + (margin < 1) * y[i] * X[i] / (lam * t)
+        if projects:
+            w /= max(1, (lam * w @ w) ** 0.5)
     return w
 
 
@@ -63,8 +65,8 @@ def dual_objective(alpha, K, y, *, half=0.5):
 
 
 def bias(alpha, K, y, C, *, knows_the_cap=True):
-    """The median over the free rows, found with the usual threshold."""
+    """The mean over the free rows, found with the usual threshold."""
     rows = alpha > 1e-5
     if knows_the_cap:
         rows &= alpha < C - 1e-5
-    return np.median((y - K @ (alpha * y))[rows])
+    return np.mean((y - K @ (alpha * y))[rows])

@@ -1,1 +1,1 @@
-"""Grading programs: assignments, hidden problems, running submissions, and their marks."""
+"""Grading programs: assignments, their tasks and problems, running submissions, and marks."""

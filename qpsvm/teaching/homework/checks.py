@@ -26,7 +26,7 @@ from qpsvm.teaching.homework.classroom import (
 )
 from qpsvm.teaching.homework.problems.problem_set import Paper, ProblemSet
 from qpsvm.teaching.homework.reports.text import at_home
-from qpsvm.teaching.homework.results import Grade, graded, graded_with_example
+from qpsvm.teaching.homework.results import MARKING_LOCK, Grade, graded, graded_with_example
 from qpsvm.teaching.homework.running.child.adapting import adapted
 from qpsvm.teaching.homework.running.isolation import run_here
 from qpsvm.teaching.homework.running.submissions import as_given
@@ -96,7 +96,8 @@ def _grade(solver: Any, assignment: AssignmentLike, task_name: str | None) -> Gr
     results = []
     for problem_set in paper.problem_sets:
         function = _function_for(problem_set.task, solver, is_only=not asked.has_several_tasks)
-        results.append(grading(problem_set, functools.partial(run_here, function)))
+        with MARKING_LOCK:
+            results.append(grading(problem_set, functools.partial(run_here, function)))
     return Grade(asked, tuple(results))
 
 

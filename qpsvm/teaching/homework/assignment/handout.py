@@ -16,7 +16,8 @@ from qpsvm.teaching.homework.signature import WEIGHTS, Signature
 
 _SYMBOLS = ("C", "lam", "gamma", "sigma2", "coef0", "degree", "w", "b", "c", "rho")
 """The quantities that stand in the formulas under these very names."""
-_TO_DO = "raise NotImplementedError  # Your code goes here."
+TO_DO = "raise NotImplementedError  # Your code goes here."
+"""The body of each function in the starter file."""
 
 
 def starter(assignment: Assignment) -> str:
@@ -47,7 +48,7 @@ def handout(task: Task) -> str:
     if not signature.method:
         results = ", ".join(slot.name for slot in signature.returns)
         opening = f"def {signature.target}({', '.join(arguments)}):"
-        return f"{opening}\n{_docstring(task)}\n    {_TO_DO}\n    return {results}"
+        return f"{opening}\n{_docstring(task)}\n    {TO_DO}\n    return {results}"
     return (
         f"class {signature.target}:\n{_docstring(task)}\n\n"
         f"    def __init__({', '.join(['self', *arguments])}): ...\n\n{_method(task)}"
@@ -62,7 +63,7 @@ def _method(task: Task, docstring: str = "") -> str:
         rest = f"\ndef {signature.name_of('predict')}(self, X): ..."
     else:
         rest = f"    {', '.join(f'self.{slot.name}' for slot in signature.returns)} = ..."
-    text = f"def {signature.method}({arguments}):\n{docstring}    {_TO_DO}\n{rest}"
+    text = f"def {signature.method}({arguments}):\n{docstring}    {TO_DO}\n{rest}"
     return textwrap.indent(text, "    ")
 
 
@@ -101,6 +102,8 @@ def _in_course_names(signature: Signature, text: str) -> str:
         for slot in signature.args + (() if signature.has_free_returns else signature.returns)
         if slot.quantity in _SYMBOLS and slot.renamed
     }
+    if "w" in names:
+        names["W"] = names["w"]
     # A symbol is a word of its own, though a digit may come before it and a power after it.
     return re.sub(
         r"(?<![A-Za-z_])[A-Za-z][A-Za-z0-9]*(?![A-Za-z_])",

@@ -65,6 +65,8 @@ class Descent:
     extra_steps: int = 0
     moves_bias_later: bool = False
     """Whether the subgradient of b is taken at the w that has already moved."""
+    shrinks_first: bool = False
+    """Whether the loss's subgradient is taken after the regulariser's part of the step."""
     shrinks_always: bool = True
     """Whether the regulariser's step is also taken at a row that has no loss."""
     is_gradient_in_beta: bool = False
@@ -134,6 +136,9 @@ class Descent:
         _, slopes = LOSSES[self._L.loss](scores, self._L.Y[rows], self._L.given_t)
         return slopes
 
+    def _penalty_slope(self, theta: Array) -> Array:
+        return self._L.a * self._L.penalty_slope(theta * self._L.penalized)
+
     def _after(self, theta: Array, step: int) -> Array:
         """Return the iterate that follows θ."""
         L = self._L
@@ -142,6 +147,9 @@ class Descent:
             return theta
         mu = self.size(step)
         s = L.estimate(theta, rows)
+        if self.shrinks_first:
+            shrunk = theta - mu * self._penalty_slope(theta)
+            s = self._penalty_slope(theta) + L.estimate(shrunk, rows) - self._penalty_slope(shrunk)
         if self.kink_share:
             s += self.kink_share * sum(kink[1] for kink in self.kinks(theta, step))
         if self.is_gradient_in_beta:

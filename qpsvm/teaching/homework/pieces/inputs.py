@@ -30,6 +30,8 @@ _STEPS = (11, 40)
 _STOCHASTIC_STEPS = (41, 90)
 """The range of `steps` where each takes one row, so that some rows come up again."""
 _STEPS_BY_HAND = 3
+"""The steps on a tiny problem. Most slips show by the second."""
+_NEW_ROWS_BY_HAND = 3
 
 
 def drawn_inputs(
@@ -50,7 +52,7 @@ def _one_call(signature: Signature, exercise: Exercise, random: np.random.Genera
     if signature.takes(*ONE_ROW):
         inputs["i"] = int(random.integers(n))
     if signature.takes("Z", "z"):
-        near = random.choice(exercise.X, 2 if exercise.is_tiny else _NEW_ROWS)
+        near = random.choice(exercise.X, _NEW_ROWS_BY_HAND if exercise.is_tiny else _NEW_ROWS)
         inputs["Z"] = _rounded(near + exercise.X.std(axis=0) * random.normal(size=(len(near), d)))
 
     is_stochastic = signature.takes("order")

@@ -61,6 +61,9 @@ def _of_the_regulariser(descent: Descent, form: Formulation) -> Iterator[Slip]:
     if form.bias == "penalized":
         message = "b does not decay, but here it is part of the regulariser."
         yield Slip("free-bias", message, {"decays_bias": False})
+    if descent.steps > 1:
+        message = "w shrinks before the margins are tested. Test them at the old w."
+        yield Slip("stale-point", message, {"shrinks_first": True})
     if descent.order is not None:
         message = "w shrinks only at a row that has a loss. It should shrink in every step."
         yield Slip("skipped-shrinking", message, {"shrinks_always": False})

@@ -358,7 +358,7 @@ def _departure_of_slip(right: Descent, mistaken: Descent, tol: float) -> str:
     wrong = [step for step, pair in enumerate(pairs) if _differ(right, *pair, tol)]
     if wrong:
         return _departs_at(wrong[0])
-    return _departs_at(len(pairs)) if mistaken.extra_steps else "The steps themselves are right."
+    return _departs_at(len(pairs)) if mistaken.extra_steps else ""
 
 
 def _differ(descent: Descent, theirs: Array, right: Array, tol: float) -> bool:

@@ -100,8 +100,11 @@ class ProblemSet:
         """Problems to follow by hand, which are not graded and only illustrate a failure."""
         if self.task.problem_file:
             return read_problems(self.task, "small")
-        selector = _Selector(self.task, _Purpose.TINY, "small")
-        return with_answers(self.task, selector.choose(len(TINY_RECIPES)))
+        exercises = _Selector(self.task, _Purpose.TINY, "small").choose(len(TINY_RECIPES))
+        try:
+            return with_answers(self.task, exercises)
+        except InputError:  # the teacher's reference need not work on so few rows
+            return self.home[: len(TINY_RECIPES)]
 
     @cached_property
     def coverage(self) -> dict[str, tuple[float, str]]:

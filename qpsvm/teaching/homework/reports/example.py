@@ -61,7 +61,7 @@ def example(result: Result) -> Example | None:
             factor = signature.alpha_factor(failed.exercise)
             right = factor * np.array(right, dtype=float)
             yours = factor * yours if name in failed.answer else ""
-        rows.append((name, _as_text(right), _as_text(yours)))
+        rows.append((signature.name_of(name), _as_text(right), _as_text(yours)))
     picture = drawing(failed, signature.negative_label)
     return Example(
         about.rstrip(), _arguments_as_code(failed, result.problem_set.task), rows, picture

@@ -35,8 +35,8 @@ In a notebook, run this in a cell after your functions:
     require(globals(), "practice/assignment.toml")
 
 That is the real grader, on other problems than those that you will be graded on. It has more
-of them and a tighter tolerance, so that what passes here passes there too. Only the command
-enforces the time and the memory."""
+of them and a tighter tolerance, so what passes here is very likely to pass there. Only the
+command enforces the time and the memory."""
 
 
 def write_practice(path: Path, paper: Paper) -> None:

@@ -17,6 +17,7 @@ from pathlib import Path
 from qpsvm.data.reading.source import decoded_lines
 from qpsvm.errors import InputError
 from qpsvm.rendering.text import label
+from qpsvm.teaching.homework.assignment.handout import TO_DO
 from qpsvm.teaching.homework.running.archives import PROGRAMS, Piece, is_clutter, is_zip, unpack
 from qpsvm.teaching.homework.running.child.statements import statements
 from qpsvm.teaching.students import Student, file_stem
@@ -123,6 +124,11 @@ class Submission:
         defining = _files_matching(files, f"{definition}|{assignment}")
         if len(files) > 1 and not defining:
             raise Unusable(f"None of the submission's files defines {function}.")
+        # The starter file may be handed in beside the student's own.
+        unfilled = _files_matching(
+            defining, rf"{definition}.*\n(?:[ \t].*\n|\n)*? +{re.escape(TO_DO)}"
+        )
+        defining = [file for file in defining if file not in unfilled] or defining
         # A notebook beside a module is usually the place where the module was tried out.
         modules = [file for file in defining if not is_notebook(file)]
         files = modules or defining or files
