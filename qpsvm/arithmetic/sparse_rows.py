@@ -37,6 +37,10 @@ class Row(NamedTuple):
         values = (fmpq(numerator, self.denominator) for numerator in self.numerators)
         return dict(zip(self.columns, values, strict=True))
 
+    def largest(self) -> fmpq:
+        """Return the largest absolute value of an entry."""
+        return fmpq(max(map(abs, self.numerators), default=0), self.denominator)
+
     def numerator_of_product(self, integers: Sequence[fmpz]) -> fmpz:
         """Return the product with a dense vector of integers, times the row's denominator."""
         factors = map(integers.__getitem__, self.columns)

@@ -22,7 +22,7 @@ def verify(
     data_options: DataOptions,
     file: Annotated[
         Path | None,
-        Argument(metavar="[DATA]", help="The key's data file; - reads standard input."),
+        Argument(metavar="DATA", help="The key's data file; - reads standard input."),
     ] = None,
     plain_csv: Annotated[
         Path | None,

@@ -28,21 +28,23 @@ from qpsvm.proof.programs import (
     diagonal_excess,
     is_strictly_dominant,
 )
+from qpsvm.results.program import Layout
 from qpsvm.solving.limits import Clock
 
 _EPSILON = float(np.finfo(float).eps)
 _TINY = float(np.finfo(float).tiny)
+_MAX_ENTRIES_NAMED = 8
+"""The most entries of a direction that a message lists."""
 
 
-class NotConvexError(Exception):
-    """P is indefinite by more than rounding: it curves down as `variables` move in `direction`."""
+class NotConvexError(InputError):
+    """P is indefinite by more than rounding."""
 
-    def __init__(self, variables: list[int], direction: Array) -> None:
-        self.variables = variables
-        self.direction = direction
+    direction: dict[str, float]
+    """The entries, by name, of a direction in which the objective curves the wrong way."""
 
 
-def convexity_of(program: Program, clock: Clock) -> Convexity:
+def convexity_of(program: Program, layout: Layout, clock: Clock) -> Convexity:
     """Return the certificate. Raises `NotConvexError` if there is none."""
     P = to_floats(program.P, len(program.P), clock)
     _, labels = csgraph.connected_components(P != 0, directed=False)
@@ -61,7 +63,7 @@ def convexity_of(program: Program, clock: Clock) -> Convexity:
         scales = np.maximum(block.diagonal(), max(settings.LEAST_DIAGONAL_SHARE * largest, _TINY))
         least_eigenvalue, direction = _least_curvature(block, scales)
         if least_eigenvalue < -settings.MAX_RELATIVE_SHIFT:
-            raise NotConvexError(variables, _in_few_digits(direction, block))
+            raise _not_convex(layout, variables, _in_few_digits(direction, block))
 
         T = _congruence(integer_block(program.P, variables), direction, clock)
         share = max(-2 * least_eigenvalue, _EPSILON * len(variables))
@@ -139,6 +141,27 @@ def _inverse_root(G: fmpz_mat, clock: Clock) -> fmpz_mat | None:
 
 def _one_digit_above(value: float) -> fmpq:
     return rational(Context(prec=1, rounding=ROUND_CEILING).create_decimal(value))
+
+
+def _not_convex(layout: Layout, variables: list[int], entries: Array) -> NotConvexError:
+    """Return the error for a direction of negative curvature, with its entries on `variables`."""
+    names = layout.column_names()
+    direction = {}
+    for place in np.flatnonzero(entries):
+        name = names.get(variables[place], f"(entry {place} of a quad_form's argument)")
+        direction[name] = float(entries[place])
+
+    largest = sorted(direction, key=lambda name: -abs(direction[name]))[:_MAX_ENTRIES_NAMED]
+    shown = ", ".join(f"{name} = {direction[name]:.15g}" for name in direction if name in largest)
+    if len(direction) > len(largest):
+        shown += f" and {len(direction) - len(largest):,} more, as in this error's `direction`"
+    shape, curvature = ("concave", "positive") if layout.is_maximum else ("convex", "negative")
+    error = NotConvexError(
+        f"The objective is not {shape}, by more than rounding to float64 explains: it has "
+        f"{curvature} curvature in the direction {shown}. Use a semidefinite matrix."
+    )
+    error.direction = direction
+    return error
 
 
 def _refuse_large_block(size: int) -> None:

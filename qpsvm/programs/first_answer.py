@@ -101,7 +101,8 @@ class _Scaled:
         sides = rows * b
         is_forcing = self.is_equality | (b < 0)
         primal_unit = _typical(sides[is_forcing]) or _typical(sides[sides < settings.FAR]) or 1.0
-        rows /= np.where(self.is_equality, 1, np.maximum(sides / primal_unit / settings.FAR, 1))
+        excess = np.maximum(sides / primal_unit / settings.FAR, 1)
+        rows = rows / np.where(self.is_equality, 1, excess)
         self._x_units = primal_unit * columns
         self._slack_units = primal_unit / rows
         gradients = np.append(q, P.diagonal() * self._x_units) * np.tile(columns, 2)

@@ -20,7 +20,7 @@ solved, and the other zᵢ are *held* at their guessed values until their own eq
 guess from the middle of a large set of optima need not be walked to a vertex.
 
 This is Lemke's method (1965) with the guess's residual as the covering vector, in the form of
-Cottle, Pang and Stone (The Linear Complementarity Problem, 1992, section 4.5). Since zᵀMz ≥ 0, the
+Cottle, Pang and Stone (The Linear Complementarity Problem, 1992, chapter 4). Since zᵀMz ≥ 0, the
 path never turns back, and it ends at a solution or on a ray that proves that there is none. It
 could circle only through a tie, and random digits at the end of the guess leave no ties.
 """
@@ -28,6 +28,7 @@ could circle only through a tie, and random digits at the end of the guess leave
 from __future__ import annotations
 
 import itertools
+import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
@@ -121,21 +122,19 @@ class _Path:
         self.rows = tuple(_kkt_rows(program, clock))
         """[M c], with each row multiplied by its denominator, which changes no sign of w."""
 
-        inequalities = [
-            n + i for i, is_equality in enumerate(program.is_equality) if not is_equality
-        ]
+        inequalities = [i for i in range(n, self.size) if not program.is_equality[i - n]]
         self.face = set(range(self.size)) - {i for i in inequalities if not guess.is_active[i - n]}
         # M is symmetric but for its rows' signs, so independent columns have independent rows.
         dependent = self.face - self.factors(self.face).independent_columns()
         z = [*guess.x, *guess.y]
         # In a small program the walk to a vertex is cheap, and gives the shortest fractions.
-        is_small = self.size <= settings.MAX_SIZE_FOR_VERTEX
+        is_small = len(dependent) * self.size**2 <= settings.MAX_WORK_FOR_VERTEX
         self.held = {i: rational(0 if is_small else z[i]) for i in sorted(dependent)}
 
-        generator = random.Random(0)
+        generator = random.Random(0)  # for the last digits, which change a value by under 0.1%
         room = []
         for i in inequalities:
-            value = z[i] if i in self.face else guess.slacks[i - n]
+            value = max(z[i] if i in self.face else guess.slacks[i - n], math.ulp(0))
             unit = 1 if i in self.face else self.rows[i].denominator
             room.append(rational(value) * unit * (1 + fmpq(generator.getrandbits(64), 2**74)))
         self.room = dict(zip(inequalities, in_integers(room)[0], strict=True))
@@ -162,13 +161,12 @@ class _Path:
             for i in basis
         }
         solved, scale = factors.solve(sides)
-        whole, extra = in_integers(
-            [solved.get(i, fmpq(value * scale)) for i, value in enumerate(fixed)]
-        )
+        fractions = [solved.get(i, fmpq(value * scale)) for i, value in enumerate(fixed)]
+        whole, extra = in_integers(fractions)
         products = []
         for i, row in enumerate(self.rows):
             self.clock()
-            if i in basis:
+            if i in basis:  # whose w is known, and whose product is the longest to work out
                 products.append((w.get(i, fmpq(0)) * denominator * scale * extra).p)
             else:
                 products.append(row.numerator_of_product(whole))

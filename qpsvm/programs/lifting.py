@@ -14,7 +14,8 @@ from qpsvm.errors import TooLargeError
 from qpsvm.programs import settings
 from qpsvm.solving.limits import Clock
 
-PRIME = 2**61 - 1
+PRIME = 1_846_213_570_924_118_447
+"""It fits a machine word, and has no pattern that could make it divide a determinant."""
 
 
 def refuse_large_system(equations: int) -> None:
@@ -58,7 +59,9 @@ class DenseSystem:
         modulus = fmpz(1)
         residual = fmpz_mat(n, 1, sides)
         while True:
-            digits = max(4, int(settings.LIFTING_GROWTH * modulus.bit_length() / 61))
+            digits = max(
+                4, int(settings.LIFTING_GROWTH * modulus.bit_length() / PRIME.bit_length())
+            )
             more, residual = self._lift(residual, digits)
             solution += more * modulus
             modulus *= fmpz(PRIME) ** digits

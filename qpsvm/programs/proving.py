@@ -2,26 +2,23 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
 from qpsvm.arithmetic.numbers import nearest_float, rational
 from qpsvm.arithmetic.sparse_rows import dot
 from qpsvm.arithmetic.threads import one_blas_thread
-from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError, TooLargeError
+from qpsvm.errors import NotCertifiedError, OutOfTimeError, TooLargeError
 from qpsvm.programs import settings
-from qpsvm.programs.convexity import NotConvexError, convexity_of
+from qpsvm.programs.convexity import convexity_of
 from qpsvm.programs.first_answer import solver_named
 from qpsvm.programs.reading import Source, read
 from qpsvm.programs.result import Proof
 from qpsvm.programs.statuses import Search
-from qpsvm.proof.programs import Convexity, Optimal, Program, ProvedProgram
-from qpsvm.results.program import Layout
+from qpsvm.proof.programs import FalseCertificateError, Optimal, ProvedProgram
 from qpsvm.solving.limits import OUT_OF_MEMORY, Clock, Progress
 from qpsvm.solving.solve import deadline
-
-_MAX_ENTRIES_NAMED = 8
-"""The most entries of a direction that an error's message lists."""
 
 
 def prove(
@@ -48,7 +45,9 @@ def prove(
     Raises
     ------
     InputError
-        If the problem is no continuous convex QP, lacks a number, or is too large.
+        If the problem is no continuous convex QP, lacks a number, or is too large. For an
+        indefinite matrix, the error's `direction` maps entries such as "x[0]" to a direction in
+        which the objective curves the wrong way.
     NotCertifiedError
         If a limit on time or memory is met, or the optimum would be an artefact of rounding.
 
@@ -73,67 +72,50 @@ def prove(
         with one_blas_thread():
             clock.report("reading the problem")
             program, layout = read(source, clock)
-            convexity = _convexity(program, layout, clock)
+            convexity = convexity_of(program, layout, clock)
             certificate = search.certificate(program.shifted(convexity.shifts))
             clock.report("checking the certificate")
             proved = ProvedProgram(program, convexity, certificate, clock)
     except OutOfTimeError:
-        raise _not_proved(f"No status was proved within {time_limit} seconds.") from None
+        raise _not_proved(
+            f"No status was proved within the time limit of {time_limit} s."
+        ) from None
     except TooLargeError as error:
         raise _not_proved(str(error)) from None
+    except FalseCertificateError as error:
+        raise _not_proved(f"The checker refused what the search found: {error}.") from error
     except MemoryError:
         raise _not_proved(OUT_OF_MEMORY) from None
     _refuse_artefact(proved)
     return Proof(proved, layout, source)
 
 
-def _convexity(program: Program, layout: Layout, clock: Clock) -> Convexity:
-    """Return the certificate, or raise the error whose `direction` has the wrong curvature."""
-    try:
-        return convexity_of(program, clock)
-    except NotConvexError as error:
-        names = layout.column_names()
-        direction = {
-            names.get(column, f"(entry {place} of a quad_form's argument)"): float(entry)
-            for place, (column, entry) in enumerate(
-                zip(error.variables, error.direction, strict=True)
-            )
-            if entry
-        }
-    largest = sorted(direction, key=lambda name: -abs(direction[name]))[:_MAX_ENTRIES_NAMED]
-    shown = ", ".join(
-        f"{name} = {entry:.15g}" for name, entry in direction.items() if name in largest
-    )
-    if len(direction) > len(largest):
-        shown += f" and {len(direction) - len(largest):,} more, as in this error's `direction`"
-    shape, curvature = ("concave", "positive") if layout.is_maximum else ("convex", "negative")
-    refusal = InputError(
-        f"The objective is not {shape}, by more than rounding to float64 explains: it has "
-        f"{curvature} curvature in the direction {shown}. Use a semidefinite matrix."
-    )
-    vars(refusal).update(direction=direction)
-    raise refusal
-
-
 def _refuse_artefact(proved: ProvedProgram) -> None:
-    """Refuse an optimum that exists only because P was shifted.
+    """Refuse an optimum that is set by the shift of P, and not by the problem.
 
-    Along a ray on which P is flat, the shift alone stops the fall of qᵀx, at a vast x.
+    The shift adds about 1e-13·‖x‖² to the objective, so it matters only where x is vast. That is
+    where it alone stops the fall of qᵀx, or where only their rounding lets constraints be met.
     """
-    if not isinstance(proved.certificate, Optimal):
+    if not (proved.delta and isinstance(proved.certificate, Optimal)):
         return
-    x = proved.certificate.x
-    shifts = proved.convexity.shifts
-    pull = dot([shift * x[j] for j, shift in shifts.items()], [x[j] for j in shifts])
-    gain = -dot(proved.program.q, x)
-    if 0 < gain * rational(settings.MAX_SHARE_OF_SHIFT) < pull:
+    program = proved.program
+    x, y = proved.certificate
+    size = -dot(program.q, x)
+    if size <= 0:
+        # The optimum may be 0, so it is also measured by an x of the size that the rows suggest.
+        binding = [i for i, weight in enumerate(y) if weight and program.A[i].columns]
+        reach = max((abs(program.b[i]) / program.A[i].largest() for i in binding), default=0)
+        curvature = max(row.largest() for row in program.P)
+        size = max(proved.minimum() - program.r, curvature * reach**2)
+    if proved.effect_of_shifts(x) > size * rational(settings.MAX_SHARE_OF_SHIFT):
         raise _not_proved(
             "The answer hangs on how the objective's matrix was rounded. With "
             f"{nearest_float(proved.delta):g} added to its diagonal, the optimum has entries of "
             f"{nearest_float(max(map(abs, x))):.1g}, and the problem that was meant may be "
-            "unbounded. If the matrix is MᵀM, write sum_squares(M @ x), which rounds nothing."
+            "unbounded or infeasible. If the matrix is MᵀM, write the problem in M @ x, with "
+            "sum_squares, which rounds nothing."
         )
 
 
 def _not_proved(reason: str) -> NotCertifiedError:
-    return NotCertifiedError(reason, lower=-float("inf"))
+    return NotCertifiedError(reason, lower=-math.inf)

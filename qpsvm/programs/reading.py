@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.affine.affine_atom import AffAtom
+from cvxpy.atoms.affine.binary_operators import DivExpression
 from cvxpy.atoms.atom import Atom
 from flint import fmpq
 from scipy import sparse
@@ -216,7 +217,7 @@ def _refuse_large(variables: int, rows: int, nonzeros: int) -> None:
 
 
 def _refuse_bad_leaves(source: Source) -> None:
-    """Refuse integer and complex variables, parameters without a value, and NaN."""
+    """Refuse integer and complex variables, parameters without a value, NaN and 1/0."""
     for variable in source.variables:
         name = printable(source.names[variable.id])
         for kind in ("integer", "boolean"):
@@ -246,14 +247,21 @@ def _refuse_bad_leaves(source: Source) -> None:
                 raise InputError(f"The parameter {quoted(leaf)} in {name} has no value. Set one.")
             if np.isnan(value.data if sparse.issparse(value) else value).any():
                 raise _not_finite(name)
+        for node in _nodes([part]):
+            # CVXPY would take x/0 for 0.
+            divisor = node.args[1] if isinstance(node, DivExpression) else None
+            if divisor is not None and divisor.is_constant() and _has_zero(divisor.value):
+                raise InputError(f"In {name}, {quoted(node)} divides by 0.")
+
+
+def _has_zero(value: Any) -> bool:
+    return not np.all(value.toarray() if sparse.issparse(value) else value)
 
 
 def _refuse_nonconvex(name: str, part: Any) -> None:
     if _is_dcp(part):
         return
-    culprit = part
-    while faulty := [argument for argument in culprit.args if not _is_dcp(argument)]:
-        culprit = faulty[0]
+    culprit = _innermost_fault(part, _is_dcp)
     fix = "Rewrite it with CVXPY's atoms, so that it is convex by those rules."
     if any(isinstance(node, cp.QuadForm) for node in _nodes([culprit])):
         fix = "If its matrix P is semidefinite, write cp.psd_wrap(P), and prove will check that."
@@ -267,6 +275,14 @@ def _is_dcp(node: Any) -> bool:
         return False
 
 
+def _is_quadratic(node: Any) -> bool:
+    return not isinstance(node, cp.Expression) or bool(node.is_qpwa())
+
+
+def _is_linear(node: Any) -> bool:
+    return not isinstance(node, cp.Expression) or bool(node.is_pwl())
+
+
 def _cone_error(source: Source, clock: Clock) -> InputError:
     """Return the error that names the first part which CVXPY cannot make part of a QP."""
     for name, part in source.parts():
@@ -277,7 +293,10 @@ def _cone_error(source: Source, clock: Clock) -> InputError:
             else:
                 _Reduced(cp.Minimize(cp.Variable()), [part])
         except cp.SolverError:
-            return InputError(f"In {name}, {quoted(part)} needs a cone or integers. {_ONLY_QPS}")
+            culprit = _innermost_fault(
+                part, _is_quadratic if part is source.objective else _is_linear
+            )
+            return InputError(f"In {name}, {quoted(culprit)} needs a cone or integers. {_ONLY_QPS}")
     return InputError(f"CVXPY cannot reduce this problem to a quadratic program. {_ONLY_QPS}")
 
 
@@ -297,7 +316,19 @@ def _nodes(roots: Iterable[Any]) -> Iterator[Any]:
         if id(node) not in seen:
             seen.add(id(node))
             yield node
-            waiting.extend(node.args)
+            waiting.extend(_arguments(node))
+
+
+def _arguments(node: Any) -> list[Any]:
+    """Return a node's children. A problem inside `partial_optimize` has a list of constraints."""
+    return [node.objective, *node.constraints] if isinstance(node, cp.Problem) else list(node.args)
+
+
+def _innermost_fault(node: Any, is_sound: Callable[[Any], bool]) -> Any:
+    """Go down from a node for as long as one of its children is not sound."""
+    while faulty := [child for child in _arguments(node) if not is_sound(child)]:
+        node = faulty[0]
+    return node
 
 
 def quoted(node: Any) -> str:

@@ -25,8 +25,8 @@ LEAST_DIAGONAL_SHARE = 1e-4
 
 One that is 0 but for rounding, as in a centred Gram matrix, would otherwise have no room to grow.
 """
-MAX_SHARE_OF_SHIFT = 0.01
-"""An optimum is refused if the shift of P takes away more than this share of the linear gain."""
+MAX_SHARE_OF_SHIFT = 1e-3
+"""An optimum is refused if the shift of P makes up more than this share of the objective."""
 
 # ---- The first answer
 
@@ -59,8 +59,8 @@ LEAST_ROOM = 1e-14
 
 HEAD_START = 40
 """The pivots after which another guess is tried too. Rounded data alone can cost twenty."""
-MAX_SIZE_FOR_VERTEX = 100
-"""A program with at most this many variables and rows together gets a vertex as its answer."""
+MAX_WORK_FOR_VERTEX = 50_000
+"""The answer is a vertex if (dependent equations) · (variables and rows)² is at most this."""
 MAX_UPDATES_PER_EQUATION = 2
 """A sparse pivot is cheaper than a larger core if it updates at most so many entries a row."""
 LIFTING_GROWTH = 0.2

@@ -151,6 +151,11 @@ class ProvedProgram:
         x, y = self.certificate
         return (dot(self.program.q, x) - dot(self.program.b, y)) / 2 + self.program.r
 
+    def effect_of_shifts(self, x: Vector) -> fmpq:
+        """Return what the shifts add to the objective at x."""
+        shifts = self.convexity.shifts
+        return dot([shift * x[j] for j, shift in shifts.items()], [x[j] for j in shifts]) / 2
+
     @property
     def delta(self) -> fmpq:
         """The most by which an entry of P has moved."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from qpsvm.arithmetic.numbers import Array, each, fraction
+from qpsvm.arithmetic.numbers import Array, each, fraction, nearest_float
 from qpsvm.errors import InputError, unknown_name
 from qpsvm.proof.programs import Infeasible, Optimal, ProvedProgram, Unbounded, Vector
 from qpsvm.rendering.text import Report, counted, number, printable
@@ -143,6 +143,9 @@ class ProgramAnswer(Report):
                 f"{float(self.delta):g}. Rounding left the objective's matrix indefinite, so up to "
                 "this much\nwas added to its diagonal. The proof is for that matrix."
             )
+            if isinstance(self.proved.certificate, Optimal):
+                effect = nearest_float(self.proved.effect_of_shifts(self.proved.certificate.x))
+                moved += f"\nAt the optimum, that changes the objective by {effect:.2g}."
             facts.append(("Delta", moved))
         return facts
 

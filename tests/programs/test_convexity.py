@@ -99,3 +99,16 @@ def test_an_optimum_that_only_the_shift_makes_is_refused():
     with pytest.raises(qpsvm.NotCertifiedError, match=r"may be unbounded.*sum_squares"):
         qpsvm.prove(dual(cp.quad_form(alpha, cp.psd_wrap(Z @ Z.T))))
     assert qpsvm.prove(dual(cp.sum_squares(Z.T @ alpha))).status == "unbounded"
+
+
+def test_constraints_that_only_rounding_lets_be_met_give_no_optimum():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20, 2))
+    y = rng.choice([-1, 1], 20)
+    with pytest.raises(qpsvm.NotCertifiedError, match="unbounded or infeasible"):
+        qpsvm.prove(qpsvm.state(X, y, "stratos-hard-beta"))
+
+    # An optimum of 0 is all due to the shift too, but is no artefact.
+    a = cp.Variable(20, nonneg=True)
+    nearest = cp.Minimize(cp.quad_form(a, cp.psd_wrap(X @ X.T)))
+    assert 0 <= qpsvm.prove(cp.Problem(nearest, [cp.sum(a) == 1])).objective < 1e-13

@@ -6,6 +6,7 @@ from fractions import Fraction
 import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.transforms.partial_optimize import partial_optimize
 from scipy import sparse
 
 import qpsvm
@@ -99,6 +100,14 @@ def test_atoms(atom, least):
     assert proof.check({x: proof[x]}, tol=0)
     point = np.array([7, -5, 2])
     assert proof.check({x: point}).details["objective"] == atom(cp.Constant(point)).value
+
+
+def test_a_problem_may_hold_another():
+    x = cp.Variable()
+    t = cp.Variable()
+    size = partial_optimize(cp.Problem(cp.Minimize(t), [t >= x, t >= -x]), [t], [x])
+    proof = qpsvm.prove(cp.Problem(cp.Minimize(size), [x <= -2]))
+    assert (proof.objective, proof[x]) == (2, -2)
 
 
 def test_a_float_is_its_shortest_decimal_once_cvxpy_has_done_its_arithmetic():
@@ -217,6 +226,9 @@ SUM = cp.Minimize(cp.sum(X))
         (SUM, np.inf <= X, r"constraints\[1\] is NaN or infinite"),
         (cp.Minimize(np.array([np.nan, 1]) @ X), X <= 1, "the objective is NaN"),
         (cp.Minimize(cp.sum(X) + np.inf), X <= 1, "the objective is NaN or infinite"),
+        (cp.Minimize(cp.sum(X / np.array([1, 0]))), X <= 1, "the objective.* divides by 0"),
+        (cp.Minimize(cp.sum(X) + cp.norm(X)), X <= 1, r"objective, Pnorm\w*\(x, 2\) needs a cone"),
+        (cp.Minimize(cp.quad_form(X, np.diag([1, np.inf]))), X <= 1, "the objective"),
         (SUM, cp.Variable(10**7) >= 0, "10,000,002 variables.* at most 10,000"),
         (SUM, cp.max(np.ones((30_000, 2)) @ X) <= 1, "constraints.* at most 20,000"),
     ],
@@ -239,7 +251,7 @@ def test_bad_arguments_are_refused():
 
 def test_limits_progress_and_interrupts_hold():
     problem = cp.Problem(SUM, [X >= 0])
-    with pytest.raises(qpsvm.NotCertifiedError, match="within 1e-09 seconds") as caught:
+    with pytest.raises(qpsvm.NotCertifiedError, match="time limit of 1e-09 s") as caught:
         qpsvm.prove(problem, time_limit=1e-9)
     assert (caught.value.lower, caught.value.upper) == (-math.inf, math.inf)
 

@@ -65,7 +65,7 @@ def test_no_first_answer_is_so_bad_that_it_matters(seed, status, monkeypatch):
             x = rng.integers(-2, 3, n).astype(float)
             yield Guess(rng.choice(STATUSES), x, np.ones(m), np.ones(m), rng.random(m) < 0.5)
 
-    monkeypatch.setattr(settings, "MAX_SIZE_FOR_VERTEX", 100 * (seed % 2))
+    monkeypatch.setattr(settings, "MAX_WORK_FOR_VERTEX", 50_000 * (seed % 2))
     monkeypatch.setattr(settings, "HEAD_START", 2)
     monkeypatch.setattr(statuses, "first_answers", nonsense)
     assert_is_proved(seed, status)
@@ -95,6 +95,16 @@ def test_no_finite_number_is_taken_for_zero_or_infinity(size):
     far = qpsvm.prove(cp.Problem(cp.Maximize(x), [size * x <= 1 / size]))
     assert far.objective == Fraction(str(1 / size)) / exact
     assert "optimal" in repr(far)
+
+
+def test_a_search_that_errs_gives_no_answer(monkeypatch):
+    x = cp.Variable()
+    problem = cp.Problem(cp.Minimize(x), [x >= 1])
+    right = qpsvm.prove(problem).proved.certificate
+    wrong = right._replace(x=(right.x[0] + 1,))
+    monkeypatch.setattr(statuses.Search, "certificate", lambda self, program: wrong)
+    with pytest.raises(qpsvm.NotCertifiedError, match="a row with slack has a y"):
+        qpsvm.prove(problem)
 
 
 def test_beales_example_does_not_cycle():
