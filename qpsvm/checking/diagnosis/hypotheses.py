@@ -159,14 +159,17 @@ class Hypothesis:
     def misfit(self) -> float:
         """`needed_tol`, as a share of the gap of a trivial answer where that is below 1.
 
-        With a small C every answer has a small gap, which would be no evidence of anything.
+        With a small C every answer has a small gap, which would be no evidence of anything. A part
+        whose optimum is itself trivial is no evidence either way, so it leaves that to the others.
         """
         negligible = self.failure.negligible
         noise = self.failure.noise
+        scales = [min(_trivial_gap(target), 1) for target in self.targets]
+        if any(scale > negligible for scale in scales):
+            scales = [scale if scale > negligible else 1 for scale in scales]
         misfits = [
-            (gaps.needed_tol(self.failure.judge).value + noise)
-            / (min(_trivial_gap(target), 1) + noise)
-            for target, gaps in zip(self.targets, self.all_gaps, strict=True)
+            (gaps.needed_tol(self.failure.judge).value + noise) / (scale + noise)
+            for scale, gaps in zip(scales, self.all_gaps, strict=True)
         ]
         return max(*misfits, negligible) if misfits else math.inf
 
