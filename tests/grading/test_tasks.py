@@ -2,6 +2,7 @@
 
 import html
 import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -257,6 +258,35 @@ def test_a_student_checks_their_work_with_nothing_but_the_practice_folder(cli, h
     for text in ("mine: 40 of 100", "wrong-C", "A small problem that your code fails"):
         assert text in told
     assert contents(home) == before
+
+
+def test_the_teachers_text_stays_text(tmp_path):
+    names = ['=<i>a/b</i> "1"', "../é 学"]
+    description = 'Say \\n and """ to\nthe <b>class</b>\\'
+    tasks = [{"name": name, "description": description} for name in names]
+    keys = {"formulation": None, "function": "gram", "returns": ["K"], "title": "<i>\x7f"}
+    homework = write_assignment(tmp_path, **keys, task=tasks)
+    write(homework, homework.read_text("utf-8").replace("\x7f", r"\u007f"))
+    out = tmp_path / "out"
+    student = write(tmp_path / "ann.py", GRAM)
+    command("grade", homework, student, "--out", out)
+    assert [gradebook(out)["ann"][name] for name in (f"'{names[0]}", names[1])] == ["100.0"] * 2
+    assert not any("<i>" in page.read_text("utf-8") for page in out.rglob("*.html"))
+    assert {file.name for file in tmp_path.iterdir()} == {"ann.py", "assignment.toml", "out"}
+    assert 'Say \\n and """ to' in runpy.run_path(str(out / "practice/starter.py"))["gram"].__doc__
+    assert grading.score(student, out / "practice/assignment.toml") == 200
+
+
+def test_the_starter_gives_one_class_the_methods_of_all_its_tasks(tmp_path):
+    steps = {
+        "function": "SVM.step",
+        "args": ["X", "y", "lam", "order"],
+        "method": {"name": "pegasos"},
+    }
+    homework = write_assignment(tmp_path, task=[{"function": "SVM.fit"}, steps])
+    names = {}
+    exec(practice_of(homework)["starter.py"], names)
+    assert {"fit", "step"} <= vars(names["SVM"]).keys()
 
 
 def test_a_starter_file_beside_the_work_is_passed_over(homework, tmp_path):

@@ -1,6 +1,7 @@
 """Grade each function on each seed, and print how often it earns full marks.
 
 Each is also graded once at home, which is on the problems of `practice/assignment.toml`.
+The arguments may name some of the `GROUPS`.
 """
 
 import sys
@@ -16,7 +17,7 @@ from qpsvm.teaching.homework.running.isolation import run_here
 from verification.fairness import pieces, solvers
 from verification.fairness.solvers import linear
 
-FIRST_SEED = 8000
+SEEDS = range(8000, 8100)
 _RBF = {"kernel": {"name": "rbf", "sigma2": 1}, "args": ["K", "y", "C"], "judge": "dual"}
 _LI = {"formulation": "li-soft", "returns": ["w", "b"]}
 
@@ -123,8 +124,7 @@ BUDGETS = [
 ]
 """Right methods with too few steps, or just enough. They test the promise of the check at home."""
 
-GROUPS = {"solvers": (SOLVERS, 20), "pieces": (PIECES, 100), "budgets": (BUDGETS, 100)}
-"""Each group's courses, and its usual number of seeds."""
+GROUPS = {"solvers": SOLVERS, "pieces": PIECES, "budgets": BUDGETS}
 
 
 def earns_full_marks(task, exercises, function):
@@ -132,22 +132,20 @@ def earns_full_marks(task, exercises, function):
     return all(decision.attempt.mark.credit == 1 for decision in decisions)
 
 
-def measure(keys, functions, seeds):
+def measure(keys, functions):
     problem_sets = [
         ProblemSet.of(read_task({**keys, "function": "train", "seed": seed}, Path(), None))
-        for seed in range(FIRST_SEED, FIRST_SEED + seeds)
+        for seed in SEEDS
     ]
     task = problem_sets[0].task
     at_home = replace(task, tolerance=home_tolerance(task))
     for name, function in functions.items():
         home = "passes" if earns_full_marks(at_home, problem_sets[0].home, function) else "fails"
         full = sum(earns_full_marks(each.task, each.exercises, function) for each in problem_sets)
-        print(f"{task.form.name:8} {name:34} {home:6} at home, {full} of {seeds}", flush=True)
+        print(f"{task.form.name:8} {name:38} {home:6} at home, {full} of {len(SEEDS)}", flush=True)
 
 
 if __name__ == "__main__":
-    # The arguments, both optional, are a group's name and the number of seeds.
-    for group in sys.argv[1:2] or GROUPS:
-        courses, usual_seeds = GROUPS[group]
-        for course in courses:
-            measure(*course, int(sys.argv[2]) if sys.argv[2:] else usual_seeds)
+    for group in sys.argv[1:] or GROUPS:
+        for course in GROUPS[group]:
+            measure(*course)

@@ -1,6 +1,6 @@
 """Pieces as students write them: right ones in several styles, and ones with a slip.
 
-They are held out as the solvers are. X is (n, d), K is (n, n), and y is (n,) with the labels ±1.
+X is (n, d), K is (n, n), and y is (n,) with the labels ±1.
 """
 
 import numpy as np

@@ -90,14 +90,17 @@ def _grade(solver: Any, assignment: AssignmentLike, task_name: str | None) -> Gr
         paper = Paper(asked, tuple(map(_problem_set, asked.tasks)))
     if isinstance(solver, str | os.PathLike):
         with as_given([Path(solver)])[0].unpacked() as submission:
-            return (graded_at_home if asked.is_practice else graded_on)(paper, submission)
+            if asked.is_practice:
+                return graded_at_home(paper, submission)
+            return graded_on(paper, submission)
 
     grading = graded_with_example if asked.is_practice else graded
     results = []
     for problem_set in paper.problem_sets:
         function = _function_for(problem_set.task, solver, is_only=not asked.has_several_tasks)
+        runner = functools.partial(run_here, function)
         with MARKING_LOCK:
-            results.append(grading(problem_set, functools.partial(run_here, function)))
+            results.append(grading(problem_set, runner))
     return Grade(asked, tuple(results))
 
 

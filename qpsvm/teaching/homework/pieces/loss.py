@@ -47,8 +47,16 @@ class LossFunction(Piece):
         has_b = "b" in shapes(form)
         point = ["w", "b"] if has_b and not settings.ones_column else ["w"]
         usual = [*data_quantities(form), *parameters(form)]
+        if not settings.regulariser and "lam" in usual:
+            usual.remove("lam")
         return Quantities(
-            inputs=[*weight_quantities(form), *usual, *ONE_ROW, "n"],
+            inputs=[
+                *weight_quantities(form),
+                *data_quantities(form),
+                *parameters(form),
+                *ONE_ROW,
+                "n",
+            ],
             outputs=["loss", "gradient", "bias_gradient"] if has_b else ["loss", "gradient"],
             default_args=[*point, *usual],
         )

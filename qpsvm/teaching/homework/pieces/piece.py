@@ -38,6 +38,8 @@ class Slip(NamedTuple):
     code: str
     message: str
     changes: Mapping[str, Any]
+    must_show: bool = True
+    """False if it may well change no answer on any draw, so that none is sought which shows it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +106,9 @@ class Piece(ABC):
 
     def misses(self, exercise: Exercise) -> Iterator[tuple[str, float]]:
         """Yield the code of each slip, and the largest error that it makes on this problem."""
-        return ((slip.code, error) for slip, error in self._slip_errors(exercise))
+        for slip, error in self._slip_errors(exercise):
+            if slip.must_show:
+                yield slip.code, error
 
     def hidden_slips(self, exercise: Exercise, tol: float) -> list[Slip]:
         """Return the slips whose answers to this problem pass."""

@@ -17,8 +17,10 @@ SCHEDULES = {"constant": "c", "inverse": "c/k", "inverse_sqrt": "c/√k", "geome
 """The formula of each of the lecture's step sizes."""
 
 
-def slips_of(descent: Descent, form: Formulation, signature: Signature) -> Iterator[Slip]:
-    """Yield the slips that could change the outcome of this run."""
+def slips_of(
+    descent: Descent, form: Formulation, signature: Signature, *, is_drawn: bool
+) -> Iterator[Slip]:
+    """Yield the slips that could change this run. `is_drawn` is false if its numbers are given."""
     # From 0, one step sees neither the regulariser nor where the margin lies.
     leaves_zero = descent.steps > 1 or descent.start.any()
     if descent.method == "perceptron":
@@ -43,7 +45,7 @@ def slips_of(descent: Descent, form: Formulation, signature: Signature) -> Itera
             message = "The step of b uses the new w. Take both subgradients before either moves."
             yield Slip("stale-point", message, {"moves_bias_later": True})
     if descent.steps > 1:
-        yield from _of_the_loop(descent, signature)
+        yield from _of_the_loop(descent, signature, is_drawn=is_drawn)
 
 
 def _of_the_regulariser(descent: Descent, form: Formulation) -> Iterator[Slip]:
@@ -105,13 +107,15 @@ def _of_the_schedule(descent: Descent) -> Iterator[Slip]:
             yield slip
 
 
-def _of_the_loop(descent: Descent, signature: Signature) -> Iterator[Slip]:
+def _of_the_loop(descent: Descent, signature: Signature, *, is_drawn: bool) -> Iterator[Slip]:
     if descent.method != "perceptron":  # which may have converged before its last step
         yield Slip("wrong-step-count", "The loop takes one step too few.", {"extra_steps": -1})
         if not signature.takes("order"):
             yield Slip("wrong-step-count", "The loop takes one step too many.", {"extra_steps": 1})
         message = "This is the iterate with the least objective, and not the last."
-        yield Slip("not-last-iterate", message, {"result": "best"})
+        # It shows only where a late step goes uphill, as in many drawn runs on two classes.
+        can_be_sought = is_drawn and descent.objective.Y.shape[1] == 1
+        yield Slip("not-last-iterate", message, {"result": "best"}, must_show=can_be_sought)
     message = "This is the mean of the iterates, and not the last."
     yield Slip("not-last-iterate", message, {"result": "average"})
     if signature.takes("order"):

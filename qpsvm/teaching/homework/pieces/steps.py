@@ -228,7 +228,9 @@ class Steps(Piece):
         return {name: np.asarray(answer[name]) for name in self.signature.fields}
 
     def slips(self, exercise: Exercise) -> Iterator[Slip]:
-        return slips_of(_descent(self, exercise, 0), exercise.form, self.signature)
+        is_drawn = self.method.c is None and self.method.steps is None
+        descent = _descent(self, exercise, 0)
+        return slips_of(descent, exercise.form, self.signature, is_drawn=is_drawn)
 
     def errors(self, exercise: Exercise, call: int, answer: Values, ask: Ask) -> dict[str, float]:
         errors = super().errors(exercise, call, answer, ask)

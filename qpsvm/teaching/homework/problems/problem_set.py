@@ -316,9 +316,9 @@ class _Selector:
     def _unfairness(self, exercise: Exercise) -> float:
         """Return at most 1 for a problem that is fair to a correct solver, and otherwise more.
 
-        A piece has its own measure. For a solver it is infinite if no free row gives b, and 2
-        if rows repeat or too few are free for SMO.
-        Otherwise it is the gap that the lectures' methods are left with, in units of `FAIR_GAP`.
+        A piece has its own measure. For a solver it is infinite if no free row gives b, and 2 if
+        rows repeat or too few are free for SMO. Otherwise it is the gap that the lectures' methods
+        are left with, in units of `FAIR_GAP`.
         """
         if self.task.piece:
             return self.task.piece.unfairness(exercise)
