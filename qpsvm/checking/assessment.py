@@ -241,7 +241,8 @@ class _Check:
                 model=self.source.content,
                 assess=assess,
             )
-            # A wrong classifier may well state its right objective in another problem.
+            # A solver that solved another problem states that problem's objective. So once the
+            # classifier has failed, a wrong objective is not reported as a cause of its own.
             wrong_claims = [claim for claim in wrong_claims if claim.quantity != "objective"]
         if any(claim.quantity in ("loss", "penalty") for claim in wrong_claims):
             findings = [finding for finding in findings if finding.code != "not-converged"]

@@ -46,7 +46,12 @@ def topped_up(problem: Posed, alpha: Numbers) -> Numbers:
 def dual_misses(target: Target, alpha: Array) -> dict[str, float]:
     """Return by how much α misses α >= 0, the caps, Σ α e = q, and under l1 ‖Σ α z‖∞ <= a.
 
-    `alpha` is (groups, constraints in a group). A constraint that holds is left out.
+    The names of the four misses are "negative", "box", "balance" and "l1". Each is relative, and a
+    constraint that holds is left out. `alpha` is (groups, constraints in a group).
+
+    The symbols are those of `qpsvm.problem.problem`: a constraint's margin is z·w + e·v, and the
+    objective has the terms a‖w‖₁ or a‖w‖², and q·v. For a binary classifier with a free b, z = yx
+    and Σ α e = q is Σ αᵢyᵢ = 0.
     """
     problem = target.problem
     largest = max(abs(alpha).max(), target.least_alpha)

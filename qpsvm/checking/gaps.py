@@ -233,9 +233,13 @@ def _bias_gap(target: Target, model: Model, v: Array, answer: Answer, gap: float
 
     A solver takes b from a row on the margin, so as to make f(x) right on that row. That row's
     error in w·x then shows in b. So b is to blame only if f errs to one side on every row.
+
+    Here b stands for ρ and ε too. `model` and `v` are the answer's, and `gap` is its primal gap.
     """
     problem = target.problem
     if not problem.intercepts.families:
+        # A penalized b, or the biases of a joint problem, cannot be searched for along a line.
+        # They are blamed for as much of the gap as goes away when the answer gives only its α.
         alpha_alone = Answer(alpha=answer.alpha, kernel_sums=answer.kernel_sums)
         return max(gap - gaps_of(target, alpha_alone).gap.value, 0.0)
     if not _errs_to_one_side(target, model.margins):
@@ -255,6 +259,7 @@ def _errs_to_one_side(target: Target, margins: Array) -> bool:
     """Whether some intercept puts all its margins above, or all below, those of every optimum."""
     families = target.problem.intercepts.families or ()
     for family, optimal in zip(families, target.shifts, strict=True):
+        # For each constraint, the shift of the intercept that would explain its margin's error.
         errors = kinks(family, FLOATS, margins - target.margins)
         if not (errors.min() <= optimal.greatest and errors.max() >= optimal.least):
             return True

@@ -52,17 +52,20 @@ def best_change(problem: Problem, is_open: Array, v: Array, margins: Array) -> A
     problem = _with_only_free(problem, is_open)
     families = problem.intercepts.families or []
     h = problem.h.floats
-    if scales.any():
+    if scales.any():  # one penalized b, whose penalty joins the derivative
         (family,) = families
         rate = family.direction.floats[is_open].item()
         penalty = _Penalty(problem, v[is_open].item(), scales.item(), rate)
         shifts = [_stationary(problem, family, h - margins, penalty)]
     elif problem.is_liftable and all((abs(each.sigma.floats) == 1).all() for each in families):
-        # The least h is subtracted first, so that tiny margins keep their digits.
+        # A hard margin is judged after w and b are divided by the least margin, so the best shift
+        # makes that margin largest. Taking one number from every h does not move that shift, and
+        # taking the least h lets tiny margins keep their digits.
         shifts = [_centre(family, h - h.min() - margins) for family in families]
     elif problem.loss.is_smooth and not problem.hard.all():
         shifts = [_stationary(problem, family, h - margins) for family in families]
     else:
+        # The best shifts form an interval that ends at kinks. With no α, none of them is ruled out.
         no_alpha = np.zeros(margins.shape, dtype=bool)
         shifts = [ends.middle() for ends in best_shifts(problem, FLOATS, h - margins, no_alpha)]
     for shift, family in zip(shifts, families, strict=True):

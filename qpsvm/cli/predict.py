@@ -80,7 +80,7 @@ def predict(
             ("Not certain", f"{depending:,} of the labels change within the key's optimal b")
         )
     record["classes"] = answer.classes.tolist()
-    record["predictions"] = _in_place(predictions, rows.is_whole)
+    record["predictions"] = _over_all_rows(predictions, rows.is_whole)
 
     scores: list[list[float]] = [[] for _ in predictions]
     if with_scores and key.formulation.task == "targets":
@@ -89,13 +89,13 @@ def predict(
         by_class = class_scores(answer, rows.table.X)
         is_binary = by_class.shape[1] == 2
         scores = (by_class[:, 1:] if is_binary else by_class).tolist()
-        record["scores"] = _in_place(
+        record["scores"] = _over_all_rows(
             by_class[:, 1].tolist() if is_binary else scores, rows.is_whole
         )
         facts.append(("Scores", _meaning_of_scores(record["classes"])))
 
     cells = [[_cell(label), *numbers] for label, numbers in zip(predictions, scores, strict=True)]
-    lines = _lines(_in_place(cells, rows.is_whole), width=len(cells[0]))
+    lines = _lines(_over_all_rows(cells, rows.is_whole), width=len(cells[0]))
     if output is not None:
         write_bare_file(output, lines)
     if as_json:
@@ -144,14 +144,21 @@ def _count_depending_on_b(key: Key, X: Numbers) -> int:
     return int(((without_b + least <= 0) & (without_b + greatest > 0)).sum())
 
 
-def _in_place(values: list[Any], is_whole: Array) -> list[Any]:
-    """Spread the values of the whole rows over all rows, with None for the others."""
+def _over_all_rows(values: list[Any], is_whole: Array) -> list[Any]:
+    """Return an entry for each row of the file, with None for a row that lacks some feature.
+
+    `is_whole` marks the rows that have every feature, and `values` has an entry for each of those.
+    """
     remaining = iter(values)
     return [next(remaining) if has_value else None for has_value in is_whole]
 
 
 def _cell(label: Any) -> Any:
-    """Return a label as a file has it: 1 and not 1.0, and -1 as a number even beside words."""
+    """Return a label as it should be written: 1.0 as 1, and the text "-1" as a number.
+
+    A label such as "-1" is text if other classes are words. `csv_text` would put an apostrophe
+    before it, as before any text that a spreadsheet might run as a formula.
+    """
     if isinstance(label, str) and re.fullmatch(r"-(0|[1-9][0-9]*)(\.[0-9]+)?", label):
         return Decimal(label)
     if isinstance(label, float) and label.is_integer() and abs(label) < 2**53:

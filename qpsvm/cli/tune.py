@@ -104,7 +104,8 @@ def _cross_validated(
     from qpsvm.tuning.tune import tune_dataset
 
     data = training.dataset()
-    if training.transformation is not None:  # each fold scales the file's own numbers
+    if training.transformation is not None:
+        # Each fold learns its scaling from its own training rows, so X is encoded but not scaled.
         encoding = Transformation(training.transformation.columns)
         data = replace(data, X=encoding.applied(training.raw))
     folds = folds_of(data, _splitter(data, cv, shuffle), None)

@@ -191,6 +191,8 @@ def _multipliers(alpha: Numbers, support: Any, problem: Posed, notes: list[str])
         return constraints
 
     # An α with negative entries is really αᵢyᵢ if all its signs follow the labels, or all oppose.
+    # If they oppose, the α that is read is negative throughout. It then fails, and the diagnosis
+    # takes that as a sign of flipped labels.
     has_negatives = -np.minimum(relative, 0).sum() > noise
     opposing = np.maximum(-relative * problem.signs, 0).sum()
     following = np.maximum(relative * problem.signs, 0).sum()

@@ -137,6 +137,7 @@ class _Generator:
         )
         if self.chooses_margin:  # nearer clouds would mostly have the optimum w = 0
             radius = settings.APART_RADIUS
+        # The divisor keeps a cloud of many columns about as large as one of four columns.
         X = self.random.uniform(-1, 1, (len(y), d)) / math.sqrt(max(d / 4, 1))
         X[:, 0] += radius * np.cos(angles)
         X[:, -1] += radius * np.sin(angles)
@@ -286,7 +287,8 @@ class _Generator:
         length = settings.DECIDING_LENGTH_UNDER_L1 if self.degree == 1 else settings.DECIDING_LENGTH
         X[few] = length * np.eye(len(few), X.shape[1], 2)
         if self.chooses_margin:
-            # w is then a mean over νn rows, so a row must be that long to take a tenth off it.
+            # With a ρ, w is in proportion to the mean of yx over about νn rows. A row that is
+            # reversed and made νn/10 times as long takes about a tenth off that mean.
             X[few, :2] = easy.X[few] / self.unit * -float(self.form.nu or 0) * n / 10
         elif n > len(few) * self.classes:  # with fewer, a class might lose all its rows
             y[few] = (self.random.randint(self.classes) + np.arange(len(few))) % self.classes

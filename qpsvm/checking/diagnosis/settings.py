@@ -3,6 +3,9 @@
 A hypothesis's *misfit* is about the tolerance at which the answer would pass once it is mended.
 These constants decide which causes are tried and preferred. None of them lets a mistake be named
 that the check has not confirmed.
+
+A *descent* is a run of subgradient descent from 0. If it passes near the answer, the solver may
+merely have stopped early.
 """
 
 from fractions import Fraction
@@ -163,7 +166,7 @@ DESCENT_NEARNESS = 0.1
 """How near a descent must come to an answer, as a share of the way that is left to the optimum."""
 
 DESCENT_FIRST_STEPS = (0, 0.01, 0.1, 1)
-"""Each c whose schedule c/k is tried. 0 stands for steps that are small from the start."""
+"""Each c for which the size c/k of step k is tried. 0 stands for small steps from the start."""
 
 DESCENT_LEAPS = 20
 """The number of steps that follow such a schedule. Later steps are small."""
