@@ -93,7 +93,10 @@ def transposed(rows: Sequence[Row], width: int, tick: Callable[[], None]) -> Row
 
 
 def integer_block(rows: Sequence[Row], indices: Sequence[int]) -> fmpz_mat:
-    """Return these rows and the same columns, which hold all their entries, times one integer."""
+    """Return the square block with the rows and columns `indices`, times its common denominator.
+
+    Those rows must have no entry in any other column.
+    """
     common = reduce(fmpz.lcm, (rows[i].denominator for i in indices), fmpz(1))
     places = {j: place for place, j in enumerate(indices)}
     block = fmpz_mat(len(indices), len(indices))

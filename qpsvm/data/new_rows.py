@@ -121,6 +121,7 @@ def _from_grid(grid: Grid, selection: Selection, training: Training) -> Examples
 def _from_arrays(
     variables: Mapping[str, Any], selection: Selection, training: Training
 ) -> Examples:
+    """Read the rows from named arrays. Any labels are another array, or a column of the matrix."""
     if selection.features is None and training.selection.features in variables:
         selection = replace(selection, features=training.selection.features)
     name, X = arrays.feature_matrix(variables, selection)
@@ -166,6 +167,11 @@ def _label_variable(variables: Mapping[str, Any], matrix: str, training: Trainin
 
 
 def _from_libsvm(lines: list[str], selection: Selection, training: Training) -> Examples:
+    """Read the lines of a LIBSVM file, which may have features beyond the training file's last.
+
+    Since that format leaves out zeros, such a feature may have been 0 in every training row. It is
+    then kept, and a note lists its index as new.
+    """
     if selection.label not in (None, "0"):
         raise InputError("In a LIBSVM file the label always comes first. Leave out --label.")
     old = training.selection

@@ -50,7 +50,8 @@ def with_error_bound(
     """Return a certificate with far smaller radii than its gap gives, or None if none is proved.
 
     It needs the hinge with ‖w‖², a slack for each constraint, and intercepts that can be chosen one
-    at a time. Its gap is not at most a·w_radius², so it serves for predictions alone.
+    at a time. The certificate serves for predictions alone: other proofs, such as
+    `radii.sharpened`, rely on gap <= a·w_radius², which the smaller radius does not satisfy.
     """
     is_plain = problem.layout.width == 1 and problem.intercepts.families is not None
     if not is_plain or problem.loss.is_smooth or not problem.penalty.is_strongly_convex:
@@ -75,7 +76,19 @@ def with_error_bound(
 
 
 class _Residuals:
-    """By how much a point misses the KKT conditions, in the symbols above."""
+    """By how much a point misses the KKT conditions, in the symbols above.
+
+    Attributes
+    ----------
+    is_held
+        Marks the held constraints: those with α at its cap and s > 0, or with α = 0 and s < 0.
+    least_shortfalls
+        A lower bound on each constraint's |s|.
+    loose_norm, eta, rho
+        Upper bounds on ‖s of the loose‖, on ‖η‖₁ and on ‖ρ‖.
+    tau
+        Any τ > 0 gives a true bound. This one makes τe about as long as a typical z.
+    """
 
     def __init__(self, objectives: Objectives, certificate: Certificate) -> None:
         problem = self.problem = objectives.problem
@@ -115,7 +128,11 @@ class _Residuals:
         return outward.positive_sum(np.append(of_w, of_v))
 
     def kappa(self, w_radius: float) -> float | None:
-        """Return a κ that is well below `w_radius`, and small enough for the held constraints."""
+        """Return a κ that is well below `w_radius`, and small enough for the held constraints.
+
+        λ is never computed. Each κ that is tried has κ‖u‖ <= |s| for every held constraint, and is
+        accepted if λ is proved to exceed (‖s of the loose‖/κ)². The result is None if none is.
+        """
         loose = np.flatnonzero(~self.is_held)
         if len(loose) > settings.MAX_LOOSE_CONSTRAINTS:
             return None
@@ -137,7 +154,11 @@ class _Residuals:
         return None
 
     def _gram(self, groups: Array) -> Value:
-        """Enclose the Gram matrix of the u of some constraints."""
+        """Enclose the Gram matrix of the u of some constraints.
+
+        u is z, followed by e with each entry times τ for a free intercept, and times its scale for
+        a penalized one. Each z is an example's φ(x) times the constraint's code (see `Layout`).
+        """
         layout = self.problem.layout
         intercepts = self.problem.intercepts
         examples = groups // layout.groups_each

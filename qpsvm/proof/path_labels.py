@@ -54,7 +54,8 @@ class NewLabels:
     """Follows the labels of new rows through the pieces that a sweep has proved.
 
     `extended` is the sweep's problem with the new rows after its own, as examples of the positive
-    class that stay at μ = 0. Their constraints ask for a margin of h = 0.
+    class that stay at α = 0. Their constraints ask for a margin of h = 0, so a new row's margin
+    less h is its score.
     """
 
     def __init__(self, sweep: Sweep, extended: Problem) -> None:
@@ -94,11 +95,14 @@ class NewLabels:
                 yield Stretch(t, np.tile(is_positive, (3, 1)), signs.is_open)
             return
 
+        # A row's entry in the basis is the sign of its margin − 1, so each room is |margin − 1|.
         rooms = excesses[len(self.new_rows) :] * piece.basis[blocking, None]
         while start < stop:
             place, end = self._least(arithmetic, rooms, start, stop)
             moved = scores + rooms[place] * direction
-            by_b = [scores, scores + moved, moved][::direction]  # the middle one is doubled
+            # These are the scores at the least b, the middle one and the greatest. The sum is twice
+            # the score at the middle, which has the same sign.
+            by_b = [scores, scores + moved, moved][::direction]
             signs = self._signs(arithmetic, arithmetic.stack(by_b), start, end)
             is_open = signs.is_open.reshape(3, -1).any(axis=0)
             for t, is_positive in _in_order(signs, start):
@@ -106,7 +110,14 @@ class NewLabels:
             start = end
 
     def _excesses(self, arithmetic: Proving, piece: Piece, rows: Array) -> Value:
-        """Return margin − h of some rows that are not ON, as lines (rows, 2)."""
+        """Return margin − h of some rows that are not ON, as lines (rows, 2).
+
+        `Equations` names a variable by a pair (row, number). Number 1 is the row's α/(2a), and
+        number 0 is what that leaves of its cap. A row's *key* is the number of the variable that
+        holds the cap: 1 for a row INSIDE, and 0 for any other. The unknowns, `basic`, are variable
+        1 of each row ON. Each of `rows` is `watched` at the variable that is not its key, whose
+        reduced cost is ±(margin − h).
+        """
         if arithmetic not in self._equations:
             equations = Equations(self.extended, arithmetic, self.sweep.clock, as_lines=True)
             self._equations[arithmetic] = equations

@@ -33,7 +33,12 @@ class Guesses(NamedTuple):
 
 
 class LeaveOneOut:
-    """The dual of a binary soft margin in x = yμ, on the rows that are near their margins."""
+    """The dual of a binary soft margin, on the rows that are near their margins.
+
+    Its variables are x = yμ with μ = α/(2a), which are the β of w = Σ βᵢφ(xᵢ). The objective, the
+    costs and the caps are divided by 2a too. A *level* is a change of a free b from its value at
+    the optimum on all rows. It lowers every slope by that amount.
+    """
 
     def __init__(self, problem: Problem, point: Point, margins: Array, clock: Clock) -> None:
         assert isinstance(problem.layout, Signs)
@@ -109,7 +114,12 @@ class LeaveOneOut:
         return float(sum(ends) / len(ends))
 
     def _gap(self, program: Subproblem, level: float) -> float:
-        """Estimate the duality gap on the working set."""
+        """Estimate the duality gap on the working set.
+
+        Let g be the dual's gradient in a row's μ, which is 1 − yf(x) less ridge·μ, and c its cost.
+        Under the hinge the row adds c·max(g, 0) − μg. Under the squared hinge it adds about c·g²,
+        or nothing if μ = 0 and g < 0.
+        """
         gradient = (program.slopes - level) * self.labels
         mu = abs(program.x)
         if self.is_capped:

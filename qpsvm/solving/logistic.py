@@ -104,7 +104,9 @@ class _Primal:
     def wish_to_leave_zero(self, theta: Value) -> Array:
         """Return the sign that the most eager weight at 0 wants, and 0 for all other weights."""
         gradient = self._smooth_gradient(theta)
-        # The gradient is right to more than half of the digits, so a twin weight stays at 0.
+        # A weight leaves 0 if |gradient| exceeds its price. The two are equal if its column repeats
+        # that of a weight that is not 0. So the price is raised by more than the gradient's error,
+        # which is confined to the last half of its digits.
         allowed = self.prices * (1 + self.arithmetic.scalar(2.0 ** -(self.arithmetic.bits // 2)))
         eager = np.flatnonzero((theta == 0) & (self.prices > 0) & (abs(gradient) > allowed))
         wishes = np.zeros(len(theta), dtype=int)

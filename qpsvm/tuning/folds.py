@@ -162,7 +162,7 @@ class Preparation:
             columns = [Column(place) for place in range(X.shape[1])]
             scaling = Transformation.fitted(Raw(X[training], {}), columns, self.scale)
             return scaling.applied(Raw(X, {}))
-        # A nominal value that no training row has would get no column.
+        # A nominal value that no training row has would get no column, so its column is set to 0.
         is_used = X[np.ix_(training, self.indicators)].dense().nonzero().any(axis=0)
         if is_used.all():
             return X

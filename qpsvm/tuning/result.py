@@ -97,7 +97,10 @@ class Tuning(Report):
 
     @property
     def options(self) -> dict[str, list[Any]]:
-        """Each option in which the formulations differ, with its value in each of them or None."""
+        """Each option in which the formulations differ, with its value in each of them or None.
+
+        If they differ in none, this has their parameter, such as C, or else their name.
+        """
         of_forms = [_options(form) for form in self.forms]
         names = dict.fromkeys(name for options in of_forms for name in options)
         columns = {name: [options.get(name) for options in of_forms] for name in names}

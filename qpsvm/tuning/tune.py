@@ -130,7 +130,9 @@ def tune_dataset(
     refusals = _refusals(preparation.of_all_rows(data), forms)
     chains = _chains(forms, [place for place in range(len(forms)) if place not in refusals])
 
-    # The outcome of a fold depends on its chain alone, so workers change none.
+    # A chain is the formulations of one kernel, which a fold solves in turn. Each task takes one
+    # chain and a batch of the folds. A fold's outcome does not depend on the rest of its batch, so
+    # the number of workers changes no result.
     held_out_share = np.mean([len(fold.held_out) for fold in folds]) / len(data)
     starts_from_whole = bool(held_out_share <= settings.MOST_HELD_OUT_SHARE)
     batches = min(-(-workers // len(chains)), len(folds))
@@ -184,6 +186,7 @@ def _run(
     counter = itertools.count(1)  # threads can share it
 
     def report(finished: int) -> None:
+        """Count so many more folds as finished, and show the number that is done in all."""
         done = max(itertools.islice(counter, finished), default=0)
         clock.report(f"{done:,} of {total:,} folds")
 

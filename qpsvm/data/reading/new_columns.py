@@ -48,6 +48,8 @@ def features_and_label(
         columns = [j for j in columns if j != label]
     if len(columns) == training.width:
         return columns, label
+    # The training file's --ignore may have given its columns by number. Those numbers are tried
+    # only if the user leaves out no column here, and none of them was found by name.
     numbers = () if given.ignore or old_ignored else training.selection.ignore
     return _Places(table, values, training, given).chosen(columns, label, numbers)
 
@@ -58,6 +60,8 @@ def _by_name(table: Sheet, columns: list[int], training: Training) -> list[int]:
     for j in columns:
         places.setdefault(table.names[j], []).append(j)
     names = [name if name in places else unquoted(name) for name in training.names]
+    # A name that no column has exactly may match in another letter case. It takes no column whose
+    # name is exactly that of another feature.
     for name in {*names} - places.keys():
         places[name] = [j for j in named(table.names, name) if table.names[j] not in names]
         places[name] = [j for j in places[name] if j in columns]
@@ -122,7 +126,11 @@ class _Places:
     def chosen(
         self, columns: list[int], label: int | None, ignored: Collection[str]
     ) -> tuple[list[int], int | None]:
-        """`label` is known already, or None. `ignored` is the training file's --ignore."""
+        """Return the features among `columns`, and the label's column if there is one.
+
+        `label` is known already, or None. `ignored` is the training file's --ignore. The columns
+        to spare must be those that training ignored, or a label, or both.
+        """
         spare = len(columns) - self.training.width
         seeks_label = label is None and not self.given.no_label
         count = len({*ignored})
@@ -139,7 +147,8 @@ class _Places:
         elif not (seeks_label and spare == 1):
             raise self._other_number(len(columns), label)
 
-        # A number from the training file still holds if no column before it has gone.
+        # One column is still to spare, and must be the label. Its number in the training file holds
+        # here only if this file has all the columns that training ignored.
         is_as_in_training = left_out is not None or not count
         label = self._label(columns, left_out or [], is_as_in_training)
         return [j for j in columns if j != label], label
@@ -147,16 +156,21 @@ class _Places:
     def _ignored(
         self, names: Collection[str], columns: list[int], has_label: bool
     ) -> list[int] | None:
-        """Return the columns that training left out, or None if the key does not place them."""
+        """Return the columns that training left out, or None if the key does not place them.
+
+        `names` are their numbers in the training file, as text. They shift if only one of the two
+        files has a column of labels. `has_label` says whether this file has one.
+        """
         # For each column of the training file, its place in this one.
         slots: list[int | None] = [*range(len(self.table.names))]
         old_label = self.training.selection.label
         if has_label and not self.training.had_label_column:
-            slots.pop()
+            slots.pop()  # the label is taken to be this file's last column
         elif self.training.had_label_column and not has_label:
             width = len(slots) + 1
             place = _place(old_label, width)
             if old_label is None and not self.training.names:
+                # Without a header or --label, the label was the last column that was not ignored.
                 place = max({*range(width)} - {_place(name, width) for name in names})
             if place is None:
                 return None

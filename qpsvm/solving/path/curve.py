@@ -263,6 +263,7 @@ class Track:
 
     @cached_property
     def _caps(self) -> Array:
+        """The cap on μ = α/(2a) of each merged row at t = 1. At any t it is t times this."""
         return np.asarray(self.merged.costs.read(FLOATS) / nearest_float(2 * self.merged.a))
 
 
