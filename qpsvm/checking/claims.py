@@ -230,7 +230,7 @@ def _support(rows: Array, judgements: list[Judgement], tol: float, clock: Clock)
         answer = part.answer
         coefficients = answer.beta if answer.is_alpha_implied else answer.alpha or answer.beta
         sizes = by_row(problem, abs((coefficients or part.target.point.alpha).floats)).sum(axis=1)
-        largest = max(sizes.max(), part.target.least_alpha) or 1
+        largest = max(sizes.max(), part.target.alpha_scale) or 1
         left_out = sizes * ~np.isin(problem.rows, rows) / largest
         distances = _distances_beyond_margin(part)
         if coefficients:

@@ -54,7 +54,7 @@ def dual_misses(target: Target, alpha: Array) -> dict[str, float]:
     and Σ α e = q is Σ αᵢyᵢ = 0.
     """
     problem = target.problem
-    largest = max(abs(alpha).max(), target.least_alpha)
+    largest = max(abs(alpha).max(), target.alpha_scale)
     e = problem.intercepts.e.floats
     q = problem.intercepts.q.floats
     unit = max(largest, abs(q).max(initial=0)) or 1  # so that no sum can overflow

@@ -182,7 +182,7 @@ class Target:
         return float(min(regulariser, loss or regulariser))
 
     @cached_property
-    def least_alpha(self) -> float:
+    def alpha_scale(self) -> float:
         """A scale for errors in α where the optimum's α is all 0 and gives none. Otherwise 0."""
         return 0.0 if self.point.alpha.nonzero().any() else self.size / self.unit
 

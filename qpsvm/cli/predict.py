@@ -159,8 +159,8 @@ def _cell(label: Any) -> Any:
     A label such as "-1" is text if other classes are words. `csv_text` would put an apostrophe
     before it, as before any text that a spreadsheet might run as a formula.
     """
-    if isinstance(label, str) and re.fullmatch(r"-(0|[1-9][0-9]*)(\.[0-9]+)?", label):
-        return Decimal(label)
+    if isinstance(label, str) and re.fullmatch(r"-[0-9]+(\.[0-9]+)?", label):
+        return Decimal(label) if str(Decimal(label)) == label else label
     if isinstance(label, float) and label.is_integer() and abs(label) < 2**53:
         return int(label)
     return label
