@@ -5,17 +5,13 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import qpsvm
 from qpsvm import RBF, InputError, formulation
-from qpsvm.checking.audit import search, trials
-from qpsvm.checking.audit.families import instances
-from qpsvm.checking.diagnosis.causes import EACH_CAUSE
-from qpsvm.checking.verdict import Finding
+from tests.audit_names import all_but
 from tests.catalogue import CATALOGUE
 
 SOFT = formulation("soft")
@@ -23,7 +19,7 @@ needs_alarms = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="no i
 
 
 def audit_on(names, train, form=SOFT, **options):
-    others = {each.name for each in instances(form, 0, options.get("weights"))} - set(names.split())
+    others = all_but(names.split(), form, options.get("weights", False))
     return qpsvm.audit(train, form, skip=others | options.pop("skip", set()), **options)
 
 
@@ -195,7 +191,8 @@ def test_a_failure_that_does_not_repeat_is_kept_and_called_so():
 )
 def test_the_time_limit_ends_the_audit_with_what_was_found(monkeypatch, seconds, found):
     spent = []
-    monkeypatch.setattr(trials, "time", SimpleNamespace(time=lambda: sum(spent)))
+    start = time.time()
+    monkeypatch.setattr(time, "time", lambda: start + sum(spent))  # only the solver takes time
 
     def train(X, y):
         spent.append(1 if len(y) < 10 else seconds)
@@ -231,16 +228,15 @@ def test_an_audit_cut_short_does_not_pass_even_off_the_main_thread():
     assert "The time ran out" in str(report)
 
 
-def test_a_problem_that_is_not_proved_is_reported(monkeypatch):
-    def solve(X, **options):
-        if len(X) == 3:
-            raise qpsvm.NotCertifiedError("Too hard.")
-        return qpsvm.solve(X, **options)
+def test_a_problem_that_is_not_proved_is_reported():
+    def rough(X, Z):
+        """The linear kernel, but slightly indefinite on the three rows of li-hang."""
+        return X @ Z.T - (1e-9 * np.eye(3) if len(X) == len(Z) == 3 else 0)
 
-    monkeypatch.setattr(trials, "solve", solve)
-    report = audit_on("li-hang xor", sound)
+    form = formulation(C=100, kernel=rough)
+    report = audit_on("li-hang xor", lambda X, y: sound(X, y, form), form)
     assert (report.passed, report.judged) == (False, 1)
-    assert "Not proved  li-hang: Too hard." in str(report)
+    assert "Not proved  li-hang: The Gram matrix is semidefinite only to within" in str(report)
 
 
 def test_skipping_everything_is_no_pass():
@@ -303,11 +299,21 @@ def test_bad_input_is_named(train, options, message):
         qpsvm.audit(train, **options)
 
 
-@pytest.mark.parametrize(("codes", "start"), [(set(), "fits no-bias,"), ({"no-bias"}, "also fits")])
-def test_no_note_speaks_of_causes_that_shrinking_left_out(codes, start):
-    findings = Finding("no-bias", "There is no b.", {}), Finding("wrong-C", "C is halved.", {})
-    verdict = qpsvm.Verdict(False, "Failed.", 1e-3, findings=findings, notes=(EACH_CAUSE,))
-    (note,) = search._with_causes(trials.Trial(None, None, verdict), codes).verdict.notes
+@pytest.mark.parametrize(
+    ("error", "diagnosis", "start"),
+    [(0, ["wrong-scale"], "also fits wrong-C,"), ([1, 2], [], "fits wrong-")],
+)
+def test_no_note_speaks_of_causes_that_shrinking_left_out(error, diagnosis, start):
+    form = formulation(C=0.1, bias="none")
+
+    def train(X, y):
+        # On two short rows, twice w is also the optimum for twice C. On more, `error` hides both.
+        w = 2 * sound(X, y, form).w
+        return w - np.resize(error, len(w)) if len(y) > 2 else w
+
+    (failure,) = audit_on("overlapping", train, form).failures
+    assert failure.verdict.diagnosis == diagnosis
+    (note,) = failure.verdict.notes
     assert note.startswith(f"The answer {start}")
 
 

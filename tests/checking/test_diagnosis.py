@@ -1,11 +1,13 @@
 """Planted mistakes. Each answer is the optimum of a problem that is named here."""
 
+from collections import defaultdict
+
 import numpy as np
 import pytest
 
 import qpsvm
 from qpsvm import RBF, Polynomial, check, formulation, subgradient
-from qpsvm.checking.diagnosis.wrong_answers import wrong_answers
+from tests.grading.course import arguments, dry_run
 
 RANDOM = np.random.default_rng(4)
 X = RANDOM.normal(size=(40, 5)) + 1
@@ -182,8 +184,69 @@ def test_an_early_stop_is_no_mistake(form):
         assert causes(run.last, form) in ([], ["not-converged"])
 
 
-@pytest.mark.parametrize("form", [LI_SOFT, KERNEL, formulation("cs231n", lam=0.1)])
-def test_the_wrong_answers_are_those_of_their_mistakes(form):
-    for code, candidate in wrong_answers(optimum(form)):
-        weights = "beta" if candidate["w"] is None or form == KERNEL else "w"
-        assert code in causes({weights: candidate[weights], "b": candidate["b"]}, form)
+def mistaken_answers(X, y, form):
+    """Return, for each mistake's code, what a solver returns in each way of making it."""
+    n = len(y)
+    C = form.C or 1 / (2 * form.lam * n)  # for the same problem with ½‖w‖²
+    weights = form.weights_name
+
+    def solved(other):
+        best = qpsvm.solve(X, y, other, solver="newton")
+        return {weights: getattr(best, weights), "b": best.b}
+
+    def with_cost(factor):
+        return form.replace(C=C * factor) if form.C else form.replace(lam=form.lam / factor)
+
+    right = solved(form)
+    answers = {
+        "flipped-labels": [{name: -value for name, value in right.items()}],
+        "penalized-bias": [solved(form.replace(bias="penalized"))],
+        "wrong-C": [solved(with_cost(factor)) for factor in (2, 1 / 2, n, 1 / n)],
+    }
+    if form.name == "cs231n":
+        answers["other-multiclass-loss"] = [solved(formulation("crammer-singer", C=C))]
+        for answer in (each for ways in answers.values() for each in ways):
+            del answer["b"]
+        return answers
+    answers["flipped-bias"] = [{**right, "b": -right["b"]}]
+    answers["no-bias"] = [solved(form.replace(bias="none"))]
+    answers["squared-hinge"] = [solved(formulation("squared-hinge", C=C, kernel=form.kernel))]
+    if isinstance(form.kernel, RBF):
+        kernels = [RBF(gamma=form.kernel.gamma * factor) for factor in (2, 1 / 2)]
+        answers["wrong-kernel-width"] = [solved(form.replace(kernel=each)) for each in kernels]
+        answers["wrong-kernel"] = [solved(form.replace(kernel="linear"))]
+    return answers
+
+
+@pytest.mark.parametrize(
+    ("keys", "form_of"),
+    [
+        ({"formulation": "li-soft"}, lambda lam: formulation("li-soft", lam=lam)),
+        ({"formulation": "cs231n", "returns": ["w"]}, lambda lam: formulation("cs231n", lam=lam)),
+        (
+            {
+                "formulation": "soft",
+                "kernel": {"name": "rbf", "sigma2": 2},
+                "args": ["X", "y", "C", "sigma2"],
+                "returns": ["beta", "b"],
+            },
+            lambda C, sigma2: formulation(C=C, kernel=RBF(sigma2=sigma2)),
+        ),
+    ],
+    ids=["li-soft", "cs231n", "kernel"],
+)
+def test_an_assignment_states_the_gaps_of_the_answers_that_show_its_mistakes(keys, form_of):
+    verdicts = defaultdict(list)
+    for X, y, *numbers in arguments(**keys, problems=1):
+        form = form_of(*numbers)
+        best = qpsvm.solve(X, y, form, solver="newton")
+        for code, answers in mistaken_answers(X, y, form).items():
+            verdicts[code].append([check(X, y, form, answer, key=best) for answer in answers])
+
+    stated = dry_run(**keys, problems=1).gaps
+    for code, by_problem in verdicts.items():
+        # Each way of making a mistake counts on the problem that shows it best.
+        clearest = [max(way, key=lambda each: each.gap) for way in zip(*by_problem, strict=True)]
+        assert all(code in verdict.diagnosis for verdict in clearest), code
+        assert stated[code] == float(f"{min(verdict.gap for verdict in clearest):.2g}"), code
+    assert verdicts

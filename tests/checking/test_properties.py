@@ -11,11 +11,10 @@ import numpy as np
 import pytest
 
 from qpsvm import NotCertifiedError
-from qpsvm.solving.limits import Clock
-from qpsvm.solving.true_optimum import true_optimum
 from tests.draws import draw, seeds
 from tests.exact_gap import ExactProblem
 from tests.reference import exact
+from tests.true_optima import true_optima
 
 TOL = 1e-6
 ROUNDING = Fraction(1, 10**15)
@@ -57,18 +56,6 @@ def solved(request):
         return Solved(request.param)
     except NotCertifiedError as error:
         pytest.skip(f"solve returns nothing to check on draw {request.param}: {error}")
-
-
-def true_fields(best):
-    """Return an optimum in fractions. They are exact, unless the problem has an exponential."""
-    problem, point = best.evidence.solved()
-    if found := true_optimum(problem, point, Clock()):
-        point = found.point
-    parts = (each.rationals() for each in (point.weights, point.v, point.alpha))
-    fields = problem.quantities(*parts, np.zeros(problem.layout.shape[0]), 2 * problem.a)
-    as_fraction = np.frompyfunc(lambda x: Fraction(str(x)), 1, 1)
-    names = {"w", "beta", "alpha", "b", "rho", "epsilon"} & fields.keys()
-    return {name: as_fraction(fields[name]) for name in names if fields[name] is not None}
 
 
 def in_floats(fields, names):
@@ -131,7 +118,7 @@ def test_an_answer_beyond_tol_passes_only_as_a_rounded_optimum(solved):
     if solved.best is None:
         assert not solved.problem.check({"beta": np.zeros(len(solved.problem.X))})
         return
-    true = {part: true_fields(each) for part, each in solved.parts().items()}
+    true = true_optima(solved.problem, solved.parts())
     part = list(true)[solved.rng.integers(len(true))]
     reference = ExactProblem(solved.problem, part)
     best = solved.parts()[part]

@@ -1,6 +1,5 @@
 """`qpsvm audit --run`, on a small solver with one fault at a time."""
 
-import functools
 import json
 import os
 import shlex
@@ -15,7 +14,7 @@ from xml.etree import ElementTree
 import pytest
 
 import qpsvm
-from qpsvm.checking.audit.families import instances
+from tests.audit_names import all_but
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
 
@@ -54,14 +53,9 @@ def _in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@functools.cache
-def all_names(form, weights):
-    return {problem.name for problem in instances(form, 0, weights)}
-
-
 def only(*names, form=None, weights=False):
     """Return the options that skip all other cases and families."""
-    others = all_names(form or qpsvm.formulation(), weights) - set(names)
+    others = all_but(names, form or qpsvm.formulation(), weights)
     return [f"--skip={name}" for name in others]
 
 
@@ -103,9 +97,15 @@ def test_the_program_gets_every_digit_and_the_formulations_numbers(cli):
     run = command(fault, "{data} {model} '{C} {gamma} {sigma2} {rows}x{columns} {{C}} $HOME'")
     cli("audit", "--run", run, *FORM, "--kernel", "rbf", "--sigma2", "2", *only("scales"))
     form = qpsvm.formulation("soft", bias="none", C="1/3", kernel=qpsvm.RBF(sigma2=2))
-    first = next(problem for problem in instances(form, 0, False) if problem.name == "scales")
+    posed = []
+
+    def train(X, y):
+        posed.append((X.tolist(), y.tolist()))
+        return qpsvm.solve(X, y, form, solver="newton")
+
+    qpsvm.audit(train, form, skip=all_but(["scales"], qpsvm.formulation()))
     X, y, arguments = json.loads(Path("seen").read_text().splitlines()[0])
-    assert (X, y) == (first.X.tolist(), first.y.tolist())
+    assert (X, y) == posed[0]
     assert arguments == [f"0.3333333333333333 0.25 2 {len(X)}x{len(X[0])} {{C}} $HOME"]
 
 

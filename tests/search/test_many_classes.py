@@ -6,12 +6,9 @@ import pytest
 from sklearn.svm import LinearSVC
 
 import qpsvm
-from qpsvm.solving.active_set import systems
 
 
-@pytest.mark.parametrize("most_products", [systems._MOST_PRODUCTS, 2**10])
-def test_twelve_clusters_agree_with_liblinear(most_products, monkeypatch):
-    monkeypatch.setattr(systems, "_MOST_PRODUCTS", most_products)
+def test_twelve_clusters_agree_with_liblinear():
     random = np.random.default_rng(0)
     y = np.arange(240) % 12
     X = random.normal(random.normal(size=(12, 4))[y])
@@ -25,12 +22,13 @@ def test_twelve_clusters_agree_with_liblinear(most_products, monkeypatch):
     assert best.steps[-1] == "proof in floats with bounded rounding"
 
 
-def test_independent_rows_are_chosen_from_several_blocks(monkeypatch):
-    # Ten copies of each corner of a square. The widest band between its sides has w = (1, 0).
-    monkeypatch.setattr(systems, "_MOST_PRODUCTS", 1)
-    X = np.repeat([[-1, -1], [-1, 1], [1, -1], [1, 1]], 10, axis=0)
-    best = qpsvm.solve(X, X[:, 0], solver="newton")
-    assert best.w == pytest.approx([1, 0], abs=1e-9)
+def test_twice_as_many_rows_on_the_margin_as_columns_of_which_there_are_many():
+    # Each unit vector comes twice, so every row is on the margin and w holds their labels. The
+    # active-set finish, which follows CLARABEL, takes so many rows in more than one block.
+    labels = np.repeat([1, -1], 512)
+    X = np.repeat(np.eye(1024), 2, axis=0)
+    best = qpsvm.solve(X, np.repeat(labels, 2), "hard", solver="CLARABEL")
+    assert best.w == pytest.approx(labels, abs=1e-9)
     assert best.steps[-1] == "proof in floats with bounded rounding"
 
 

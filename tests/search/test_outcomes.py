@@ -94,6 +94,7 @@ FORMS = [
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 def test_awkward_data_has_the_optimum_of_the_statement(kind, monkeypatch):
     # So that small data is treated as large data is, and kernel rows are pushed out of the cache.
+    # Real data would need over 8,192 rows for that, which is too many for CLARABEL with a kernel.
     for name, value in {"FEW_ROWS": 0, "WHOLE_PROBLEM": 0, "NEWCOMERS": 12}.items():
         monkeypatch.setattr(settings, name, value)
     monkeypatch.setattr(settings, "CACHE_BYTES", 8 * 50 * 7)
