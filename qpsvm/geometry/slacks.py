@@ -23,14 +23,18 @@ class Segments(NamedTuple):
     """Each segment's row and its other end, (k, 2, 2)."""
 
 
-def slacks_of(best: Optimum) -> Array:
-    """Return `best.slack`, with 0 for each entry that is only rounding."""
+def slack_unit(best: Optimum) -> float:
+    """Return the size beside which a slack is small or large: the margin, or the targets' range."""
     problem, _ = best.evidence.solved()
-    unit = abs(best.rho or 1)
     if best.formulation.task == "targets":
         y = problem.data.y[problem.rows]
-        unit = np.ptp(y) or abs(y[0])
-    return np.where(best.slack > settings.SLACK_TOLERANCE * unit, best.slack, 0)
+        return float(np.ptp(y) or abs(y[0]))
+    return abs(best.rho or 1)
+
+
+def slacks_of(best: Optimum) -> Array:
+    """Return `best.slack`, with 0 for each entry that is only rounding."""
+    return np.where(best.slack > settings.SLACK_TOLERANCE * slack_unit(best), best.slack, 0)
 
 
 def slack_segments(
@@ -61,6 +65,7 @@ def slack_segments(
 
 
 def _to_tube(best: Optimum, problem: Posed) -> tuple[Array, Array]:
+    """Return the rows outside the tube, (k,), and the upright step from each to it, (k, 2)."""
     rows = np.flatnonzero(slacks_of(best))
     f = Surface.of(best).scores(problem.data.X[rows].dense().floats) if len(rows) else 0
     rises = np.sign(np.nan_to_num(np.ravel(f)) - problem.data.y[rows]) * best.slack[rows]
@@ -98,6 +103,10 @@ def _to_straight_margin(
 def _to_curved_margin(
     best: Optimum, problem: Posed, window: Window, leads: Array, units: Array
 ) -> tuple[Array, Array]:
+    """Return the rows with a slack, (k,), and each one's step to its margin, (k, features).
+
+    The step ends at the nearest vertex of the margin as it is traced on the window's grid.
+    """
     X = problem.X.dense().floats
     features = X.shape[1]
     has_slack = slacks_of(best)[problem.rows].reshape(len(X), -1).any(axis=1)

@@ -7,7 +7,8 @@ from fractions import Fraction
 from types import SimpleNamespace
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, field_validator
+from pydantic_core import core_schema
 
 from qpsvm.errors import InputError, unknown_name
 from qpsvm.formulations.catalogue import CATALOGUE, Convention, Loss
@@ -18,8 +19,17 @@ from qpsvm.problem.kernels import RBF, Function, Linear, Polynomial, Precomputed
 
 Name = Annotated[str, Field(max_length=settings.MAX_NAME_LENGTH)]
 Label = bool | int | float | Name
-Number = float | Annotated[str, Field(pattern=r"^[0-9]{1,40}/[0-9]{1,40}$")]
-"""A decimal, or a fraction such as "2/9"."""
+_Fraction = Annotated[str, Field(pattern=r"^[0-9]{1,40}/[0-9]{1,40}$")]
+_NO_NUMBER = "Give a number such as 0.5, or a fraction such as 1/3"
+Number = Annotated[
+    float | _Fraction,
+    GetPydanticSchema(
+        lambda source, handler: core_schema.custom_error_schema(
+            handler(source), "number", custom_error_message=_NO_NUMBER
+        )
+    ),
+]
+"""A decimal, or a fraction such as "2/9". Anything else gets one message, not one for each kind."""
 ClassWeights = Annotated[tuple[tuple[Label, Number], ...], Field(max_length=settings.MAX_CLASSES)]
 
 
@@ -80,6 +90,8 @@ class Choices(Record):
         """Return the names of the options that the chosen formulation takes on so many classes."""
         loss = self.convention.loss
         has_kernel = self.kernel != "linear" and loss is not Loss.LOGISTIC
+        # An option looks at a formulation to say whether it applies. None can be made before the
+        # options are known, so this stands in for one.
         chosen: Any = SimpleNamespace(
             convention=self.convention,
             task=loss.task,
@@ -129,6 +141,7 @@ def functions_of(form: Formulation) -> dict[str, Any]:
 
 
 def _kernel_choices(form: Formulation) -> dict[str, Any]:
+    """Return the fields of `Choices` that give a formulation's kernel."""
     match form.kernel:
         case Polynomial():
             return {"kernel": "poly", **vars(form.kernel)}
@@ -145,4 +158,5 @@ def _kernel_choices(form: Formulation) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
+    """Return a value as JSON can hold it, with a fraction as text."""
     return f"{value.numerator}/{value.denominator}" if isinstance(value, Fraction) else value

@@ -1,29 +1,44 @@
-"""What can be taken away: the rows, their answer key, and a script that solves them again."""
+"""The rows as a CSV file, and the answer key that is verified against that file."""
 
 from __future__ import annotations
 
 import contextlib
-import pprint
+import tempfile
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from qpsvm.data.files import Selection, read_table
+from qpsvm.data.labels import encode
 from qpsvm.errors import InputError
 from qpsvm.keys.writing import key_record
 from qpsvm.live.solved import Solved
 from qpsvm.live.state import State
-from qpsvm.problem.kernels import Function
 from qpsvm.rendering.records import to_json
 from qpsvm.rendering.spreadsheets import csv_text, without_formula
-from qpsvm.results.witness import Witness
+from qpsvm.rendering.text import printable
 from qpsvm.storage.seals import sealed_json
-
-_LINE_WIDTH = 36
-"""The characters in a line of the script's data, which then fits the panel."""
 
 
 def rows_csv(state: State) -> str:
     """Return the rows with a header. Their labels or targets, if any, are the last column."""
-    state = _as_in_file(state)
+    return _csv(_named_for_file(state) or state)
+
+
+def key(state: State, functions: Mapping[str, Any]) -> str:
+    """Return the answer key, which `qpsvm verify` holds against `rows_csv`."""
+    named = _named_for_file(state)
+    solved = Solved.of(_as_read(named) if named else state, functions).in_detail()
+    if solved.answer is None:
+        raise InputError(f"There is no key without a proved answer. {solved.obstacle}")
+    if named is None:
+        raise InputError("There is no key, since qpsvm would read the CSV file as other rows.")
+    return sealed_json(to_json(key_record(solved.answer, _data_options(named))) + "\n").decode()
+
+
+def _csv(state: State) -> str:
     header = [*state.axes[: state.features]]
     rows = state.X.tolist()
     if state.y is not None:
@@ -32,87 +47,72 @@ def rows_csv(state: State) -> str:
     return csv_text([header, *rows])
 
 
-def key(state: State, functions: Mapping[str, Any]) -> str:
-    """Return the answer key, which `qpsvm verify` holds against `rows_csv`."""
-    state = _as_in_file(state)
-    solved = Solved.of(state, functions).in_detail()
-    if solved.answer is None:
-        raise InputError(f"There is no key without a proved answer. {solved.obstacle}")
-    selection: dict[str, Any] = {"keep": [*state.axes[: state.features]]}  # even one named as an id
-    selection |= {"no_label": True} if state.y is None else {"label": _label_column(state)}
-    return sealed_json(to_json(key_record(solved.answer, selection)) + "\n").decode()
+def _data_options(state: State) -> dict[str, Any]:
+    """Return the options with which the CSV file is read, so that nothing is left to a guess."""
+    if state.y is None and state.features == 1:  # a lone column leaves nothing to choose
+        return {"no_label": True}
+    label = {"no_label": True} if state.y is None else {"label": _label_column(state)}
+    features = [*map(without_formula, state.axes[: state.features])]
+    return {"header": True, "keep": features, **label}
 
 
-def _as_in_file(state: State) -> State:
-    """Return the state with the labels and the column names that its CSV file has.
+def _named_for_file(state: State) -> State | None:
+    """Return the state under names with which its CSV file reads back as the same problem.
 
-    Text that a spreadsheet would run as a formula gets an apostrophe. Labels such as "-1" and "+1"
-    are numbers to a spreadsheet, and become numbers instead.
+    Those are its own names if possible. But to a reader, NA is a missing value, and 01 and 1 are
+    one class. Such labels get their place in front, as in "class 0: NA", which keeps them apart
+    and in order. Return None if no file will do, as when all the rows are of one class.
     """
-    labels = [*map(_as_cell, state.classes)]
-    with contextlib.suppress(ValueError):
-        numbers = [int(str(label)) for label in state.classes]
-        labels = numbers if len(set(numbers)) == len(numbers) else labels
-    if len(set(labels)) < len(labels):
-        raise InputError("Two labels differ only in white space, so a CSV file would merge them.")
+    with contextlib.suppress(ValueError):  # as text, "-1" and "+1" would be escaped as formulas
+        numbers = {label: int(str(label)) for label in state.classes}
+        if len(set(numbers.values())) == len(numbers):
+            state = _relabelled(state, numbers)
+    in_order = encode(list(state.classes))[0].tolist()
+    places = {label: f"class {k}: {printable(str(label))}" for k, label in enumerate(in_order)}
+    usual_axes = State().axes[: len(state.axes)]
+    for axes in (state.axes, usual_axes):
+        for labelled in (state, _relabelled(state, places)):
+            named = labelled.model_copy(update={"axes": axes})
+            with contextlib.suppress(InputError):
+                _as_read(named)
+                return named
+    return None
+
+
+def _as_read(state: State) -> State:
+    """Return the state with the labels that qpsvm reads from its CSV file, such as 1 for "1.0".
+
+    Raise InputError if the file has other rows, or other classes, or has them in another order.
+    """
+    task = state.form.convention.loss.task
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "playground.csv")
+        file.write_bytes(_csv(state).encode(errors="replace"))
+        table = read_table(file, Selection.from_record(_data_options(state)), task=task)
+    if not np.array_equal(table.X.dense().floats, state.X):
+        raise InputError("The file has other rows.")
+    if task != "classes":
+        return state
+    classes, codes = encode(state.y)
+    classes_read, codes_read = encode(table.y)
+    if not np.array_equal(codes_read, codes):
+        raise InputError("The file has other classes.")
+    return _relabelled(state, dict(zip(classes.tolist(), classes_read.tolist(), strict=True)))
+
+
+def _relabelled(state: State, new_labels: Mapping[Any, Any]) -> State:
+    """Return the state with new labels for its classes, in its class weights too."""
     form = state.form
     if isinstance(form.class_weight, tuple):
-        renamed = dict(zip(state.classes, labels, strict=True))
-        weights = tuple((renamed.get(label, label), value) for label, value in form.class_weight)
-        form = form.model_copy(update={"class_weight": weights})
-    axes = tuple(map(_as_cell, state.axes))
-    return state.model_copy(update={"classes": tuple(labels), "axes": axes, "form": form})
-
-
-def _as_cell(name: Any) -> Any:
-    """Escape a formula, and reduce white space as qpsvm does when it reads a file."""
-    return without_formula(" ".join(name.split())) if isinstance(name, str) else name
-
-
-def script(solved: Solved) -> str:
-    """Return Python that solves and draws the same problem. Labels appear only as literals."""
-    state = solved.state
-    lines = ["import matplotlib.pyplot as plt", "import qpsvm", "from qpsvm import plot", ""]
-    lines.append(_assignment("X", state.X.tolist()))
-    lines.append(_assignment("y", None if state.y is None else state.y.tolist()))
-    if solved.answer is None:
-        return "\n".join([*lines, ""])
-
-    form = solved.answer.formulation
-    arguments = [repr(form.name), *(_option(*option) for option in form.options.items())]
-    lines += [f"form = qpsvm.formulation({', '.join(arguments)})", ""]
-    if "Fraction(" in "".join(arguments):
-        lines.insert(0, "from fractions import Fraction\n")
-    if isinstance(solved.answer, Witness):
-        lines += [
-            "try:",
-            "    qpsvm.solve(X, y, form)",
-            "except qpsvm.NotSeparableError as error:",
-            "    print(error.witness)",
+        weights = [
+            (new_labels[old], value) for old, value in form.class_weight if old in new_labels
         ]
-        if not solved.answer.at_fault:
-            lines += ["    plot.hulls(error.witness)", "    plt.show()"]
-        return "\n".join([*lines, ""])
-
-    exact = ", exact=True" if solved.best.exact else ""
-    lines += [f"best = qpsvm.solve(X, y, form{exact})", "print(best)"]
-    lines += ["plot.boundary(best, slacks=True, numbers=True)", "plt.show()"]
-    return "\n".join([*lines, ""])
+        form = form.model_copy(update={"class_weight": tuple(weights)})
+    classes = tuple(new_labels.get(label, label) for label in state.classes)
+    return state.model_copy(update={"classes": classes, "form": form})
 
 
 def _label_column(state: State) -> str:
     """Return a heading that no feature has."""
     usual = "label" if state.form.convention.loss.task == "classes" else "target"
     return next(name for name in (usual, "y", "class") if name not in state.axes[: state.features])
-
-
-def _assignment(name: str, value: Any) -> str:
-    written = pprint.pformat(value, width=_LINE_WIDTH, compact=True)
-    return f"{name} = " + written.replace("\n", "\n" + " " * len(f"{name} = "))
-
-
-def _option(name: str, value: Any) -> str:
-    """Write one keyword of `formulation`. The user's own function is left to be defined."""
-    if name == "subject_to" or isinstance(value, Function):
-        return f"{name}=your_{name}"
-    return f"{name}={'qpsvm.' if name == 'kernel' else ''}{value!r}"

@@ -6,12 +6,13 @@ import itertools
 from collections.abc import Collection
 from typing import Any
 
-from qpsvm.live import exports, objective, settings
+from qpsvm.live import objective, settings
 from qpsvm.live.controls import controls
 from qpsvm.live.descent import descent
 from qpsvm.live.multipliers import multipliers, witness_weights
 from qpsvm.live.notes import notes_on
 from qpsvm.live.picture import shapes_of
+from qpsvm.live.script import script
 from qpsvm.live.solved import Solved
 from qpsvm.live.state import Bounds, Paper, State
 from qpsvm.live.wording import name_of
@@ -64,7 +65,7 @@ def _panel(solved: Solved, paper: Paper) -> Any:
         case "descent":
             return descent(solved, paper)
         case "export":
-            return exports.script(solved)
+            return script(solved)
 
 
 def _dual(solved: Solved) -> dict[str, Any] | None:

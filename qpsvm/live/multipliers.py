@@ -11,11 +11,12 @@ from qpsvm.explore.report import Explanation
 from qpsvm.explore.roles import row_alphas
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.posing import Posed
-from qpsvm.geometry.slacks import slacks_of
-from qpsvm.geometry.surface import half_width, least_margins
+from qpsvm.geometry.slacks import slack_unit, slacks_of
+from qpsvm.geometry.surface import least_margins
 from qpsvm.live import settings
 from qpsvm.live.state import State
 from qpsvm.live.wording import written
+from qpsvm.problem.kernels import Linear
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.witness import Witness
 
@@ -92,6 +93,7 @@ def _caps(problem: Posed) -> Array:
 
 
 def _scale_in_words(caps: Array, top: float, *, shows_cap: bool) -> str:
+    """Return the words after "α" in the chart's heading. `top` is the α of a full bar."""
     if shows_cap:
         return f"against its cap of {' or '.join(map(written, np.unique(caps)))}"
     if np.isinf(caps).all():
@@ -138,21 +140,26 @@ def _constraints(best: Optimum, explained: Explanation | None) -> tuple[str, lis
         return "y f(x)", [written(measure, digits=_ROW_DIGITS) for measure in measures]
     if form.task == "targets":
         symbols = "|y − f(x)|", "≤", "ε", "+"
-        bound = form.epsilon if shown.epsilon is None else shown.epsilon
+        bound: Any = form.epsilon if shown.epsilon is None else shown.epsilon
     elif form.task == "nothing":
-        symbols = "w·x − ρ", "≥", "0", "−"
+        measure = "w·x − ρ" if isinstance(form.kernel, Linear) else "w·φ(x) − ρ"
+        symbols = measure, "≥", "0", "−"
         bound = 0
     else:
         measure = "least lead" if form.convention.loss.joint else "y f(x)"
         symbols = measure, "≥", "1" if shown.rho is None else "ρ", "−"
         bound = 1 if shown.rho is None else shown.rho
     left, relation, right, sign = symbols
-    scale = abs(best.rho or half_width(best) or 1)
-
-    bound_text = written(bound, digits=_ROW_DIGITS)
+    unit = slack_unit(best)
+    bound_text = written(bound, unit, _ROW_DIGITS)
 
     def filled_in(measure: Any, slack: Any) -> str:
-        sides = f"{written(measure, scale, _ROW_DIGITS)} {relation} {bound_text}"
+        measure_text = written(measure, unit, _ROW_DIGITS)
+        if not slack and measure_text != bound_text and best.exact is None:
+            # A slack that is too small to draw is still written, if the line is false without it.
+            shortfall = measure - float(bound) if relation == "≤" else float(bound) - measure
+            slack = max(shortfall, 0)
+        sides = f"{measure_text} {relation} {bound_text}"
         return f"{sides} {sign} {written(slack, 0, _ROW_DIGITS)}" if slack else sides
 
     slack_term = "" if form.convention.loss is Loss.HARD else f" {sign} ξ"

@@ -22,7 +22,6 @@ from qpsvm.live.picture import Shape, other_answer
 from qpsvm.live.solved import Solved, clock_for
 from qpsvm.live.state import Paper
 from qpsvm.results.witness import Witness
-from qpsvm.solving.limits import GRACE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,9 @@ class OwnSolver:
         answers = []
 
         def train_and_keep(X: Array, y: Array | None) -> Any:
-            # This limit is the later one, so that the audit's own alarm rings first if it can.
+            """Run the solver, and keep its answer, which a trial judges but does not return."""
             call = partial(self._bound(form), X, y)
-            answers.append(call_or_interrupt(settings.SOLVER_SECONDS + GRACE_SECONDS, call))
+            answers.append(call_or_interrupt(settings.SOLVER_SECONDS, call))
             return answers[0]
 
         n = len(state.points)
@@ -88,6 +87,7 @@ class OwnSolver:
         return partial(self.train, form=form) if self._takes_form else self.train
 
     def _subject(self, train: Callable[..., Any], form: Formulation) -> Subject:
+        """Return the solver as an audit would run it, on dense rows without weights."""
         clock = clock_for(settings.SOLVER_SECONDS)
         return Subject(train, form, self.tol, "primal", sparse=False, weighted=False, clock=clock)
 

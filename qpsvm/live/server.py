@@ -41,7 +41,7 @@ class Server(ThreadingTCPServer):
         self.session = session
         self.files = web_files()
         self.turn = threading.Lock()
-        """Only one request at a time is worked on, so that many cannot take up every core."""
+        """The session takes one request at a time, so that many cannot take up every core."""
 
     @classmethod
     def on(cls, port: int | None, session: Session) -> Server:

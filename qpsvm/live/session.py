@@ -6,6 +6,7 @@ import json
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -14,6 +15,7 @@ from qpsvm.data.dataset import Dataset
 from qpsvm.errors import InputError, OutOfTimeError
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.live import exports
+from qpsvm.live.background import Background, Reply
 from qpsvm.live.breakpoints import breakpoints
 from qpsvm.live.choices import Record, functions_of
 from qpsvm.live.frame import frame, surroundings
@@ -22,6 +24,7 @@ from qpsvm.live.solved import Solved
 from qpsvm.live.state import Paper, State, complaint
 from qpsvm.live.stories import STORIES, Story, example_for
 
+_SLOW_TOPICS = ("details", "verdict", "breakpoints")
 _OWN_STORY = "Each change that you make is solved anew, and proved before it is drawn."
 _TOO_FINE = (
     "Floats cannot draw this f, and longer numbers took too long. Take a smaller C or degree, or "
@@ -51,7 +54,7 @@ _REQUEST = TypeAdapter[Opening | Question](
 
 @dataclass
 class Session:
-    """What a playground was opened with. Only `latest` depends on earlier requests."""
+    """What a playground was opened with. No reply's content depends on earlier requests."""
 
     stories: list[Story]
     """The first is the one that a new page shows."""
@@ -60,6 +63,8 @@ class Session:
     resumes: bool = False
     """Whether a new page shows `latest`. A notebook has no address in which to keep the state."""
     latest: State = field(init=False)
+    """The state of the latest request, which is the one on the screen."""
+    _background: Background = field(default_factory=Background, init=False)
 
     def __post_init__(self) -> None:
         self.latest = self.stories[0].state
@@ -77,20 +82,27 @@ class Session:
         return cls([own, *STORIES], functions_of(form))
 
     def reply(self, request: str | bytes) -> str:
-        """Answer a request. Whatever goes wrong becomes a sentence for the page to show."""
+        """Answer a request. Whatever goes wrong becomes a sentence for the page to show.
+
+        A reply with `is_invalid` has the page take its change back. One with `is_pending` has the
+        page ask again.
+        """
         try:
             asked = _REQUEST.validate_json(request)
         except ValidationError as error:
-            return json.dumps({"refusal": f"The playground cannot take this. {complaint(error)}"})
+            refusal = f"The playground cannot take this. {complaint(error)}"
+            return json.dumps({"refusal": refusal, "is_invalid": True})
         if isinstance(asked, Opening):
             return json.dumps(self._opening(asked.address))
         self.latest = asked.state
-        reply = _or_refusal(lambda: self._answer(asked))
-        if asked.ask in ("frame", "details"):
-            reply |= _or_refusal(lambda: surroundings(asked.state, self.functions))
-        return json.dumps(reply, allow_nan=False)
+        if asked.ask == "frame":
+            self._background.abandon()
+        work = partial(self._whole_answer, asked)
+        reply = self._background.collect(request, work) if asked.ask in _SLOW_TOPICS else work()
+        return json.dumps({"is_pending": True} if reply is None else reply, allow_nan=False)
 
-    def _opening(self, address: str) -> dict[str, Any]:
+    def _opening(self, address: str) -> Reply:
+        """Return the presets, and the state to start from: that of the address, if it is valid."""
         state = self.latest if self.resumes else self.stories[0].state
         notice = ""
         try:
@@ -104,7 +116,14 @@ class Session:
             "has_solver": self.solver is not None,
         }
 
-    def _answer(self, asked: Question) -> dict[str, Any]:
+    def _whole_answer(self, asked: Question) -> Reply:
+        """Return the answer or a refusal. A frame gets its controls either way."""
+        reply = _or_refusal(lambda: self._answer(asked))
+        if asked.ask in ("frame", "details"):
+            reply |= _or_refusal(lambda: surroundings(asked.state, self.functions))
+        return reply
+
+    def _answer(self, asked: Question) -> Reply:
         if asked.ask == "rows":
             return {"text": exports.rows_csv(asked.state)}
         if asked.ask == "key":
@@ -122,7 +141,8 @@ class Session:
         return {}
 
 
-def _or_refusal(work: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+def _or_refusal(work: Callable[[], Reply]) -> Reply:
+    """Return `work()`, or any error that it raises as a sentence."""
     try:
         return work()
     except InputError as error:

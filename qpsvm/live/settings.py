@@ -31,7 +31,13 @@ SOLVE_SECONDS = 3
 """The time for one solve, after which the view says that nothing is proved."""
 
 DETAIL_SECONDS = 3
-"""The time for the roles, the fractions or the path. The next move has to wait for them."""
+"""The time for the roles or for the path. A move abandons them."""
+
+POLL_SECONDS = 0.04
+"""How long a request waits for a slow reply, and so the longest that it holds up a move."""
+
+MAX_SLOW_REPLIES = 8
+"""The slow replies that may be under way at once. Each open page waits for at most one."""
 
 SOLVER_SECONDS = 5
 """The time for the user's own solver and its diagnosis, after which it counts as hanging."""

@@ -120,6 +120,8 @@ class State(Record):
             raise ValueError("a point has an unknown class")
         if len(set(self.classes)) < len(self.classes):
             raise ValueError("two classes have the same label")
+        if len({isinstance(label, str) for label in self.classes}) > 1:
+            raise ValueError("the labels mix numbers and text")
         return self
 
     @classmethod
@@ -141,6 +143,7 @@ class State(Record):
         elif X.shape[1] == 1:  # each class gets a lane of its own
             X = np.column_stack([X, places])
         bounds = Bounds.around(X)
+        # The width of RBF and the tube's ε start at round numbers that suit the size of the rows.
         suited = Choices(
             sigma2=float(f"{(bounds.width / 8) ** 2:.1g}"),
             epsilon=float(f"{bounds.height / 20:.1g}"),
@@ -187,6 +190,7 @@ def complaint(error: ValidationError) -> str:
 
 
 def _refuse_unfit(data: Dataset, form: Formulation) -> None:
+    """Raise InputError for more features, rows or classes than the plane can show."""
     n, d = data.X.shape
     if d > 2:
         raise InputError(

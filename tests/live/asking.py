@@ -28,6 +28,11 @@ class Page:
 
     def ask(self, topic="details", form=(), **changes):
         self.state = self.state | changes | {"form": self.state["form"] | dict(form)}
+        while (reply := self.ask_once(topic)).get("is_pending"):
+            pass
+        return reply
+
+    def ask_once(self, topic):
         return self.send({"ask": topic, "state": self.state, "paper": PAPER})
 
     def tell(self, title):

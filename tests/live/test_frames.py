@@ -70,6 +70,25 @@ def test_the_objective_is_split_into_regulariser_and_loss(fractions, value, term
     assert column(frame, "cap") == [1] * 4
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_every_constraint_is_true_as_it_is_written(seed):
+    """These optima have an ε, a ρ or slacks that are about as small as their rounding."""
+    random = np.random.default_rng(seed)
+    name, nu = [("nu-svr", 0.5), ("one-class", 1), ("squared-svr", 1)][seed % 3]
+    points = [[k / 2, random.integers(-200, 200) / 100, 0] for k in range(6)]
+    form = {"name": name, "nu": nu, "C": 1e7, "epsilon": 0, "kernel": "rbf", "sigma2": 0.02}
+    for line in column(Page().ask("frame", form, points=points), "constraint"):
+        left, relation, *terms = line.replace("−", "-").replace("- ", "-").replace("+ ", "").split()
+        numbers = np.array([left, *terms], dtype=float)
+        excess = (numbers[0] - numbers[1:].sum()) * (1 if relation == "≤" else -1)
+        assert excess <= 0.01 * abs(numbers).max(), line  # each has three digits
+
+
+def test_the_constraint_of_one_class_names_the_feature_map_of_its_kernel():
+    heading = Page().tell("One class").ask()["dual"]["multipliers"]["heading"]
+    assert heading == "w·φ(x) − ρ ≥ 0 − ξ"
+
+
 def test_each_alpha_has_its_range_over_all_optima():
     frame = Page([0, 0, 1, 3], [-1, -1, 1, 1], "hard").ask()
     assert column(frame, "range") == ["0 to 2", "0 to 2", None, None]
@@ -195,6 +214,7 @@ def test_an_awkward_state_gets_a_sentence_and_keeps_its_controls(changes, status
         {"points": [[1e200, 0, 0]]},
         {"points": [[k, 0, 0] for k in range(1001)]},
         {"classes": [1, 1]},
+        {"classes": [1, "a"]},
         {"form": {"name": "__import__('os')"}},
         {"form": {"C": "1e999999999"}},
         {"form": {"degree": 1000}},

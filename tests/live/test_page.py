@@ -214,11 +214,42 @@ def test_it_goes_on_working_after_each_awkward_state(visit):
     page.get_by_label("Kernel").select_option(label="polynomial")
     type_in(page, "Degree", "1000")
     expect(page.locator(".notes")).to_contain_text("degree")
-    expect(page.locator(".status")).to_have_text("Nothing proved")
     type_in(page, "Degree", "1")
     drag(page, 1, left)
     expect(page.locator(".notes")).to_contain_text("Rows 0, 1 lie at the same place")
     expect(page.locator(".status")).to_contain_text("impossible")
+
+
+@pytest.mark.parametrize(
+    ("label", "typed", "words"),
+    [
+        ("Step k", "500", "less than or equal to 300"),
+        ("Step k", "1.5", "integer"),
+        ("C", "0,5", "C: Give a number"),
+        ("C", "", "C: Give a number"),
+    ],
+)
+def test_a_value_that_cannot_be_taken_is_named_and_taken_back(visit, label, typed, words):
+    page, session = visit(session_on(*TEXTBOOK, "soft"))
+    press(page, "Subgradient")
+    type_in(page, label, typed)
+    expect(page.locator(".notes")).to_contain_text(words)
+    expect(page.get_by_label(f"{label}, typed", exact=True)).to_have_value("1")
+    expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+    drag(page, 2, place_on_screen(page, 1, 0))
+    settle(page)
+    expect(page.locator(".status")).to_contain_text("Proved")
+    assert session.latest.X[2].tolist() == [1, 0]
+
+
+def test_the_gap_of_another_run_is_not_shown_as_proved(visit):
+    page, _ = visit(session_on(*TEXTBOOK, "soft"))
+    press(page, "Subgradient")
+    page.route("**/ask", lambda route: None)
+    page.get_by_label("Step size").select_option(label="c / k")
+    expect(page.locator(".bounds")).to_be_hidden()
+    page.unroute("**/ask")
+    expect(page.locator(".bounds")).to_be_visible()
 
 
 def test_a_reload_loses_nothing(visit):

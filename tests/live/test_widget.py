@@ -153,6 +153,52 @@ def test_a_solver_that_never_ends_is_stopped_in_any_thread(monkeypatch):
         assert pool.submit(page.ask, "verdict").result()["findings"][0][0] == "timeout"
 
 
+def test_a_solver_that_is_stuck_outside_python_is_left_behind(monkeypatch):
+    release = threading.Event()
+    monkeypatch.setattr(settings, "SOLVER_SECONDS", 0.5)
+    page = Page(*TEXTBOOK, train=lambda X, y: release.wait())
+    assert page.ask("verdict")["findings"][0][0] == "timeout"
+    assert page.ask()["status"] == "optimal"
+    release.set()
+
+
+def test_a_move_does_not_wait_for_a_slow_reply_and_gets_none_that_is_stale():
+    release = threading.Event()
+
+    def train(X, y):
+        release.wait()
+        return {"w": [1, -1], "b": -1}  # the textbook's optimum
+
+    page = Page(*TEXTBOOK, "hard", train=train)
+    assert page.ask_once("verdict") == {"is_pending": True}
+    moved = page.ask("frame", points=[[0, 0, 0], [2, 2, 0], [1, 0, 1]])
+    assert moved["dual"]["objective"]["value"] == "4"
+    release.set()
+    assert not page.ask("verdict")["passed"]
+
+
+def test_a_move_ends_the_work_on_a_slow_reply():
+    has_begun = threading.Event()
+    has_ended = threading.Event()
+
+    def kernel(X, Z):
+        if threading.current_thread() is not threading.main_thread() and not has_ended.is_set():
+            has_begun.set()
+            try:
+                while True:
+                    qpsvm.solve(*TEXTBOOK)
+            finally:
+                has_ended.set()
+        return X @ Z.T
+
+    page = Page(*TEXTBOOK, formulation("hard", kernel=kernel))
+    assert page.ask_once("details") == {"is_pending": True}
+    assert has_begun.wait(60)
+    page.ask("frame")
+    assert has_ended.wait(60)
+    assert page.ask()["dual"]["objective"]["value"] == "1"
+
+
 def test_a_solver_that_cannot_be_called_is_refused():
     with pytest.raises(InputError, match=r"train\(X, y\)"):
         qpsvm.playground(train=lambda X: None)
@@ -174,12 +220,41 @@ def test_the_key_verifies_against_the_rows(title, cli, tmp_path):
         (["a", "b"], [False, True]),
         (["label", "id"], ["a", "b"]),
         (["=a", "1"], [0.5, 1.5]),
+        (["a", "a"], ["NA", ""]),
+        (["", "b"], ["?", "nan"]),
+        (["#a", "b"], ["a", "A"]),
+        ([" a", "a"], ["01", "1"]),
+        (["a", "b"], ["1/2", "1/3"]),
+        (["a", "b"], ["'1'", "a\0b"]),
+        (["a", "b"], ["a b", "a  b"]),
+        (["a", "b"], ["<b>", "=1+1"]),
     ],
     ids=str,
 )
 def test_the_key_verifies_whatever_the_names(columns, labels, cli, tmp_path):
     X = pd.DataFrame(TEXTBOOK[0], columns=columns)
-    assert_key_verifies(Page(X, np.repeat(labels, 2)), cli, tmp_path)
+    page = Page(X, np.repeat(labels, 2), formulation(class_weight={labels[0]: 2}))
+    assert_key_verifies(page, cli, tmp_path)
+    in_key = qpsvm.load(tmp_path / "key.json")
+    on_screen = page.view.answer.decision_function(TEXTBOOK[0])
+    assert in_key.decision_function(TEXTBOOK[0]) == pytest.approx(on_screen)  # even in its sign
+
+
+def test_the_key_of_one_feature_without_labels_verifies(cli, tmp_path):
+    assert_key_verifies(Page([1, 2, 4], None, "one-class"), cli, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("labels", "written"),
+    [
+        (["cat", "dog"], ["cat", "dog"]),
+        (["NA", "EU"], ["class 1: NA", "class 0: EU"]),
+        (["NA", "NA"], ["NA", "NA"]),
+    ],
+)
+def test_labels_are_changed_only_if_a_reader_would_misread_them(labels, written):
+    lines = Page([1, 2], labels).ask("rows")["text"].splitlines()
+    assert [line.split(",")[1] for line in lines[1:]] == written
 
 
 def assert_key_verifies(page, cli, folder):

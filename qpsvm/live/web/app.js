@@ -23,13 +23,14 @@ const BLANK = {
 
 class Playground {
   #lastComplete = BLANK;
+  #lastValidState = null;
   #isDrawDue = false;
 
   constructor(root, host, opening) {
     this.root = root;
     this.host = host;
     this.opening = opening;
-    this.asker = new Asker(host.send, (topic) => this.#onNews(topic));
+    this.asker = new Asker(host.send, (topic, question) => this.#onNews(topic, question));
     this.store = new Store(opening.state, (change) => this.#onChange(change));
     Object.assign(this.store.local, { isDark: host.prefersDark, notice: opening.notice });
     this.#draw();
@@ -48,7 +49,7 @@ class Playground {
   #onChange({ isLocal }) {
     const { state, local } = this.store;
     if (local.size) {
-      // The path takes longest, and a drag that goes on would have to wait for it.
+      // The path takes longest, so it is not begun during a drag.
       const slow = ["details", this.opening.has_solver && "verdict", !local.grip && "breakpoints"];
       this.asker.follow(
         { state, paper: new Paper(state.bounds, local.size) },
@@ -59,10 +60,12 @@ class Playground {
     if (isLocal || !this.asker.isFrameNear) this.#drawSoon();
   }
 
-  #onNews(topic) {
+  #onNews(topic, question) {
     if (topic === "frame") {
       const frame = this.asker.latest("frame");
       if (frame.controls) this.#lastComplete = frame;
+      if (!frame.is_invalid) this.#lastValidState = question.state;
+      else if (this.#lastValidState) this.store.takeBack(this.#lastValidState, frame.refusal);
       playOn(this.store, frame);
     }
     this.#drawSoon();
@@ -91,7 +94,7 @@ class Playground {
     const { root, host, store, asker, opening } = this;
     const details = asker.current("details");
     const latest = details?.status ? details : asker.latest("frame");
-    // A state that Python refuses has no controls, so the last ones stay and can mend it.
+    // A state that Python refuses has no controls, so the last ones stay until it is taken back.
     const { controls, has_classes, classes, next_class, axes, fit } = this.#lastComplete;
     const frame = { controls, has_classes, classes, next_class, axes, fit, ...latest };
     const others = [frame.descent?.shape, asker.current("verdict")?.shape];
@@ -113,7 +116,7 @@ class Playground {
       hasSolver: opening.has_solver,
       status: asker.isUpToDate ? (frame.status ?? "unsolved") : "solving",
       shapes: [...(frame.shapes ?? []), ...others].filter(Boolean),
-      notes: notes.filter(Boolean),
+      notes: [...new Set(notes)].filter(Boolean),
     };
   }
 }

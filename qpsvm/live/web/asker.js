@@ -1,5 +1,6 @@
 // Keeps Python's replies up to date. One request is out at a time, and the next is about the state
 // as it is by then, so the moves in between are dropped. A *question* is {state, paper}.
+// Python answers a slow topic with `is_pending` until it is ready, which lets a move go first.
 
 const PATIENCE_MS = 120; // a frame that takes longer is overdue
 const REST_MS = 150; // a question that has stood for this long gets its slower replies
@@ -35,7 +36,7 @@ export class Asker {
   #restTimer = null;
   #patienceTimer = null;
 
-  /** `onNews` is called when a reply has come, with its topic, or when a frame is overdue. */
+  /** `onNews` is called with the topic and question of each reply, and when a frame is overdue. */
   constructor(send, onNews) {
     this.#send = send;
     this.#onNews = onNews;
@@ -145,11 +146,11 @@ export class Asker {
     if (this.isCutOff) {
       this.#onNews();
       await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-    } else {
+    } else if (!reply.is_pending) {
       this.#answered[topic] = { question, reply };
       if (topic === "frame") this.#endWait();
       this.#awaitFrame();
-      this.#onNews(topic);
+      this.#onNews(topic, question);
     }
     this.#isWaiting = false;
     this.#askNext();

@@ -42,10 +42,11 @@ function numberBox({ label }, value, onValue) {
   const isShort = String(value).length <= 9;
   const shown = isShort ? String(value) : `≈${Number(toNumber(value).toPrecision(4))}`;
   function onchange({ target }) {
-    const typed = target.value.replaceAll(" ", "");
-    const number = /^[^/]+(\/[^/]+)?$/.test(typed) ? toNumber(typed) : NaN;
-    if (number >= 0 && number < Infinity) onValue(/^\d+\/\d+$/.test(typed) ? typed : number);
-    else target.value = shown;
+    const typed = target.value.replace(/[\s≈]/g, "").replaceAll("−", "-");
+    const isWholeFraction = /^\d+\/\d+$/.test(typed); // which stays exact
+    const isNumber = /^[^/]+(\/[^/]+)?$/.test(typed) && Number.isFinite(toNumber(typed));
+    target.value = shown; // until Python has taken the new value, or has said what is wrong with it
+    onValue(isNumber && !isWholeFraction ? toNumber(typed) : typed);
   }
   return h("input", { type: "text", value: shown, onchange, "aria-label": `${label}, typed` });
 }

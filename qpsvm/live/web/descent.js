@@ -1,7 +1,7 @@
 // The panel of a subgradient run, and the timer that plays it.
 
 import { button, controlsFor } from "./controls.js";
-import { h } from "./dom.js";
+import { classes, h } from "./dom.js";
 import { factList } from "./dual.js";
 
 const FIRST_PAUSE_MS = 600; // the first steps are the largest, so step k is shown for this over k
@@ -69,9 +69,10 @@ function player(store, { last, obstacle }) {
   );
 }
 
-export function descent({ store, shown, frame }) {
+export function descent({ store, shown, frame, asker }) {
   const run = frame.descent;
   if (!run) return null;
+  const outdated = !asker.current("frame"); // the controls are already at another step or run
   return [
     h("p", {}, "From θ = 0, each step is θ ← θ − μₖ sₖ, for a subgradient sₖ."),
     controlsFor(run.controls, shown.descent, (change) => adjustRun(store, change)),
@@ -80,7 +81,7 @@ export function descent({ store, shown, frame }) {
       ? h("p", { class: "note" }, run.obstacle)
       : [
           factList("facts", run.facts),
-          h("p", { class: "bounds if-proved" }, `Proved: ${run.gap}`),
+          h("p", { class: classes({ bounds: true, outdated }) }, `Proved: ${run.gap}`),
           h("h2", {}, "Relative gap", h("span", { class: "quiet" }, " after each step")),
           gapChart(run),
         ],

@@ -53,6 +53,15 @@ export class Store {
     this.#onChange({ isLocal: false });
   }
 
+  /** Return to the last state that Python took, and say why it refused a later one. */
+  takeBack(state, reason) {
+    if (this.#past.at(-1) === state) this.#past.pop();
+    this.endGesture();
+    this.local.notice = reason;
+    this.local.dismissed = this.local.dismissed.filter((sentence) => sentence !== reason);
+    this.adjust(state);
+  }
+
   /** Change what is local to the page. */
   set(changes) {
     Object.assign(this.local, changes);
@@ -84,6 +93,7 @@ export class Store {
     this.#travel(this.#future, this.#past);
   }
 
+  /** Move one state from a stack of the history to the other. The open panel stays as it is. */
   #travel(from, to) {
     if (from.length === 0) return;
     const { panel, fractions, descent } = this.state;
