@@ -15,6 +15,9 @@ SHOWN_NAME_LENGTH = 24
 MAX_COORDINATE = 1e100
 """The largest size of a coordinate, so that a squared distance is still a float."""
 
+MAX_EDGE = 100 * MAX_COORDINATE
+"""The farthest edge of the view, which leaves room around any points on a screen of any shape."""
+
 MAX_DEGREE = 10
 """The highest degree of a polynomial kernel. Beyond it, floats cannot draw the boundary."""
 

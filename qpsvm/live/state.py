@@ -18,6 +18,14 @@ from qpsvm.live.wording import name_of
 from qpsvm.rendering.svg import path_data
 
 Coordinate = Annotated[float, Field(ge=-settings.MAX_COORDINATE, le=settings.MAX_COORDINATE)]
+Edge = Annotated[float, Field(ge=-settings.MAX_EDGE, le=settings.MAX_EDGE)]
+
+_LIMITS_IN_WORDS = {
+    "too_long": "There is room for at most {max_length:,}",
+    "less_than_equal": "The most is {le:g}",
+    "greater_than_equal": "The least is {ge:g}",
+}
+"""Plainer messages for these kinds of pydantic's errors."""
 
 _LARGEST_INTEGER = 2**53
 """JavaScript rounds a whole number that is larger."""
@@ -33,10 +41,10 @@ class Point(NamedTuple):
 class Bounds(Record):
     """A rectangle of the plane."""
 
-    left: Coordinate = -4
-    right: Coordinate = 4
-    bottom: Coordinate = -3
-    top: Coordinate = 3
+    left: Edge = -4
+    right: Edge = 4
+    bottom: Edge = -3
+    top: Edge = 3
     is_to_scale: bool = True
     """Whether both axes have one scale. The page then shows more, to fill its own shape."""
 
@@ -186,6 +194,8 @@ def complaint(error: ValidationError) -> str:
     first = error.errors()[0]
     fields = [name for name in first["loc"] if isinstance(name, str) and name.isidentifier()]
     message = first["msg"].removeprefix("Value error, ").removesuffix(".")
+    if first["type"] in _LIMITS_IN_WORDS:
+        message = _LIMITS_IN_WORDS[first["type"]].format(**first["ctx"])
     return f"{name_of(fields[-1])}: {message}." if fields else f"{message}."
 
 

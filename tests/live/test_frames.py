@@ -89,6 +89,16 @@ def test_the_constraint_of_one_class_names_the_feature_map_of_its_kernel():
     assert heading == "w·φ(x) − ρ ≥ 0 − ξ"
 
 
+def test_the_farthest_points_can_be_fitted_into_view():
+    frame = Page().ask("frame", points=[[-1e100, 0, 0], [1e100, 0, 1]])
+    assert frame["fit"]["right"] > 1e100
+
+
+def test_one_point_too_many_is_refused_in_plain_words():
+    refusal = Page().ask("frame", points=[[0, 0, 0]] * 1001)["refusal"]
+    assert refusal.endswith("points: There is room for at most 1,000.")
+
+
 def test_each_alpha_has_its_range_over_all_optima():
     frame = Page([0, 0, 1, 3], [-1, -1, 1, 1], "hard").ask()
     assert column(frame, "range") == ["0 to 2", "0 to 2", None, None]

@@ -223,7 +223,7 @@ def test_it_goes_on_working_after_each_awkward_state(visit):
 @pytest.mark.parametrize(
     ("label", "typed", "words"),
     [
-        ("Step k", "500", "less than or equal to 300"),
+        ("Step k", "500", "step: The most is 300."),
         ("Step k", "1.5", "integer"),
         ("C", "0,5", "C: Give a number"),
         ("C", "", "C: Give a number"),
@@ -236,6 +236,8 @@ def test_a_value_that_cannot_be_taken_is_named_and_taken_back(visit, label, type
     expect(page.locator(".notes")).to_contain_text(words)
     expect(page.get_by_label(f"{label}, typed", exact=True)).to_have_value("1")
     expect(page.get_by_role("button", name="Undo")).to_be_disabled()
+    press(page, "One step")
+    expect(page.locator(".notes")).to_be_empty()
     drag(page, 2, place_on_screen(page, 1, 0))
     settle(page)
     expect(page.locator(".status")).to_contain_text("Proved")

@@ -34,7 +34,6 @@ export class Store {
     }
     this.#gesture = gesture;
     this.#future = [];
-    this.local.notice = "";
     this.adjust(changes);
   }
 
@@ -49,6 +48,7 @@ export class Store {
   /** Change how the problem is shown, which is nothing to undo. */
   adjust(changes) {
     this.state = { ...this.state, ...changes };
+    this.local.notice = "";
     this.#letGoOfWhatIsGone();
     this.#onChange({ isLocal: false });
   }
@@ -57,9 +57,9 @@ export class Store {
   takeBack(state, reason) {
     if (this.#past.at(-1) === state) this.#past.pop();
     this.endGesture();
-    this.local.notice = reason;
-    this.local.dismissed = this.local.dismissed.filter((sentence) => sentence !== reason);
     this.adjust(state);
+    const dismissed = this.local.dismissed.filter((sentence) => sentence !== reason);
+    this.set({ notice: reason, dismissed });
   }
 
   /** Change what is local to the page. */
