@@ -123,6 +123,11 @@ class AbandonedError(BaseException):
     """Ends a thread's work, once the caller of `in_threads` has been interrupted."""
 
 
+def abandon_when(event: threading.Event) -> None:
+    """Let `stop_if_abandoned` end this thread's work once the event is set."""
+    _abandoned.set((*_abandoned.get(), event))
+
+
 def stop_if_abandoned() -> None:
     """Raise `AbandonedError` in a thread whose results nobody is waiting for any more."""
     for event in _abandoned.get():
@@ -154,7 +159,7 @@ def in_threads(function: Callable[[_T], _Result], items: Iterable[_T]) -> list[_
                 errors[place] = error
 
     def help_out() -> None:
-        _abandoned.set((*_abandoned.get(), abandoned))
+        abandon_when(abandoned)
         work()
 
     abandoned = threading.Event()

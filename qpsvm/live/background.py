@@ -12,7 +12,7 @@ from concurrent.futures import Future, wait
 from functools import partial
 from typing import Any
 
-from qpsvm.arithmetic.threads import _abandoned, stop_if_abandoned
+from qpsvm.arithmetic.threads import abandon_when, stop_if_abandoned
 from qpsvm.live import settings
 from qpsvm.live.interrupting import started
 
@@ -47,7 +47,7 @@ class Background:
         self._replies.clear()
 
     def _run(self, work: Callable[[], Reply], is_abandoned: threading.Event) -> Reply:
-        _abandoned.set((is_abandoned,))
+        abandon_when(is_abandoned)
         with self._turn:
             stop_if_abandoned()
             return work()

@@ -104,7 +104,7 @@ class NewLabels:
             # the score at the middle, which has the same sign.
             by_b = [scores, scores + moved, moved][::direction]
             signs = self._signs(arithmetic, arithmetic.stack(by_b), start, end)
-            is_open = signs.is_open.reshape(3, -1).any(axis=0)
+            is_open = np.asarray(signs.is_open.reshape(3, -1).any(axis=0))
             for t, is_positive in _in_order(signs, start):
                 yield Stretch(t, is_positive.reshape(3, -1), is_open)
             start = end

@@ -103,6 +103,8 @@ def sheet(grid: Grid, selection: Selection, like: Schema | None, task: str) -> S
     else:
         candidates = [row for row in above if _fits(row, width, may_lack_one=True)]
         header = _best_header(candidates, label_names)
+        if selection.header and width == 1 and candidates:
+            header = candidates[-1]  # a lone word, which would otherwise be taken for a title
         may_be_first_row = header is None and is_numeric
         if may_be_first_row and (
             selection.header or _is_header(body, width, label_names, like, unit)
