@@ -140,7 +140,10 @@ TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
         15,
     ),
     "grading: seconds for 200 submissions": (lambda: class_figures()["seconds"], 120),
-    "grading: four tasks, over one": (lambda: four_tasks() / class_figures()["seconds"], 4),
+    "grading: CPU time of four tasks, over one": (
+        lambda: four_tasks() / class_figures()["cpu_seconds"],
+        4,
+    ),
     "grading: peak MB for one submission": (lambda: class_figures()["megabytes"], 768),
     "exam: seconds for 500 variants": (exam_seconds, 60),
     **{f"everyday: {name}": (functools.partial(everyday, name), 15) for name in EVERYDAY},

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import csv
 import itertools
+import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 _EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -29,7 +29,7 @@ print(sum(resource.getrusage(who).ru_maxrss for who in whose))
 
 
 def grading(submissions: int = 200, jobs: int = 2) -> dict[str, float]:
-    """Return the `seconds` for the class, and the `megabytes` for one wrong submission.
+    """Return the `seconds` and `cpu_seconds` for the class, and one submission's `megabytes`.
 
     The memory is the grader's peak plus that of its largest child. That is an upper bound, since
     a child's peak counts the moment before it leaves its parent's memory.
@@ -39,16 +39,16 @@ def grading(submissions: int = 200, jobs: int = 2) -> dict[str, float]:
         files = [folder / f"{number}.py" for number in range(submissions)]
         for number, file in enumerate(files):
             shutil.copy(_EXAMPLE / "submissions" / f"{_MIX[number % len(_MIX)]}.py", file)
-        seconds = _seconds_to_grade(_EXAMPLE / "assignment.toml", files, jobs)
+        times = _times_to_grade(_EXAMPLE / "assignment.toml", files, jobs)
 
         grade = ["grade", _EXAMPLE / "assignment.toml", "--out"]
         wrong = _EXAMPLE / "submissions" / "missing_two.py"
         peak = int(_run("-c", _PEAKS, *grade, folder / "one", wrong).split()[-1])
-    return {"seconds": seconds, "megabytes": peak / (2**20 if sys.platform == "darwin" else 2**10)}
+    return times | {"megabytes": peak / (2**20 if sys.platform == "darwin" else 2**10)}
 
 
 def four_tasks(submissions: int = 200, jobs: int = 2) -> float:
-    """Return the seconds for the same class, with three pieces beside its solver.
+    """Return the CPU seconds for the same class, with three pieces beside its solver.
 
     Whoever has a wrong solver has a slip in each piece too.
     """
@@ -67,18 +67,20 @@ def four_tasks(submissions: int = 200, jobs: int = 2) -> float:
         for file, name in zip(files, itertools.cycle(_MIX)):
             source = (_EXAMPLE / "submissions" / f"{name}.py").read_text("utf-8")
             file.write_text(source + (right if name == "correct" else wrong), "utf-8")
-        return _seconds_to_grade(assignment, files, jobs)
+        return _times_to_grade(assignment, files, jobs)["cpu_seconds"]
 
 
-def _seconds_to_grade(assignment: Path, files: list[Path], jobs: int) -> float:
+def _times_to_grade(assignment: Path, files: list[Path], jobs: int) -> dict[str, float]:
     out = files[0].parent / "class"
-    start = time.perf_counter()
+    start = os.times()
     _run("-m", "qpsvm", "grade", assignment, "--out", out, "--jobs", str(jobs), *files)
-    seconds = time.perf_counter() - start
+    end = os.times()
     with (out / "gradebook.csv").open(encoding="utf-8") as gradebook:
         full = [row["diagnosis"] for row in csv.DictReader(gradebook)].count("")
     assert full == sum(_MIX[number % len(_MIX)] == "correct" for number in range(len(files)))
-    return seconds
+    user = end.children_user - start.children_user
+    system = end.children_system - start.children_system
+    return {"seconds": end.elapsed - start.elapsed, "cpu_seconds": user + system}
 
 
 def _run(*arguments: str | Path) -> str:
