@@ -7,7 +7,8 @@ multipliers and slacks are as far from 0 as they can be, and so shows the face b
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -38,6 +39,8 @@ class Guess(NamedTuple):
     """(m,), and positive on those that are not."""
     is_active: Array
     """(m,)"""
+    residual: float
+    """By how much it misses the scaled KKT conditions. A claim of no optimum has 0."""
 
 
 def solver_named(name: object) -> str:
@@ -54,32 +57,42 @@ def first_answers(program: Program, solver: str, clock: Clock) -> Iterator[Guess
     """Yield a guess that starts from the user's units, and then one that is free of them.
 
     The first suits a matrix with many negligible entries, as a kernel's has. The second suits one
-    whose entries all matter and are of very different sizes.
+    whose entries all matter and are of very different sizes. The second is made only when it is
+    asked for, or if the first is poor. Then the better of the two comes first.
     """
     n = len(program.q)
     P = to_floats(program.P, n, clock)
     A = to_floats(program.A, n, clock)
     sizes = abs(sparse.block_array([[P, A.T], [A, None]], format="csr"))
-    for start in (_unit_factors, _geometric_factors):
+
+    def guess_from(start: Callable[[Matrix], Array]) -> Guess:
         with FLOATS.active():
             scaled = _Scaled(program, P, A, _equilibrated(sizes, start(sizes)))
-            guess = _guess(scaled, solver, clock)
-        yield guess
+            return _guess(scaled, solver, clock)
+
+    first = guess_from(_unit_factors)
+    if first.residual > settings.POOR_RESIDUAL:
+        yield from sorted([first, guess_from(_geometric_factors)], key=lambda guess: guess.residual)
+    else:
+        yield first
+        yield guess_from(_geometric_factors)
 
 
 def _guess(scaled: _Scaled, solver: str, clock: Clock) -> Guess:
     """Return the first clear answer of `solver` and Clarabel, or else the last that there is."""
     m, n = scaled.A.shape
-    guess = Guess("unknown", np.zeros(n), np.zeros(m), np.ones(m), np.zeros(m, dtype=bool))
+    guess = Guess(
+        "unknown", np.zeros(n), np.zeros(m), np.ones(m), np.zeros(m, dtype=bool), math.inf
+    )
     for name in dict.fromkeys([solver, "CLARABEL"]):
         clock()
         clock.report(f"asking {name} for a first answer")
         status, x, y = scaled.solve(name, clock)
         if status.startswith(("infeasible", "unbounded")):
-            guess = guess._replace(claim=status.partition("_")[0])
+            guess = guess._replace(claim=status.partition("_")[0], residual=0.0)
         elif x is not None and (found := scaled.guess(x, y)):
             guess = found
-            if scaled.is_clear(x, y):
+            if guess.residual <= settings.CLEAR_RESIDUAL and not scaled.has_doubtful_row(x, y):
                 break
     return guess
 
@@ -141,16 +154,14 @@ class _Scaled:
         parts = x * self._x_units, positive_y * self._y_units, positive_slacks * self._slack_units
         if not np.isfinite(np.concatenate(parts)).all():
             return None
-        return Guess("optimal", *parts, is_active=y > slacks)
-
-    def is_clear(self, x: Array, y: Array) -> bool:
-        """Say whether an answer is accurate, and leaves no doubt about which rows are active."""
-        slacks = self.b - self.A @ x
         misses = np.where(self.is_equality, slacks, np.minimum(slacks, y))
         residuals = np.append(self.P @ x + self.q + self.A.T @ y, misses)
-        room = np.maximum(slacks, y)[~self.is_equality]
-        is_accurate = abs(residuals).max() <= settings.CLEAR_RESIDUAL
-        return bool(is_accurate and (room >= settings.CLEAR_ROOM).all())
+        return Guess("optimal", *parts, is_active=y > slacks, residual=abs(residuals).max())
+
+    def has_doubtful_row(self, x: Array, y: Array) -> bool:
+        """Say whether an answer leaves it in doubt, for some inequality, whether it is active."""
+        room = np.maximum(self.b - self.A @ x, y)[~self.is_equality]
+        return bool((room < settings.CLEAR_ROOM).any())
 
 
 # Below, `sizes` is symmetric and not negative. The factors u make it diag(u)·sizes·diag(u).

@@ -50,6 +50,8 @@ FAR = 1e6
 """A scaled bound beyond this is far away, and would spoil the solvers' measures of accuracy."""
 CLEAR_RESIDUAL = 1e-10
 """An answer is clear if it meets the scaled KKT conditions to this, and has no doubtful row."""
+POOR_RESIDUAL = 1e-5
+"""An answer that misses those conditions by more than this tends to cost tens of pivots."""
 CLEAR_ROOM = 1e-7
 """A row is doubtful if its scaled slack and multiplier are both below this."""
 LEAST_ROOM = 1e-14
@@ -73,4 +75,4 @@ MIN_EQUATIONS_FOR_PROGRESS = 200
 # ---- Verdicts
 
 NEGLIGIBLE_OPTIMUM = 1e-12
-"""An optimum below this share of the objective's own size is 0 but for the rounding of the data."""
+"""An optimum below this share of its Lagrangian's terms is 0 but for the rounding of the data."""
