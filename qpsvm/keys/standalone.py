@@ -1364,10 +1364,11 @@ def read_program(stated: Record) -> Program:
 def read_places(part: Record, allowed: range) -> list[int]:
     """Return the column of each entry of a user's variable, or the row of each of a constraint."""
     require_fields(part, ["name", "shape", "places"])
-    is_shape = all(type(length) is int and length >= 0 for length in part["shape"])
+    shape = part["shape"]
+    is_shape = isinstance(shape, list) and all(type(size) is int and size >= 0 for size in shape)
     if not is_shape or not isinstance(part["name"], str):
         raise ValueError("a variable or a constraint has a malformed name or shape")
-    places = flattened(part["places"], math.prod(part["shape"]))
+    places = flattened(part["places"], math.prod(shape))
     for place in places:  # two entries of a symmetric variable have the same
         read_indices([place], allowed)
     return places

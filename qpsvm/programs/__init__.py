@@ -2,7 +2,9 @@
 
 | Module         | Job                                                              |
 |----------------|------------------------------------------------------------------|
-| `reading`      | From CVXPY's problem to exact matrices, or to a refusal          |
+| `source`       | The user's own objects, and their names                          |
+| `refusals`     | What is no convex QP, or is too large                            |
+| `reading`      | From CVXPY's problem to exact matrices                           |
 | `convexity`    | A certificate that P is semidefinite                             |
 | `first_answer` | An answer in floats, from OSQP or another solver                 |
 | `homotopy`     | From that answer to an exact optimum or ray                      |
@@ -10,6 +12,6 @@
 | `statuses`     | From optima and rays to the certificate of a status              |
 | `verdicts`     | Another solver's point, held against the optimum                 |
 
-Only `reading` has to be right for a status to be true. What the others find is checked by
+Only the first three have to be right for a status to be true. What the others find is checked by
 `qpsvm.proof.programs`.
 """

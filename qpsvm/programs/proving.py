@@ -9,12 +9,13 @@ from typing import Any
 from qpsvm.arithmetic.numbers import nearest_float, rational
 from qpsvm.arithmetic.sparse_rows import dot
 from qpsvm.arithmetic.threads import one_blas_thread
-from qpsvm.errors import NotCertifiedError, OutOfTimeError, TooLargeError
+from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError, TooLargeError
 from qpsvm.programs import settings
 from qpsvm.programs.convexity import convexity_of
 from qpsvm.programs.first_answer import solver_named
-from qpsvm.programs.reading import Source, read
+from qpsvm.programs.reading import read
 from qpsvm.programs.result import Proof
+from qpsvm.programs.source import Source
 from qpsvm.programs.statuses import Search
 from qpsvm.proof.programs import FalseCertificateError, Optimal, ProvedProgram
 from qpsvm.solving.limits import OUT_OF_MEMORY, Clock, Progress
@@ -67,8 +68,8 @@ def prove(
     """
     clock = Clock(deadline(time_limit), progress)
     search = Search(solver_named(solver), clock)
-    source = Source.of(problem)
     try:
+        source = Source.of(problem)
         with one_blas_thread():
             clock.report("reading the problem")
             program, layout = read(source, clock)
@@ -84,6 +85,11 @@ def prove(
         raise _not_proved(str(error)) from None
     except FalseCertificateError as error:
         raise _not_proved(f"The checker refused what the search found: {error}.") from error
+    except RecursionError:
+        raise InputError(
+            "An expression is nested more deeply than CVXPY can follow. If a loop built it, give "
+            "each step a variable of its own, with an equality."
+        ) from None
     except MemoryError:
         raise _not_proved(OUT_OF_MEMORY) from None
     _refuse_artefact(proved)

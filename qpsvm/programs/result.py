@@ -11,7 +11,7 @@ import cvxpy as cp
 from qpsvm.checking.verdict import Verdict
 from qpsvm.errors import InputError
 from qpsvm.problem.parameters import parameter
-from qpsvm.programs.reading import Source, quoted
+from qpsvm.programs.source import Source, quoted
 from qpsvm.programs.verdicts import verdict_on
 from qpsvm.results.program import ProgramAnswer
 

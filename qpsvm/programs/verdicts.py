@@ -12,9 +12,10 @@ from flint import fmpq
 from scipy import sparse
 
 from qpsvm.arithmetic.numbers import Array, each, nearest_float, rational
-from qpsvm.arithmetic.sparse_rows import Row, dot
+from qpsvm.arithmetic.sparse_rows import Row, Rows, dot, times
 from qpsvm.checking.verdict import Finding, Verdict, refusal, rounded_up, share
 from qpsvm.errors import InputError
+from qpsvm.problem.spaces import no_tick
 from qpsvm.programs import settings
 from qpsvm.programs.statuses import Search
 from qpsvm.proof.programs import Optimal, Program, ProvedProgram, Vector
@@ -63,7 +64,7 @@ def verdict_on(answer: ProgramAnswer, values: Sequence[Any], tol: float) -> Verd
     worst = max(misses, default=_Miss(_ZERO, _ZERO, ""))
     minimum = answer.proved.minimum()
     objective = program.objective(x)
-    unit, notes = _unit_of_gap(program, minimum, sizes)
+    unit, notes = _unit_of_gap(answer.proved, x, sizes)
     sign = -1 if layout.is_maximum else 1
     details = {
         "objective": nearest_float(sign * objective),
@@ -188,15 +189,41 @@ def _missed_patterns(
                 yield _Miss(amount / size, amount, f"the pattern of {part.entry_name(index)}")
 
 
-def _unit_of_gap(program: Program, minimum: fmpq, sizes: Vector) -> tuple[fmpq, tuple[str, ...]]:
-    """Return what the gap is a share of, and a note if that is not the optimum."""
-    squares = [row.entries().get(j, _ZERO) * sizes[j] / 2 for j, row in enumerate(program.P)]
-    cost = dot([abs(q) + square for q, square in zip(program.q, squares, strict=True)], sizes)
-    if abs(minimum) > rational(settings.NEGLIGIBLE_OPTIMUM) * cost:
-        return abs(minimum), ()
+def _unit_of_gap(proved: ProvedProgram, x: Vector, sizes: Vector) -> tuple[fmpq, tuple[str, ...]]:
+    """Return what the gap at x is a share of, and a note if that is not the optimum."""
+    if abs(proved.minimum()) > _rounding_of_minimum(proved):
+        return abs(proved.minimum()), ()
+    assert isinstance(proved.certificate, Optimal)
+    program = proved.program
+    cost = _ZERO
+    for j, size in enumerate(sizes):
+        if x[j] != proved.certificate.x[j]:  # an entry that is right excuses no error in another
+            curvature = program.P[j].entries().get(j, _ZERO)
+            cost += abs(program.q[j]) * size + curvature * size**2 / 2
     unit = cost or fmpq(1)
     note = (
         f"The optimum is 0, or is so but for rounding. So the gap is a share of "
         f"{nearest_float(unit):.3g}, which is what errors of the variables' own size would cost."
     )
     return unit, (note,)
+
+
+def _rounding_of_minimum(proved: ProvedProgram) -> fmpq:
+    """Return how far the rounding of the program's numbers may have moved its minimum.
+
+    To first order, a change in one number moves the minimum as it moves that number's term in the
+    Lagrangian ½xᵀPx + qᵀx + r + yᵀ(Ax − b). So a large penalty on a slack of 0 counts for nothing.
+    """
+    assert isinstance(proved.certificate, Optimal)
+    program = proved.program
+    x, y = (tuple(map(abs, vector)) for vector in proved.certificate)
+    terms = dot(x, _absolute_product(program.P, x)) / 2 + dot(tuple(map(abs, program.q)), x)
+    terms += dot(y, _absolute_product(program.A, x)) + dot(tuple(map(abs, program.b)), y)
+    terms += abs(program.r)
+    return rational(settings.NEGLIGIBLE_OPTIMUM) * terms + proved.effect_of_shifts(x)
+
+
+def _absolute_product(matrix: Rows, x: Vector) -> Vector:
+    """Return the product with x of the matrix's absolute values."""
+    rows = tuple(row._replace(numerators=tuple(map(abs, row.numerators))) for row in matrix)
+    return times(rows, x, no_tick)

@@ -14,6 +14,7 @@ from qpsvm.arithmetic.numbers import Array, each, fraction, nearest_float
 from qpsvm.errors import InputError, unknown_name
 from qpsvm.proof.programs import Infeasible, Optimal, ProvedProgram, Unbounded, Vector
 from qpsvm.rendering.text import Report, counted, number, printable
+from qpsvm.results.program_rounding import note_on_rounding
 
 NOWHERE = -1
 """The place of an entry that is always 0, such as one off the diagonal of a diagonal variable."""
@@ -138,6 +139,8 @@ class ProgramAnswer(Report):
                 facts.append(("Improving ray", self._values(ray)))
             case Infeasible(y, _):
                 facts += self._conflict_facts(y)
+        if note := note_on_rounding(self.proved):
+            facts.append(("Rounding", note))
         if self.delta:
             moved = (
                 f"{float(self.delta):g}. Rounding left the objective's matrix indefinite, so up to "

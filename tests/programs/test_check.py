@@ -71,6 +71,19 @@ def test_an_optimum_of_zero_or_of_mere_rounding_can_be_met(side):
     assert not proof.check({x: [0.11, 0.2]})
 
 
+@pytest.mark.parametrize("C", [1, 1e6, 1e13, 1e30])
+def test_a_large_penalty_that_the_optimum_avoids_excuses_no_gap(C):
+    proof = qpsvm.prove(cp.Problem(cp.Minimize(cp.sum_squares(x) / 4 + C * cp.sum(cp.pos(1 - x)))))
+    assert proof.check({x: [1, 1]}, tol=0)
+    verdict = proof.check({x: [10, 10]})
+    assert (verdict.diagnosis, verdict.gap, verdict.notes) == (["not-optimal"], 99, ())
+
+    with_optimum_0 = cp.Minimize(cp.sum_squares(x - 2) + C * cp.sum(cp.pos(1 - x)))
+    proof = qpsvm.prove(cp.Problem(with_optimum_0))
+    assert proof.check({x: [2 + 1e-9, 2]})
+    assert not proof.check({x: [10, 10]})
+
+
 @pytest.mark.parametrize("constraints", [[], [x >= 1, x <= 0]])
 def test_no_point_passes_where_there_is_no_optimum(constraints):
     proof = qpsvm.prove(cp.Problem(cp.Minimize(cp.sum(x)), constraints))

@@ -157,6 +157,7 @@ def test_a_false_claim_is_rejected(change, path, cli):
         ("program.equalities", [-1]),
         ("variables.0.places", [0, 1, 3]),
         ("variables.0.shape", [2]),
+        ("constraints.1.shape", {}),
         ("constraints.1.places", [0]),
         ("convexity.blocks.0.T", [["1"]]),
         ("convexity", 3),

@@ -1,11 +1,15 @@
 """A proof speaks of the user's own variables and constraints, as CVXPY would."""
 
+import copy
 import math
+import pickle
+import sys
 from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
 import pytest
+from cvxpy.lin_ops import lin_utils
 from cvxpy.transforms.partial_optimize import partial_optimize
 from scipy import sparse
 
@@ -174,6 +178,58 @@ def test_the_problem_is_left_as_it_is_and_the_proof_outlives_a_change():
     assert constraint.dual_value == before[3]
 
 
+@pytest.mark.parametrize("lag", range(1, 13))
+def test_an_unpickled_problem_may_have_ids_that_cvxpy_has_yet_to_give(lag, monkeypatch):
+    x = cp.Variable(2, name="x")
+    stored = pickle.dumps(cp.Problem(cp.Minimize(cp.norm1(x)), [x >= 1, x <= 3]))
+    # A process that has only just started has a lower counter than the one that stored it.
+    monkeypatch.setattr(lin_utils.ID_COUNTER, "count", lin_utils.ID_COUNTER.count - lag)
+    proof = qpsvm.prove(pickle.loads(stored))
+    assert (proof.objective, proof["x"].tolist()) == (2, [1, 1])
+    assert proof["constraints[0]"].tolist() == [1, 1]
+
+
+def test_constraints_with_one_id_are_told_apart_and_variables_with_one_id_are_refused():
+    x = cp.Variable(name="x")
+    floor = x >= 1
+    cap = floor.copy(args=[x, cp.Constant(0)])
+    assert cap.id == floor.id
+    proof = qpsvm.prove(cp.Problem(cp.Minimize(x**2), [floor, cap]))
+    assert list(map(id, proof.conflict)) == [id(floor), id(cap)]
+
+    z = cp.Variable(name="z", var_id=x.id)
+    with pytest.raises(qpsvm.InputError, match=r"variables [xz] and [xz] for one"):
+        qpsvm.prove(cp.Problem(cp.Minimize(x), [floor, z <= 0]))
+
+
+def test_a_deep_copy_is_a_problem_of_its_own_whatever_was_done_with_the_original():
+    def solve(problem):
+        return problem.solve(solver="CLARABEL", canon_backend=cp.SCIPY_CANON_BACKEND)
+
+    x = cp.Variable()
+    problem = cp.Problem(cp.Minimize(x), [x >= 1])
+    qpsvm.prove(problem)
+    assert solve(copy.deepcopy(problem)) == pytest.approx(1)
+
+    solve(problem)
+    twin = copy.deepcopy(x)
+    assert qpsvm.prove(cp.Problem(cp.Minimize(x - twin), [x >= 1, twin <= 0])).objective == 1
+
+
+def test_an_expression_that_is_too_deep_for_cvxpy_is_refused():
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(10 * limit)  # so that it can at least be built
+    try:
+        state = cp.Variable()
+        for _ in range(limit // 3):
+            state = 0.5 * state + 1
+        problem = cp.Problem(cp.Minimize(state**2))
+    finally:
+        sys.setrecursionlimit(limit)
+    with pytest.raises(qpsvm.InputError, match="nested more deeply"):
+        qpsvm.prove(problem)
+
+
 def test_parameters_may_multiply_each_other_or_be_a_matrix():
     x = cp.Variable(2)
     a = cp.Parameter(nonneg=True, value=2)
@@ -229,6 +285,13 @@ SUM = cp.Minimize(cp.sum(X))
         (cp.Minimize(cp.sum(X / np.array([1, 0]))), X <= 1, "the objective.* divides by 0"),
         (cp.Minimize(cp.sum(X) + cp.norm(X)), X <= 1, r"objective, Pnorm\w*\(x, 2\) needs a cone"),
         (cp.Minimize(cp.quad_form(X, np.diag([1, np.inf]))), X <= 1, "the objective"),
+        (cp.Minimize(cp.quad_over_lin(X, 0)), X <= 1, "the objective.* divides by 0"),
+        (cp.Minimize(cp.quad_over_lin(X, -1)), X <= 1, "the objective.* by a negative number"),
+        (SUM, cp.sum(X**0) <= X[0], r"constraints\[1\].* shape CVXPY loses"),
+        (cp.Minimize(cp.sum(X**2.0001)), X <= 1, "In the objective, "),
+        (cp.Minimize(cp.quad_form(cp.abs(X), np.ones((2, 2)))), X <= 1, "In the objective, "),
+        (SUM, cp.real(X) <= 1, r"In constraints\[1\], "),
+        (SUM, cp.FiniteSet(X[0], [1]), r"In constraints\[1\], "),
         (SUM, cp.Variable(10**7) >= 0, "10,000,002 variables.* at most 10,000"),
         (SUM, cp.max(np.ones((30_000, 2)) @ X) <= 1, "constraints.* at most 20,000"),
     ],

@@ -63,7 +63,7 @@ def test_no_first_answer_is_so_bad_that_it_matters(seed, status, monkeypatch):
         m = len(program.b)
         for _ in range(2):
             x = rng.integers(-2, 3, n).astype(float)
-            yield Guess(rng.choice(STATUSES), x, np.ones(m), np.ones(m), rng.random(m) < 0.5)
+            yield Guess(rng.choice(STATUSES), x, np.ones(m), np.ones(m), rng.random(m) < 0.5, 0)
 
     monkeypatch.setattr(settings, "MAX_WORK_FOR_VERTEX", 50_000 * (seed % 2))
     monkeypatch.setattr(settings, "HEAD_START", 2)
@@ -139,6 +139,37 @@ def test_the_report_names_a_conflicts_constraints_and_entries():
     assert "budget" in report
     assert "constraints[0]" not in report
     assert "Bounds used  x[1], x[2]" in report
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1, 1e9])
+@pytest.mark.parametrize("gap", [1e-15, 1e-6])
+def test_the_report_says_when_rounding_may_have_decided_the_status(gap, unit):
+    x = cp.Variable(2)
+    near = unit * (1 + gap)
+    on_diagonal = x[0] == x[1]
+    for status, objective, constraints, words in [
+        ("infeasible", 0, [x[0] >= near, x[0] <= unit], "may be feasible"),
+        ("infeasible", 0, [x[0] == unit, x[1] >= 0, x[1] <= -gap * unit], "may be feasible"),
+        ("unbounded", unit * x[0] - near * x[1], [on_diagonal], "may have an optimum"),
+        ("optimal", x[0], [on_diagonal, unit * x[0] == near * x[1]], "may have a better optimum"),
+    ]:
+        proof = qpsvm.prove(cp.Problem(cp.Minimize(objective), constraints))
+        assert proof.status == status
+        assert (words in repr(proof)) == (gap < 1e-14)
+
+
+def test_a_far_bound_does_not_make_a_contradiction_look_like_rounding():
+    x = cp.Variable(bounds=[-1e20, 1e20])
+    assert "Rounding" not in repr(qpsvm.prove(cp.Problem(cp.Minimize(x), [x >= 1, x <= 0])))
+
+
+@pytest.mark.parametrize("seed", [15, 67])
+def test_a_badly_scaled_conflict_takes_few_pivots(seed):
+    problem, _, _ = planted(seed, "infeasible").stated(np.random.default_rng(seed))
+    steps = []
+    qpsvm.prove(problem, progress=lambda now: steps.append(now.step))
+    assert f"solving in fractions, after {settings.HEAD_START - 1} pivots" not in steps
+    assert "solving in fractions, after 0 pivots" in steps
 
 
 def test_a_large_dense_system_is_solved_exactly():
