@@ -10,6 +10,7 @@
 | `homotopy`     | From that answer to an exact optimum or ray                      |
 | `elimination`  | The homotopy's sparse linear systems; `lifting` has the dense    |
 | `statuses`     | From optima and rays to the certificate of a status              |
+| `completion`   | The values of the atoms at another solver's point                |
 | `verdicts`     | Another solver's point, held against the optimum                 |
 
 Only the first three have to be right for a status to be true. What the others find is checked by

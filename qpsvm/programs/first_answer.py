@@ -43,6 +43,11 @@ class Guess(NamedTuple):
     """By how much it misses the scaled KKT conditions. A claim of no optimum has 0."""
 
 
+def blind_guess(n: int, m: int) -> Guess:
+    """Return x = 0 with no inequality active, for n variables and m rows."""
+    return Guess("unknown", np.zeros(n), np.zeros(m), np.ones(m), np.zeros(m, dtype=bool), math.inf)
+
+
 def solver_named(name: object) -> str:
     """Return CVXPY's name for the solver that a user asks for, or for the default."""
     if name is None:
@@ -81,9 +86,7 @@ def first_answers(program: Program, solver: str, clock: Clock) -> Iterator[Guess
 def _guess(scaled: _Scaled, solver: str, clock: Clock) -> Guess:
     """Return the first clear answer of `solver` and Clarabel, or else the last that there is."""
     m, n = scaled.A.shape
-    guess = Guess(
-        "unknown", np.zeros(n), np.zeros(m), np.ones(m), np.zeros(m, dtype=bool), math.inf
-    )
+    guess = blind_guess(n, m)
     for name in dict.fromkeys([solver, "CLARABEL"]):
         clock()
         clock.report(f"asking {name} for a first answer")

@@ -74,5 +74,7 @@ MIN_EQUATIONS_FOR_PROGRESS = 200
 
 # ---- Verdicts
 
+MAX_VARIABLES_WITHOUT_SOLVER = 12
+"""For an atom with so few variables, pivots from a blind guess cost less than a solver's call."""
 NEGLIGIBLE_OPTIMUM = 1e-12
 """An optimum below this share of its Lagrangian's terms is 0 but for the rounding of the data."""

@@ -12,16 +12,15 @@ from flint import fmpq
 from scipy import sparse
 
 from qpsvm.arithmetic.numbers import Array, each, nearest_float, rational
-from qpsvm.arithmetic.sparse_rows import Row, Rows, dot, times
+from qpsvm.arithmetic.sparse_rows import Rows, dot, times
 from qpsvm.checking.verdict import Finding, Verdict, refusal, rounded_up, share
 from qpsvm.errors import InputError
 from qpsvm.problem.spaces import no_tick
 from qpsvm.programs import settings
-from qpsvm.programs.statuses import Search
+from qpsvm.programs.completion import completed
 from qpsvm.proof.programs import Optimal, Program, ProvedProgram, Vector
 from qpsvm.rendering.text import number, printable
 from qpsvm.results.program import NOWHERE, Layout, Part, ProgramAnswer
-from qpsvm.solving.limits import Clock
 
 _ZERO = fmpq(0)
 
@@ -53,7 +52,7 @@ def verdict_on(answer: ProgramAnswer, values: Sequence[Any], tol: float) -> Verd
         for index, column in np.ndenumerate(part.places)
         if column != NOWHERE
     }
-    x = _completed(answer.proved, fixed)
+    x = completed(answer.proved, fixed)
     if x is None:
         reason = "The answer is outside the domain of the problem's expressions."
         return refusal(reason, Finding("infeasible", reason, {}), tol)
@@ -124,34 +123,6 @@ def _exact(variable: Part, value: Any) -> Array:
         return each(read, entries.reshape(shape))
     except ValueError as error:
         raise InputError(f"In the value of {name}, {error}.") from None
-
-
-def _completed(proved: ProvedProgram, fixed: dict[int, fmpq]) -> Vector | None:
-    """Add the values of CVXPY's own variables to those of the user's, or return None if none fit.
-
-    CVXPY writes abs(x) as a new t with t ≥ x and t ≥ −x. By its rules of convexity, t = |x| is best
-    for the objective and for every inequality at once. So it is what minimises their sum.
-    """
-    program = proved.program
-    n = len(program.q)
-    if len(fixed) == n:
-        return tuple(fixed[j] for j in range(n))
-    costs = list(program.q)
-    rows = [(Row.of({j: fmpq(1)}), value, True) for j, value in fixed.items()]
-    for row, side, is_equality, owner in zip(
-        program.A, program.b, program.is_equality, program.owners, strict=True
-    ):
-        if owner is None and not fixed.keys() >= set(row.columns):
-            rows.append((row, side, is_equality))
-        elif not is_equality:
-            for j, value in row.entries().items():
-                costs[j] += value
-    rest = replace(Program.linear(costs, rows), P=program.P)
-    outcome = Search("OSQP", Clock()).optimum_or_ray(rest.shifted(proved.convexity.shifts))
-    if not isinstance(outcome, Optimal):
-        return None
-    ProvedProgram(rest, proved.convexity, outcome)  # since the search is not believed here either
-    return outcome.x
 
 
 def _sizes(optimum: Vector, own_columns: dict[int, fmpq]) -> Vector:

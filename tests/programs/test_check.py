@@ -63,6 +63,26 @@ def test_atoms_are_evaluated_at_the_point_in_the_objective_and_the_constraints()
     assert proof.check({x: x.value})
 
 
+@pytest.mark.parametrize(
+    "atom",
+    [
+        cp.norm1,
+        cp.norm_inf,
+        lambda v: cp.norm1(cp.cumsum(v)),
+        lambda v: cp.sum(cp.huber(v)),
+        lambda v: cp.sum_largest(v, 5),
+    ],
+)
+@pytest.mark.parametrize("exponents", [(-25, -15), (-30, 30), (100, 150)])
+def test_atoms_are_exact_at_entries_of_any_size(atom, exponents):
+    rng = np.random.default_rng(0)
+    v = cp.Variable(20)
+    proof = qpsvm.prove(cp.Problem(cp.Minimize(atom(v)), [v >= -1]))
+    point = rng.normal(size=20) * 10.0 ** rng.integers(*exponents, 20)
+    objective = proof.check({v: point}).details["objective"]
+    assert objective == pytest.approx(atom(cp.Constant(point)).value, rel=1e-13, abs=0)
+
+
 @pytest.mark.parametrize("side", [0.3, 0.1 + 0.2])
 def test_an_optimum_of_zero_or_of_mere_rounding_can_be_met(side):
     A = np.array([[1, 0], [0, 1], [1, 1]])
