@@ -41,6 +41,8 @@ class Guess(NamedTuple):
     """(m,)"""
     residual: float
     """By how much it misses the scaled KKT conditions. A claim of no optimum has 0."""
+    factors: Array | None = None
+    """(n + m,), the scaling of the variables and the rows in which a solver found it."""
 
 
 def blind_guess(n: int, m: int) -> Guess:
@@ -69,10 +71,11 @@ def first_answers(program: Program, solver: str, clock: Clock) -> Iterator[Guess
     P = to_floats(program.P, n, clock)
     A = to_floats(program.A, n, clock)
     sizes = abs(sparse.block_array([[P, A.T], [A, None]], format="csr"))
+    is_missed_by_0 = np.array([b < 0 for b in program.b], dtype=bool)
 
     def guess_from(start: Callable[[Matrix], Array]) -> Guess:
         with FLOATS.active():
-            scaled = _Scaled(program, P, A, _equilibrated(sizes, start(sizes)))
+            scaled = _Scaled(program, P, A, _equilibrated(sizes, start(sizes)), is_missed_by_0)
             return _guess(scaled, solver, clock)
 
     first = guess_from(_unit_factors)
@@ -81,6 +84,21 @@ def first_answers(program: Program, solver: str, clock: Clock) -> Iterator[Guess
     else:
         yield first
         yield guess_from(_geometric_factors)
+
+
+def magnified_answer(centred: Program, coarse: Guess, solver: str, clock: Clock) -> Guess:
+    """Return a guess for a program whose origin has been moved, exactly, to a coarser guess.
+
+    The rows that were active now have tiny right sides, and those set the unit of x. So a solver
+    sees differences that were lost in rounding, as when many rows meet in one point but for their
+    last digits. This is one round of iterative refinement (Weber, Sager and Gleixner, 2019).
+    """
+    assert coarse.factors is not None
+    n = len(centred.q)
+    P = to_floats(centred.P, n, clock)
+    A = to_floats(centred.A, n, clock)
+    with FLOATS.active():
+        return _guess(_Scaled(centred, P, A, coarse.factors, coarse.is_active), solver, clock)
 
 
 def _guess(scaled: _Scaled, solver: str, clock: Clock) -> Guess:
@@ -103,8 +121,14 @@ def _guess(scaled: _Scaled, solver: str, clock: Clock) -> Guess:
 class _Scaled:
     """A program in floats, in units in which a multiplier can be compared with a slack."""
 
-    def __init__(self, program: Program, P: Matrix, A: Matrix, factors: Array) -> None:
-        """`factors` has one for each variable, and then one for each row."""
+    def __init__(
+        self, program: Program, P: Matrix, A: Matrix, factors: Array, is_near: Array
+    ) -> None:
+        """`factors` has one for each variable, and then one for each row.
+
+        `is_near` marks the inequalities whose right sides show how large x is.
+        """
+        self._factors = factors
         n = len(program.q)
         q = Numbers.of(program.q).floats
         b = Numbers.of(program.b).floats
@@ -112,10 +136,10 @@ class _Scaled:
         columns = factors[:n]
         rows = factors[n:]
 
-        # The matrix leaves open the unit of x. The rows that x = 0 misses show it best, since
+        # The matrix leaves open the unit of x. The equalities and the near rows show it, since
         # another bound may be far away, as 1e20 is. Such a bound's row is scaled down.
         sides = rows * b
-        is_forcing = self.is_equality | (b < 0)
+        is_forcing = self.is_equality | is_near
         primal_unit = _typical(sides[is_forcing]) or _typical(sides[sides < settings.FAR]) or 1.0
         excess = np.maximum(sides / primal_unit / settings.FAR, 1)
         rows = rows / np.where(self.is_equality, 1, excess)
@@ -159,7 +183,7 @@ class _Scaled:
             return None
         misses = np.where(self.is_equality, slacks, np.minimum(slacks, y))
         residuals = np.append(self.P @ x + self.q + self.A.T @ y, misses)
-        return Guess("optimal", *parts, is_active=y > slacks, residual=abs(residuals).max())
+        return Guess("optimal", *parts, y > slacks, abs(residuals).max(), self._factors)
 
     def has_doubtful_row(self, x: Array, y: Array) -> bool:
         """Say whether an answer leaves it in doubt, for some inequality, whether it is active."""

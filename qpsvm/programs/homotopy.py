@@ -32,7 +32,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from flint import fmpq, fmpz
 
@@ -53,6 +53,10 @@ class Ray(NamedTuple):
     y: Vector
 
 
+Path: TypeAlias = Iterator[Optimal | Ray | None]
+"""It yields None after each pivot, and at last its end."""
+
+
 class _Solution(NamedTuple):
     """A z and its w in integers, up to a positive factor."""
 
@@ -61,7 +65,7 @@ class _Solution(NamedTuple):
     w: list[fmpz]
 
 
-def first_to_end(paths: Iterable[Iterator[Optimal | Ray | None]]) -> Optimal | Ray | None:
+def first_to_end(paths: Iterable[Path]) -> Optimal | Ray | None:
     """Return the end of one of several paths, or None if there are no paths.
 
     How long a path is shows only on the way. So each gets a head start before the next one is
@@ -76,8 +80,8 @@ def first_to_end(paths: Iterable[Iterator[Optimal | Ray | None]]) -> Optimal | R
     return next(filter(None, in_turns), None)
 
 
-def path_from(guess: Guess, program: Program, clock: Clock) -> Iterator[Optimal | Ray | None]:
-    """Follow the path from a guess. Yield None after each pivot, and at last the path's end."""
+def path_from(guess: Guess, program: Program, clock: Clock) -> Path:
+    """Follow the path from a guess."""
     n = len(program.q)
     path = _Path(program, guess, clock)
     for pivots in itertools.count():

@@ -59,8 +59,10 @@ LEAST_ROOM = 1e-14
 
 # ---- The exact solve
 
+PIVOTS_BEFORE_REFINEMENT = 4
+"""After these, a guess is refined in floats, which costs about as much as they did."""
 HEAD_START = 40
-"""The pivots after which another guess is tried too. Rounded data alone can cost twenty."""
+"""The pivots after which another guess is tried too."""
 MAX_WORK_FOR_VERTEX = 50_000
 """The answer is a vertex if (dependent equations) · (variables and rows)² is at most this."""
 MAX_UPDATES_PER_EQUATION = 2

@@ -7,15 +7,18 @@ one, for which it has. So a solver's status only chooses which program is solved
 
 from __future__ import annotations
 
+import itertools
 import random
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from flint import fmpq
 
-from qpsvm.arithmetic.sparse_rows import Row, dot, transposed
-from qpsvm.programs.first_answer import Guess, first_answers
-from qpsvm.programs.homotopy import Ray, first_to_end, path_from
+from qpsvm.arithmetic.numbers import rational
+from qpsvm.arithmetic.sparse_rows import Row, dot, times, transposed
+from qpsvm.programs import settings
+from qpsvm.programs.first_answer import Guess, first_answers, magnified_answer
+from qpsvm.programs.homotopy import Path, Ray, first_to_end, path_from
 from qpsvm.proof.programs import Infeasible, Optimal, Program, Unbounded, Vector
 from qpsvm.solving.limits import Clock
 
@@ -49,13 +52,26 @@ class Search:
         assert outcome is not None
         return outcome
 
-    def _path(self, guess: Guess, program: Program) -> Iterator[Optimal | Ray | None]:
+    def _path(self, guess: Guess, program: Program) -> Path:
         """Go straight to the ray that a solver claims, if it is there, and else follow the path."""
         if guess.claim == "infeasible":
             yield self._contradiction(program)
         elif guess.claim == "unbounded":
             yield self._descent(program)
-        yield from path_from(guess, program, self.clock)
+        path = path_from(guess, program, self.clock)
+        yield from itertools.islice(path, settings.PIVOTS_BEFORE_REFINEMENT)
+        yield from self._refined_path(guess, program) or path
+
+    def _refined_path(self, guess: Guess, program: Program) -> Path | None:
+        """Return the path from a more accurate guess, or None if the solvers find none."""
+        if guess.claim != "optimal" or guess.factors is None:
+            return None
+        origin = tuple(map(rational, guess.x))
+        centred = _centred(program, origin, self.clock)
+        finer = magnified_answer(centred, guess, self.solver, self.clock)
+        if finer.claim != "optimal" or finer.residual > settings.POOR_RESIDUAL:
+            return None
+        return (_moved(step, origin) for step in path_from(finer, centred, self.clock))
 
     def _conflict(self, program: Program, y: Vector) -> Infeasible:
         """Leave out constraints until none can be: the deletion filter (Chinneck and Dravnieks)."""
@@ -132,8 +148,21 @@ class Search:
         """Return a program's exact optimum, or None if it has none or the solvers see none."""
         guesses = first_answers(program, self.solver, self.clock)
         hopeful = (guess for guess in guesses if guess.claim == "optimal")
-        outcome = first_to_end(path_from(guess, program, self.clock) for guess in hopeful)
+        outcome = first_to_end(self._path(guess, program) for guess in hopeful)
         return outcome.x if isinstance(outcome, Optimal) else None
+
+
+def _centred(program: Program, origin: Vector, clock: Clock) -> Program:
+    """Return the program in x − origin, up to a constant. It has the same multipliers and rays."""
+    gradient = zip(times(program.P, origin, clock), program.q, strict=True)
+    return replace(program, q=tuple(Px + q for Px, q in gradient), b=program.slacks(origin, clock))
+
+
+def _moved(step: Optimal | Ray | None, origin: Vector) -> Optimal | Ray | None:
+    """Return a step of a centred program's path in terms of the program itself."""
+    if not isinstance(step, Optimal):
+        return step
+    return Optimal(tuple(start + x for start, x in zip(origin, step.x, strict=True)), step.y)
 
 
 def _normalised(direction: Vector) -> Vector:

@@ -172,6 +172,22 @@ def test_a_badly_scaled_conflict_takes_few_pivots(seed):
     assert "solving in fractions, after 0 pivots" in steps
 
 
+@pytest.mark.parametrize("seed", seeds(2))
+def test_rows_that_meet_but_for_rounding_take_few_pivots(seed):
+    """The fit is exact on 90 rows, so only their last digits say on which side of it each lies."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(100, 10))
+    truth = rng.normal(size=10)
+    y = X @ truth + 5 * (np.arange(100) < 10)
+    w = cp.Variable(10)
+    steps = []
+    problem = cp.Problem(cp.Minimize(cp.norm1(X @ w - y)))
+    proof = qpsvm.prove(problem, progress=lambda now: steps.append(now.step))
+    assert float(proof.objective) == pytest.approx(50, rel=1e-12)
+    np.testing.assert_allclose(proof[w].astype(float), truth, atol=1e-12)
+    assert 0 < sum(step.startswith("solving in fractions") for step in steps) < 100
+
+
 def test_a_large_dense_system_is_solved_exactly():
     rng = np.random.default_rng(0)
     A = rng.normal(size=(40, 40))
