@@ -179,7 +179,7 @@ class _Check:
             raise MalformedError(
                 "The dual is to be judged, but the answer has no alpha that gives w."
             )
-        if target.problem.side and answer.alpha and answer.side is None:
+        if target.problem.side_constraints and answer.alpha and answer.side_multipliers is None:
             is_side = np.arange(answer.alpha.shape[0]) >= target.side_groups[0]
             answer = replace(answer, alpha=completed_alpha(target, answer.alpha, is_side))
         if answer.alpha is None and answer.beta is not None:

@@ -93,11 +93,11 @@ def sign_and_multiplier_claims(
         message = f"The answer's epsilon is {number(epsilon)}, and may not be negative."
         finding = Finding("wrong-epsilon", message, {"stated": epsilon})
         yield Claim("epsilon", max(-epsilon / target.unit, 0.0), finding)
-    if answer.side and answer.alpha is None:
+    if answer.side_multipliers and answer.alpha is None:
         groups = np.arange(problem.layout.shape[0])
         is_data = groups < target.side_groups[0]
         alpha = completed_alpha(
-            target, with_side(problem, point.alpha[is_data], answer.side), is_data
+            target, with_side(problem, point.alpha[is_data], answer.side_multipliers), is_data
         )
         dual = judged(target, Answer(w=point.weights, alpha=alpha), tol, "primal", clock)
         need = dual.gaps.needed_tol("primal").high

@@ -125,7 +125,7 @@ def _stated_intercepts(
         # A penalized b is the weight of a constant feature s, so b = s² Σ βᵢ.
         total = beta.sum(axis=0)
         # A side constraint has its own coefficient of b, so the sum is then Σ α e/(2a).
-        if problem.side and answer.alpha:
+        if problem.side_constraints and answer.alpha:
             sums = problem.intercepts.sums(arithmetic, arithmetic.read(answer.alpha))
             total = sums[places] / (objectives.a * 2)
         bias = total * arithmetic.read(Numbers.of(scales[places].rationals() ** 2))

@@ -176,7 +176,7 @@ def _shortfall_from_zero(room: float) -> float:
 
 def _side_miss(target: Target, arithmetic: Arithmetic, model: Model) -> Span:
     """Return the largest miss of a side constraint."""
-    if not target.problem.side:
+    if not target.problem.side_constraints:
         return Span.at(0.0)
     least_room = Span.of(arithmetic, -side_misses(target, arithmetic, model.margins))
     return least_room.through_falling(lambda room: or_inf(max(-room, 0.0)))

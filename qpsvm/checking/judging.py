@@ -109,7 +109,7 @@ def _depends_on_the_choice_of_optimum(target: Target, answer: Answer) -> bool:
     """
     problem = target.problem
     is_borrowed = intercept_sources(problem, answer).is_borrowed
-    return problem.side is not None or bool(is_borrowed[problem.intercepts.free].any())
+    return problem.side_constraints is not None or bool(is_borrowed[problem.intercepts.free].any())
 
 
 def _is_borderline(gaps: Gaps, tol: float, judge: str) -> bool:

@@ -116,7 +116,7 @@ def _objective_fact(judgement: Judgement, tol: float) -> str:
     if math.isinf(gaps.gap.value):
         if not problem.is_liftable:
             return "The objective overflows"
-        if problem.side:
+        if problem.side_constraints:
             return "No multiple of it is feasible"
         return "It does not separate the classes"
     if below > tol and gaps.side_miss.low > tol:
@@ -178,7 +178,7 @@ def _notes_on_reading(judgements: list[Judgement], worst: Judgement, judge: str)
             f"The answer has no {name}, so the {SYMBOLS[name]} that belongs to its w was supplied: "
             f"{number(variable_of(worst))}."
         )
-    if problem.side and worst.answer.alpha and worst.answer.side is None:
+    if problem.side_constraints and worst.answer.alpha and worst.answer.side_multipliers is None:
         notes.append("The answer has no multipliers, so the best for its α were supplied.")
     if worst.target.best.objective == 0:
         notes.append(

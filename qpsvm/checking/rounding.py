@@ -125,7 +125,9 @@ def _alpha(exact: Target, answer: Answer, clock: Clock) -> Numbers | None:
     groups = np.arange(len(ranges.best)) // problem.layout.width
     least = ranges.least
     greatest = ranges.greatest
-    if problem.side and answer.side is None:  # these multipliers are qpsvm's, not the answer's
+    if (
+        problem.side_constraints and answer.side_multipliers is None
+    ):  # these multipliers are qpsvm's, not the answer's
         least[exact.side_groups] = -ENDLESS
         greatest[exact.side_groups] = ENDLESS
 

@@ -46,9 +46,9 @@ def _sizes_of_terms(target: Target) -> Array:
 def broken_constraints(target: Target, margins: Array, tol: float) -> dict[int, float]:
     """Return the place of each constraint that fails, with its miss in its own units."""
     problem = target.problem
-    assert problem.side is not None
+    assert problem.side_constraints is not None
     # One constraint of `subject_to` may stand for many inequalities.
-    counts = [len(constraint.inequalities()) for constraint in problem.side.constraints]
+    counts = [len(constraint.inequalities()) for constraint in problem.side_constraints.constraints]
     places = np.repeat(np.arange(len(counts)), counts)
     relative_misses = side_misses(target, FLOATS, margins)[:-1]
     is_failing = relative_misses > tol

@@ -37,7 +37,12 @@ from qpsvm.data.reading.obstacles import (
     mendable,
 )
 from qpsvm.data.reading.source import File, decoded_lines
-from qpsvm.data.reading.targets import refuse_odd_targets, sides_of, target_array, the_one_class
+from qpsvm.data.reading.targets import (
+    one_class_labels,
+    refuse_odd_targets,
+    target_array,
+    the_one_class,
+)
 from qpsvm.data.selection import ARRAYS, DATA_OPTIONS, Selection, flag
 from qpsvm.data.table import Table
 from qpsvm.data.transformation import Column, Raw, Transformation, Transformed, refuse_large_matrix
@@ -372,7 +377,7 @@ def _known_and_renamed_labels(
     if task == "nothing":
         if like is not None:
             training_class = like.known[0] if like.known else None
-            return like.known, sides_of(examples, training_class)
+            return like.known, one_class_labels(examples, training_class)
         if not examples.schema.has_label and selection.only is not None:
             raise InputError("It has no labels for --only to choose by. Leave that out.")
         inlier = the_one_class(examples, selection)

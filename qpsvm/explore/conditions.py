@@ -50,7 +50,7 @@ def _of_weights(problem: Posed, residuals: Residuals) -> list[_Condition]:
     symbols = notation(problem)
     row_vector = {"x": "xᵢ", "φ": "φ(xᵢ)"}[problem.kernel.symbol]
     combination = f"{symbols.combination} {row_vector}"
-    if problem.side is not None:
+    if problem.side_constraints is not None:
         combination += " + Σ λⱼ aⱼ"
     in_w = _penalized_equation(problem, "w", combination)
     conditions = [_Condition("stationarity in w", in_w, residuals.stationarity_in_w)]
@@ -64,7 +64,11 @@ def _of_weights(problem: Posed, residuals: Residuals) -> list[_Condition]:
 def _intercept_equation(problem: Posed, intercept: Intercept) -> str:
     """Write that the Lagrangian is stationary in one intercept."""
     combination = intercept.combination
-    has_side_terms = intercept.name == "b" and problem.side is not None and problem.side.has_b
+    has_side_terms = (
+        intercept.name == "b"
+        and problem.side_constraints is not None
+        and problem.side_constraints.has_b
+    )
     if has_side_terms:
         combination += " + Σ λⱼ eⱼ"
     scale = problem.intercepts.scales.floats[intercept.places].max()

@@ -87,7 +87,7 @@ def _totals(problem: Posed) -> Totals:
 
     next_example = n
     next_total = n
-    side_constraints = problem.side.constraints if problem.side else ()
+    side_constraints = problem.side_constraints.constraints if problem.side_constraints else ()
     for constraint in side_constraints:
         count = len(constraint.rows)
         examples = next_example + np.arange(count)

@@ -159,7 +159,7 @@ def _explain_parts(answer: Reduction, clock: Clock) -> Explanation:
     used_rows = {name: part.rows[part.rows.role != roles.UNUSED] for name, part in parts.items()}
     rows = _joined(used_rows)
     constraints = None
-    if first_problem.side is not None:
+    if first_problem.side_constraints is not None:
         constraints = _joined({name: part.constraints for name, part in parts.items()})
     by_condition = pd.concat(part.kkt for part in parts.values()).groupby(level=0, sort=False)
     worst_residuals = by_condition.agg({"equation": "first", "residual": "max"})

@@ -214,11 +214,18 @@ def _pair_lines(structure: Structure, best: Optimum) -> Iterator[tuple[Any, ...]
     is_inside = by_row(structure, problem, (active == 1) & (no_slack == 0))
     is_undecided = by_row(structure, problem, np.isnan(active))
     alpha = by_row(structure, problem, point.alpha.floats)
-    for label, rival in itertools.permutations(range(len(problem.sides)), 2):
+    for label, rival in itertools.permutations(range(len(problem.binary_classes)), 2):
         of_pair = (problem.labels[:, None] == label) & (problem.rivals == rival)
         on = is_on[of_pair].sum()
         inside = is_inside[of_pair].sum()
         binds: bool | None = bool(on or inside)
         if not binds and is_undecided[of_pair].any():
             binds = None
-        yield problem.sides[label], problem.sides[rival], on, inside, alpha[of_pair].sum(), binds
+        yield (
+            problem.binary_classes[label],
+            problem.binary_classes[rival],
+            on,
+            inside,
+            alpha[of_pair].sum(),
+            binds,
+        )

@@ -26,7 +26,7 @@ from qpsvm.results.witness import Witness
 def table(structure: Structure, best: Optimum) -> Any:
     """Return the data frame `Explanation.constraints`, or None without side constraints."""
     problem = best.evidence.solved()[0]
-    if problem.side is None:
+    if problem.side_constraints is None:
         return None
     totals = structure.totals
     n = len(problem.rows)
@@ -50,15 +50,15 @@ def table(structure: Structure, best: Optimum) -> Any:
         columns["exact_room"] = fractions(room)
         columns["exact_multiplier"] = _by_entry(best.exact.multipliers)
         columns["exact_multiplier_range"] = pairs(fractions(least), fractions(greatest))
-    return _frame(problem.side, columns)
+    return _frame(problem.side_constraints, columns)
 
 
 def witness_table(witness: Witness, problem: Posed) -> Any:
     """Return a data frame of each entry's weight in a witness, or None without side constraints."""
-    if problem.side is None:
+    if problem.side_constraints is None:
         return None
     weights = _by_entry(witness.multipliers)
-    return _frame(problem.side, {"witness": floats(weights), "exact_witness": weights})
+    return _frame(problem.side_constraints, {"witness": floats(weights), "exact_witness": weights})
 
 
 def _by_entry(multipliers: Any) -> Array:

@@ -53,7 +53,7 @@ def _why_no_bound(structure: Structure, best: Optimum) -> str | None:
     no_slack = structure.tight[:, 0]  # 1 if ξ = 0, 0 if ξ > 0, and NaN if undecided
     if best.alpha.ndim > 1:
         return "the bound is for two classes"
-    if problem.side is not None or not problem.penalty.is_strongly_convex:
+    if problem.side_constraints is not None or not problem.penalty.is_strongly_convex:
         return "it is given for the widest margin, with no l1 or side constraints"
     if (problem.h.floats != 1).any():
         return "it needs margins of 1"

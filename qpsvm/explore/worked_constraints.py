@@ -102,9 +102,9 @@ class Constraints:
         """
         problem = self.problem
         if self.is_side[r]:
-            assert problem.side is not None
+            assert problem.side_constraints is not None
             entry = self.owners[r] - len(problem.rows)
-            subject = f"constraint {problem.side.places[entry]}"
+            subject = f"constraint {problem.side_constraints.places[entry]}"
             return indexed("λ", entry), "", indexed("a", entry), subject
         row = problem.rows[self.examples[r]] + self.first
         if self.notation.rivals is None:

@@ -67,9 +67,9 @@ def _of_rows(witness: Witness, problem: Posed, first: int) -> Iterator[_Inequali
 
 def _of_side_constraints(witness: Witness, problem: Posed) -> Iterator[_Inequality]:
     """Yield each entry of `subject_to` that the witness uses."""
-    if problem.side is None:
+    if problem.side_constraints is None:
         return
-    for place, constraint in enumerate(problem.side.constraints):
+    for place, constraint in enumerate(problem.side_constraints.constraints):
         for row, weight in zip(constraint.rows, np.ravel(witness.multipliers[place]), strict=True):
             if weight == 0:
                 continue

@@ -92,7 +92,7 @@ def notation(problem: Posed) -> Notation:
 
 
 def _of_two_classes(problem: Posed) -> Notation:
-    minus, plus = ("the rest" if s is None else f"class {label(s)}" for s in problem.sides)
+    minus, plus = ("the rest" if s is None else f"class {label(s)}" for s in problem.binary_classes)
     bias = Intercept("b", 0, "Σ αᵢ yᵢ")
     return Notation(
         legend=f"y is +1 for {plus} and -1 for {minus}.",

@@ -99,9 +99,11 @@ class Examples:
             loss=_LOSS_FUNCTIONS.get(loss, HINGE),
             penalty=PENALTIES[form.penalty or "l2"],
         )
-        if posed.side is None:
+        if posed.side_constraints is None:
             return posed
-        Z, b_coefficients, right_sides = posed.side.arrays(posed.side.inequalities())
+        Z, b_coefficients, right_sides = posed.side_constraints.arrays(
+            posed.side_constraints.inequalities()
+        )
         # b is the first intercept. Without a bias its coefficients are all 0.
         is_first = np.arange(len(posed.intercepts)) == 0
         return posed.with_hard_rows(Z, b_coefficients[:, None] * is_first, right_sides)
@@ -142,12 +144,12 @@ class Posed(Problem, Examples):
     """c for a row of weight 1."""
 
     @property
-    def side(self) -> SideConstraints | None:
+    def side_constraints(self) -> SideConstraints | None:
         """The side constraints, if there are any."""
         return cast(SideConstraints | None, self.form.subject_to)
 
     @property
-    def sides(self) -> tuple[Any, ...]:
+    def binary_classes(self) -> tuple[Any, ...]:
         """A binary problem's negative and positive class, with None for "the rest"."""
         return (None, self.part) if self.form.multiclass == "ovr" else tuple(self.classes.tolist())
 
@@ -216,10 +218,10 @@ class Posed(Problem, Examples):
 
     def side_multipliers(self, alpha: Array) -> list[Any]:
         """Return the multiplier of each side constraint, in its own shape."""
-        if self.side is None:
+        if self.side_constraints is None:
             return []
         by_example = alpha.reshape(self.layout.size, -1)
-        return self.side.multipliers(by_example[len(self.rows) :, 0])
+        return self.side_constraints.multipliers(by_example[len(self.rows) :, 0])
 
     @property
     def weight_places(self) -> Array:
@@ -235,7 +237,7 @@ class Posed(Problem, Examples):
     @property
     def has_beta(self) -> bool:
         """Whether w = Σ βᵢφ(xᵢ) for the β of α. An l1 penalty and side constraints break that."""
-        return self.penalty.is_strongly_convex and self.side is None
+        return self.penalty.is_strongly_convex and self.side_constraints is None
 
     def beta_over_all_rows(self, beta: Array) -> Array:
         """Return β, (examples, outputs), as users see it."""
@@ -289,8 +291,10 @@ class Posed(Problem, Examples):
             v = Numbers.joined([v, variable.reshape(1)])
 
         alpha = alpha[self.rows]
-        if self.side is not None:
-            side_alpha = self.side.alpha([multiplier.rationals() for multiplier in multipliers])
+        if self.side_constraints is not None:
+            side_alpha = self.side_constraints.alpha(
+                [multiplier.rationals() for multiplier in multipliers]
+            )
             # A side constraint's row has as many groups as any example, and uses only the first.
             is_first = np.arange(self.layout.groups_each) == 0
             padded = np.where(is_first, side_alpha[:, None], 0).reshape(-1, *alpha.shape[1:])
@@ -360,7 +364,7 @@ def _refuse_large_nu(parts: list[Posed]) -> None:
     form = parts[0].form
     if form.convention.loss is not Loss.NU_HINGE or form.bias != "free":
         return
-    side = parts[0].side
+    side = parts[0].side_constraints
     b_coefficients = [row.b for row in side.inequalities()] if side else []
     shares = []
     for label, sign in enumerate((-1, 1)):

@@ -138,7 +138,7 @@ def verified(key: Key, data: Dataset, progress: Progress = lambda done: None) ->
     except InputError as error:
         raise _invalid(f"it does not fit this data. {error}".rstrip(".")) from None
     if isinstance(key.answer, Witness):
-        problem = next(part for part in parts if part.sides == key.answer.classes)
+        problem = next(part for part in parts if part.binary_classes == key.answer.classes)
         return VerifiedWitness(**{**vars(key.answer), "problem": problem})
 
     optima = list(map(_verified_optimum, parts, key.optima, key.points, proofs))

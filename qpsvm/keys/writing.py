@@ -148,7 +148,7 @@ def _certificate_record(evidence: Evidence) -> dict[str, Any]:
     alpha = repair.applied(problem, RATIONALS)
 
     certificate = problem.symbols(point.weights.rationals(), point.v.rationals(), alpha)
-    if problem.side is not None:
+    if problem.side_constraints is not None:
         certificate["multipliers"] = problem.side_multipliers(alpha)
     certificate["scale"] = evidence.scale
     return {name: fraction_text(value) for name, value in certificate.items()}

@@ -166,7 +166,9 @@ def _hulls(problem: Posed, weights: Array, state: State, paper: Paper) -> Iterat
         legends = "hull of the points y x", "the origin, in that hull"
     else:
         hulls = hulls_of(points, problem.labels, weights)
-        places = [None if side is None else state.classes.index(side) for side in problem.sides]
+        places = [
+            None if side is None else state.classes.index(side) for side in problem.binary_classes
+        ]
         legends = "convex hull", "a point in both hulls"
     hull_legend, mean_legend = legends
     for hull, place in zip(hulls, places, strict=True):

@@ -47,7 +47,7 @@ class _Scene:
         if first_problem.form.task != "classes":
             return cls(parts, rows, np.zeros_like(rows), ["rows"])
         if isinstance(answer, Optimum):
-            return cls(parts, rows, first_problem.labels, class_names(first_problem.sides))
+            return cls(parts, rows, first_problem.labels, class_names(first_problem.binary_classes))
         rows = np.unique(np.concatenate([problem.rows for _, problem in parts]))
         _, labels = np.unique(first_problem.data.codes[rows], return_inverse=True)
         return cls(parts, rows, labels, class_names(answer.classes.tolist()))

@@ -69,7 +69,7 @@ def _draw_breakpoints(ax: Axes, breakpoints: Array) -> style.Entry:
 def _draw_alpha(ax: Axes, curve: Curve, problem: Posed, samples: Array) -> list[style.Entry]:
     """Draw each α that is ever above 0, at the values `samples`, (m,), of C or lam."""
     entries: list[style.Entry] = []
-    for place, name in enumerate(class_names(problem.sides)):
+    for place, name in enumerate(class_names(problem.binary_classes)):
         of_class = curve.alpha[:, problem.rows[problem.labels == place]]
         if not of_class.any():  # with no bias, a class need have no support vector
             continue

@@ -37,7 +37,7 @@ def hulls(witness: Witness, *, ax: Axes | None = None) -> Axes:
     problem = require_rows(witness.problem)
     ax = style.axes(ax)
     labels = problem.labels
-    names = class_names(problem.sides)
+    names = class_names(problem.binary_classes)
     weights = np.zeros(len(labels))
     weights[np.searchsorted(problem.rows, witness.rows)] = witness.weights
 

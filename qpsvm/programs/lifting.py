@@ -28,7 +28,9 @@ def refuse_large_system(equations: int) -> None:
 
 def independent_columns(matrix: fmpz_mat, clock: Clock) -> list[int]:
     """Return the first columns that are a basis modulo the prime, and so are independent."""
-    clock.leave(settings.SECONDS_PER_MODULAR_UPDATE * matrix.nrows() * matrix.ncols() ** 2 / 3)
+    clock.require_time(
+        settings.SECONDS_PER_MODULAR_UPDATE * matrix.nrows() * matrix.ncols() ** 2 / 3
+    )
     echelon, rank = nmod_mat(matrix, PRIME).rref()
     columns: list[int] = []
     for j in range(matrix.ncols()):
@@ -46,7 +48,7 @@ class DenseSystem:
 
     @cached_property
     def _inverse(self) -> nmod_mat:
-        self._clock.leave(settings.SECONDS_PER_MODULAR_UPDATE * self.matrix.nrows() ** 3)
+        self._clock.require_time(settings.SECONDS_PER_MODULAR_UPDATE * self.matrix.nrows() ** 3)
         return nmod_mat(self.matrix, PRIME).inv()
 
     def solve(self, sides: list[fmpz]) -> tuple[list[fmpz], fmpz]:

@@ -71,7 +71,7 @@ class Witness(Report):
             rows=problem.rows[examples].tolist(),
             weights=[fraction(weight) for weight in weights[is_data_row]],
             signs=np.ravel(problem.signs[examples]).tolist(),
-            classes=problem.sides,
+            classes=problem.binary_classes,
             formulation=problem.form,
             problem=problem,
             multipliers=fractions(problem.side_multipliers(alpha)),

@@ -115,7 +115,7 @@ class _Smo:
             if gain is None:
                 return False
             if self.cache is not None:
-                dual.clock.leave(self.cache.seconds_a_row * np.count_nonzero(point.weights))
+                dual.clock.require_time(self.cache.seconds_a_row * np.count_nonzero(point.weights))
             objective = float(np.vdot(point.mu, abs(dual.h))) + point.mu.sum() * dual.unit
             is_idle = error.excess > least_excess / 2 and gain < settings.IDLE_GAIN * objective
             idle_rounds = idle_rounds + 1 if is_idle else 0

@@ -180,10 +180,12 @@ def _multipliers(problem: Posed, statement: Statement, shortfalls: Array) -> Arr
 
     alpha = np.zeros(layout.shape)
     alpha.flat[: margin_duals.size] = margin_duals.ravel()
-    if problem.side is not None:
+    if problem.side_constraints is not None:
         side_duals = [dual for name, dual in duals.items() if name.startswith("subject_to")]
         # Each side constraint is an extra example after the data, and uses its first group.
-        alpha.flat[margin_duals.size :: layout.groups_each] = problem.side.alpha(side_duals)
+        alpha.flat[margin_duals.size :: layout.groups_each] = problem.side_constraints.alpha(
+            side_duals
+        )
     return alpha
 
 

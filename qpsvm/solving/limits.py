@@ -41,6 +41,8 @@ class Clock:
     def __init__(
         self, deadline: float = math.inf, listener: Callable[[Progress], None] | None = None
     ) -> None:
+        if listener is not None and not callable(listener):
+            raise InputError(f"progress must be a function, such as print, not {listener!r}.")
         self.deadline = deadline
         self.listener = listener
         self.is_long_job = False
@@ -57,7 +59,7 @@ class Clock:
         if self.remaining() < 0:
             raise OutOfTimeError
 
-    def leave(self, seconds: float) -> None:
+    def require_time(self, seconds: float) -> None:
         """Raise `OutOfTimeError` now unless there is time left for a step of this many seconds.
 
         The step, such as a proof or a factorisation, may use half of the grace period.

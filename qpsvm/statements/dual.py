@@ -82,9 +82,9 @@ def _dual_statement(problem: Posed) -> Statement:
     b_sums = [cp.sum(u) for u in us]
 
     # A side constraint h − Aw − eb ≤ 0 with the multiplier λ adds Aᵀλ, e·λ and h·λ.
-    if given.side is not None:
-        for place, (_, is_equality, rows) in enumerate(given.side.constraints):
-            A, e, h = given.side.arrays(list(rows))
+    if given.side_constraints is not None:
+        for place, (_, is_equality, rows) in enumerate(given.side_constraints.constraints):
+            A, e, h = given.side_constraints.arrays(list(rows))
             name = f"subject_to[{place}]"
             multiplier = cp.Variable(len(rows), name=name, nonneg=not is_equality)
             variables[name] = multiplier

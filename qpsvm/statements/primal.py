@@ -53,8 +53,8 @@ def primal_statement(problem: Posed) -> Statement:
     given = Symbols(problem)
     variables, f, penalty = _model(given)
     loss_variables, constraints, loss = _LOSSES[problem.form.convention.loss](given, f)
-    if given.side is not None:
-        side_constraints = given.side(variables["w"], variables.get("b", 0))
+    if given.side_constraints is not None:
+        side_constraints = given.side_constraints(variables["w"], variables.get("b", 0))
         for place, constraint in enumerate(side_constraints):
             constraints[f"subject_to[{place}]"] = constraint
     objective = cp.Minimize(given.a * penalty + loss)

@@ -93,7 +93,7 @@ class Symbols:
         self.l1 = form.penalty == "l1"
         self.bias = form.bias
         self.bias_scale = float(form.bias_scale or 1)
-        self.side = problem.side
+        self.side_constraints = problem.side_constraints
 
     def gram(self) -> Array:
         """Return the Gram matrix, (n, n), made exactly symmetric."""

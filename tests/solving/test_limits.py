@@ -193,3 +193,8 @@ def test_progress_is_reported_and_nothing_is_printed(capfd):
     assert seen[0].step == "OSQP"
     assert min(now.gap for now in seen if now.gap is not None) < 1e-9
     assert capfd.readouterr() == ("", "")
+
+
+def test_progress_must_be_a_function():
+    with pytest.raises(qpsvm.InputError, match="progress must be a function"):
+        qpsvm.solve([0, 1], [0, 1], progress=True)

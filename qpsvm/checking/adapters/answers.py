@@ -36,7 +36,7 @@ class Answer:
     """(outputs,)"""
     variable: Numbers | None = None
     """ρ or ε, (1,), where the formulation chooses it."""
-    side: Numbers | None = None
+    side_multipliers: Numbers | None = None
     """The multiplier of each inequality of the side constraints. They are in `alpha` too."""
     is_alpha_implied: bool = False
     """Whether `alpha` was worked out from `beta`. A primal method owes no optimal α."""

@@ -64,10 +64,12 @@ def answer_of(fields: Mapping[str, Any], problem: Posed, notes: list[str]) -> An
     }
     support = fields.get("support")
     answer = _coefficients(given, support, "multipliers" in fields, problem, notes)
-    if problem.side and "multipliers" in fields:
-        answer["side"] = _side_multipliers(fields["multipliers"], problem.side)
-    if problem.side and "alpha" in answer:
-        answer["alpha"] = with_side(problem, answer["alpha"], answer.get("side"))
+    if problem.side_constraints and "multipliers" in fields:
+        answer["side_multipliers"] = _side_multipliers(
+            fields["multipliers"], problem.side_constraints
+        )
+    if problem.side_constraints and "alpha" in answer:
+        answer["alpha"] = with_side(problem, answer["alpha"], answer.get("side_multipliers"))
     variable = problem.form.convention.loss.variable
     if variable in given:
         answer["variable"] = in_shape(variable, given[variable], 1, 1).reshape(1)
@@ -92,13 +94,13 @@ def _coefficients(
         answer["w"] = _weights(given["w"], problem, notes)
     elif not problem.penalty.is_strongly_convex:
         raise MalformedError("The answer has no w, and with an l1 penalty α does not give one.")
-    elif problem.side and not ("alpha" in given and has_side_multipliers):
+    elif problem.side_constraints and not ("alpha" in given and has_side_multipliers):
         raise MalformedError(
             "The answer has no w, and under side constraints α gives one only with multipliers."
         )
     if "alpha" in given:
         answer["alpha"] = _multipliers(given["alpha"], support, problem, notes)
-    if "beta" in given and not problem.side:
+    if "beta" in given and not problem.side_constraints:
         beta = over_all_rows("beta", given["beta"], support, problem, problem.layout.outputs)
         beta = onto_equal_rows(beta, problem)
         if uses_idle_rows(beta, problem) and problem.is_linear and "w" not in answer:
@@ -125,7 +127,7 @@ def _bias(b: Numbers, problem: Posed) -> Numbers:
 def _dropped_length(given: Mapping[str, Numbers], support: Any, problem: Posed) -> float:
     """Bound Σ|βᵢ|‖xᵢ‖ over the idle rows, for the β or else the α that gives w."""
     outputs = problem.layout.outputs
-    if "beta" in given and not problem.side:
+    if "beta" in given and not problem.side_constraints:
         beta = over_all_rows("beta", given["beta"], support, problem, outputs)
         sizes = abs(onto_equal_rows(beta, problem).floats).sum(axis=1)
     else:

@@ -81,7 +81,7 @@ class Failure:
         A β need not be a feasible α even at an optimum, so it stands in only where solves are dear.
         """
         problem = self.problem
-        if problem.side or not problem.penalty.is_strongly_convex:
+        if problem.side_constraints or not problem.penalty.is_strongly_convex:
             return False
         has_beta = all(answer.beta is not None for answer in self.answers)
         return self.has_alpha or (has_beta and len(problem.rows) > MAX_ROWS_TO_SOLVE_FREELY)

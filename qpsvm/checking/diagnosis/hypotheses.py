@@ -205,7 +205,7 @@ def _as_fields(problem: Posed, answer: Answer) -> dict[str, Any]:
         fields["beta"] = problem.over_all_rows(answer.beta.floats.reshape(-1, *layout.output_shape))
     if answer.alpha:
         fields["alpha"] = problem.over_all_rows(layout.by_example(answer.alpha.floats))
-    if answer.alpha and answer.side and problem.side:
+    if answer.alpha and answer.side_multipliers and problem.side_constraints:
         fields["multipliers"] = problem.side_multipliers(answer.alpha.floats)
     if answer.bias:
         fields["b"] = answer.bias.floats.reshape(layout.output_shape)

@@ -110,7 +110,7 @@ def known_mistakes(problem: Posed) -> Iterator[Mistake]:
     if not problem.penalty.is_strongly_convex:
         message = "This is the optimum with the l2 penalty, and not with ‖w‖₁."
         yield Mistake("wrong-penalty", "penalty", message, _with(penalty=None))
-    if problem.side:
+    if problem.side_constraints:
         message = "This is the optimum without the constraints of subject_to. Add them."
         yield Mistake("ignored-constraints", "constraints", message, _with(subject_to=None))
     for kernel in neighbours.other_kernels(form.kernel):
@@ -184,7 +184,9 @@ def is_negated(answer: Answer) -> bool:
 
 def _unflipped(answer: Answer, *, is_regression: bool) -> Answer:
     mended = answer.times(w=-1, beta=-1, bias=-1, alpha=-1 if is_negated(answer) else 1)
-    if is_regression and mended.alpha and not answer.side:  # above and below change places
+    if (
+        is_regression and mended.alpha and not answer.side_multipliers
+    ):  # above and below change places
         swapped = mended.alpha.floats.reshape(-1, 2)[:, ::-1]
         return replace(mended, alpha=Numbers(swapped.reshape(-1, 1)))
     return mended
@@ -225,7 +227,7 @@ def _way_to(name: str, targets: list[Target], has_alpha: bool) -> str:
     symbol = SYMBOLS[name]
     if problem.loss.is_smooth:
         return "This loss is smooth, so the best b makes its derivative in b zero."
-    if problem.layout.outputs > 1 or (problem.side and problem.side.has_b):
+    if problem.layout.outputs > 1 or (problem.side_constraints and problem.side_constraints.has_b):
         return f"One optimum has {symbol} = {number(getattr(best, name))}."
 
     advice = f"Take {symbol} from a row {words(problem.form).edge}"

@@ -70,7 +70,7 @@ def the_one_class(examples: Examples, selection: Selection) -> Label:
     )
 
 
-def sides_of(examples: Examples, inlier: Label | None) -> dict[Label, Label]:
+def one_class_labels(examples: Examples, inlier: Label | None) -> dict[Label, Label]:
     """Return +1 or −1 for each label of a test file. `inlier` is the training file's, if any."""
     refuse_other_spellings(examples, () if inlier is None else (inlier,))
     first = distinct(examples)

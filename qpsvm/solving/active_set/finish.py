@@ -176,7 +176,7 @@ class _Rounds:
 
             # A factorisation cannot be stopped, so none is begun that would outlast a time limit.
             side = min(len(examples), self.weights.size)
-            clock.leave(side**3 * settings.SECONDS_PER_PRODUCT)
+            clock.require_time(side**3 * settings.SECONDS_PER_PRODUCT)
             progress = self._round(Workset(scaled, examples), gradient, noise, to_vertex)
 
             # A round can move the intercepts v and gain nothing. Its examples then stay in the next
