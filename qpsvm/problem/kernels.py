@@ -37,7 +37,11 @@ class _AnyKernel:
     """What the mathematics calls an example in the feature space."""
 
     def against(self, arithmetic: Arithmetic, rows: Numbers, vectors: Numbers) -> Space:
-        """Return the space in which a β on the `vectors` scores new `rows`, which may be wider."""
+        """Return the space that scores each x of the new `rows` as Σ βⱼK(x, zⱼ), for any β.
+
+        The zⱼ are the support `vectors`. Sparse rows, as from a LIBSVM file, may have more columns
+        than the vectors, which are taken to be 0 there.
+        """
         raise NotImplementedError
 
     def dimension(self, columns: int) -> float:
@@ -137,6 +141,7 @@ class Polynomial(Formula):
         factors = range(d if self.coef0 == 0 else d + 1)
         choices = combinations_with_replacement(factors, self.degree)
         monomials = [Counter(choice) for choice in choices]
+        # Sort by the power of √coef0, which is entry d of u, and then by the distinct factors.
         monomials.sort(key=lambda powers: (powers[d], len(powers)))
         features = np.empty((n, len(monomials)))
         with FLOATS.active():

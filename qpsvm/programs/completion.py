@@ -30,7 +30,11 @@ _ZERO = fmpq(0)
 
 
 def completed(proved: ProvedProgram, fixed: Mapping[int, fmpq]) -> Vector | None:
-    """Return x with these entries, and the best of the others. Return None if none fit."""
+    """Return the whole x, given the values of the user's variables by their columns in `fixed`.
+
+    The added variables get their optimal values. Return None if they have none, as when the point
+    is outside the domain of an atom.
+    """
     fixed = _with_implied(proved.program, fixed)
     x = [fixed.get(j, _ZERO) for j in range(len(proved.program.q))]
     if len(fixed) == len(x):
@@ -49,11 +53,12 @@ def completed(proved: ProvedProgram, fixed: Mapping[int, fmpq]) -> Vector | None
         for i, value in zip(rows, outcome.y, strict=True):
             y[i] = value
 
-    # The search is not believed here either. A fixed variable's own row takes up its gradient.
+    # Prove that x is optimal, which needs Px + q + Aᵀy = 0. The first rows are the equations that
+    # fix a variable each. Their multipliers have any sign, and are chosen to make that entry 0.
     gradient = _gradient(convex, x)
-    pull = times(transposed(atoms.A, len(x), no_tick), y, no_tick)
-    y[: len(fixed)] = [-gradient[j] - pull[j] for j in fixed]
-    ProvedProgram(atoms, proved.convexity, Optimal(tuple(x), tuple(y)))
+    ATy = times(transposed(atoms.A, len(x), no_tick), y, no_tick)
+    y[: len(fixed)] = [-gradient[j] - ATy[j] for j in fixed]
+    ProvedProgram(atoms, proved.convexity, Optimal(tuple(x), tuple(y)))  # raises if it is false
     return tuple(x)
 
 

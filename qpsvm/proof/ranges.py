@@ -5,6 +5,9 @@ variable i have the value μ > 0 in a feasible α. At any optimum, no shortfall 
 the i-th by more than gap/μ, or the duality gap would be larger. That is complementary slackness,
 with an allowance. With the distance to the optimal w, these are linear inequalities in v, and with
 no gap they are exact.
+
+The symbols are those of `problem.problem`: v holds the intercepts, and a constraint's shortfall is
+h − z·w − e·v. Variable 0 is the multiplier of the slack's bound ξ >= 0, and its shortfall is 0.
 """
 
 from __future__ import annotations
@@ -27,8 +30,10 @@ class OptimalIntercepts:
     """A polyhedron that holds every change of the free v that leads to an optimum.
 
     The gap is at most a·`w_radius`². Groups under a smooth loss are not used, which only widens it.
-    Directions in which v changes no margin are left out. Its variables are the positive and the
-    negative parts of the change, and a slack for each inequality.
+    Directions in which v changes no margin are left out.
+
+    The polyhedron is {x >= 0 : Ax = A·`no_change`}. The entries of x are the positive parts of the
+    change, its negative parts, and a slack for each inequality.
     """
 
     def __init__(
@@ -45,7 +50,8 @@ class OptimalIntercepts:
         free = problem.intercepts.free
         limits = _inequalities(problem, arithmetic, alpha, shortfalls, w_radius, tick)
         rows = np.array(list(limits), dtype=object).reshape(-1, len(free))
-        rows = np.vstack([rows, self.intercepts.idle[:, free]])  # these have no slack
+        # Each direction that changes no margin adds the equation direction·change = 0.
+        rows = np.vstack([rows, self.intercepts.idle[:, free]])
         slack_columns = RATIONALS.zeros(1) + np.eye(len(rows), len(limits), dtype=int)
         self.A = np.hstack([rows, -rows, slack_columns])
         # A negative limit is raised to 0, which only widens the polyhedron.

@@ -40,14 +40,18 @@ class Rule:
     def possible(self, low: Array, high: Array) -> Array:
         """Mark the classes, (rows, classes), that scores between `low` and `high` may give.
 
-        A row with one mark is certain, and a row with several can really get more than one label.
+        `low` and `high` are (rows, outputs). A row with one mark gets that label from all scores in
+        its bounds. If it has several, some scores in its bounds give different labels, although
+        those need not be the scores of any optimum.
         """
-        if self.form.task == "nothing":  # the boundary belongs to the one class
+        if self.form.task == "nothing":  # a one-class SVM, for which a score of 0 is an inlier
             return np.hstack([low < 0, high >= 0]).astype(bool)
         if low.shape[1] == 1:
             return np.hstack([low <= 0, high > 0]).astype(bool)
         if self.form.multiclass == "ovo":
-            return _may_lead(self._votes(low > 0, high <= 0), self._votes(high > 0, low <= 0))
+            fewest_votes = self._votes(low > 0, high <= 0)
+            most_votes = self._votes(high > 0, low <= 0)
+            return _may_lead(fewest_votes, most_votes)
         return _may_lead(low, high)
 
     def _votes(self, second_wins: Array, first_wins: Array) -> Array:
@@ -57,7 +61,11 @@ class Rule:
         return np.asarray(second_wins @ unit_vectors[second] + first_wins @ unit_vectors[first])
 
     def depends_on(self, scores: Scores) -> bool:
-        """Whether narrower bounds on one part's scores could rule a label out."""
+        """Whether narrower bounds on one part's scores could rule a label out.
+
+        In `ovo` only the sign of a part's score counts. So narrower bounds help only if the outer
+        bounds allow other signs than the inner ones, which some optima are known to reach.
+        """
         if self.form.multiclass != "ovo":
             return True
         return bool((self.possible(*scores.outer()) != self.possible(*scores.inner())).any())
@@ -96,7 +104,10 @@ class _Look:
         return np.asarray(self.is_open & (reached != self.possible).any(axis=1))
 
     def closer(self, is_chosen: Array) -> _Look | None:
-        """Return a look at the marked rows with sharper bounds, or None if there are none."""
+        """Score the marked rows again, with sharper bounds on each part for which they may help.
+
+        Return None if no row is marked, or if none of those parts can be sharpened.
+        """
         if not is_chosen.any():
             return None
         parts = []

@@ -57,7 +57,8 @@ class Whole:
             is_beyond, is_wrong = _sides(best)
             self._matters[part] = problem.over_all_rows(~is_beyond)
             self._is_right[problem.rows] = form.task == "classes"
-            # A loss tells a row's label only if it is the row's one loss.
+            # By fact 2, a row's total loss cannot fall when the row is left out. That keeps the row
+            # wrong only if it has a single loss, and not a sum over several parts or groups.
             if form.multiclass is None and problem.layout.groups_each == 1:
                 self._signs_alone[problem.rows[is_wrong[: len(problem.rows)]]] = -1
         for matters in self._matters.values():
@@ -119,18 +120,24 @@ def _costs_depend_on_rows(form: Formulation) -> bool:
 
 
 def _sides(best: Optimum) -> tuple[Array, Array]:
-    """Mark the examples whose optimal margins all exceed h, and those with one below 0."""
+    """Return two masks, (examples,), of what is proved to hold at every optimum.
+
+    The first marks the examples whose margins all exceed their right sides h, so that they have no
+    loss. The second marks the examples that have a negative margin, and so are misclassified.
+    """
     problem, _ = best.evidence.solved()
     margins = best.evidence.margins
     if margins is None:
         return np.zeros(problem.layout.size, dtype=bool), np.zeros(problem.layout.size, dtype=bool)
     least, greatest = best.b_interval
     with BALLS.active():
-        # A margin sees at most two biases. Each is within its interval's width of any optimum's.
+        # A margin contains at most two biases, as in b_y − b_k. Each reported bias differs from
+        # that of any optimum by at most the width of its interval.
         of_biases = 2 * (np.max(greatest - least) + 2 * best.b_radius)
         of_w = problem.reach * best.evidence.w_radius
         radii = outward.rounded_up(of_w + of_biases + 2 * REPORTED_ERROR * (1 + abs(margins)))
         optimal = Ball(margins, radii)
+        # The irrational loss is the logistic one, which is positive however large the margin is.
         is_beyond = BALLS.positive(optimal - problem.h.read(BALLS)) & (not problem.loss.irrational)
         is_wrong = BALLS.positive(-optimal)
     examples = problem.layout.size

@@ -92,7 +92,11 @@ def _named_label(columns: list[int], table: Sheet, training: Training) -> int | 
 
 
 def _label_among(others: list[int], table: Sheet, values: Values, training: Training) -> int | None:
-    """Return the label among the named columns that are no features, if one is clearly it."""
+    """Return the label's column among `others`, which are no features, or None if it is unclear.
+
+    Its name decides first. Failing that, it is the only column whose values name the classes, or in
+    a task without classes, the column whose number --label gave in training.
+    """
     label = _named_label(others, table, training)
     if label is not None:
         return label
