@@ -134,7 +134,11 @@ def share(value: float) -> str:
 
 
 def rounded_up(value: float) -> float:
-    """Return the next number of two significant digits."""
+    """Return the least number of two significant digits that is strictly above `value`.
+
+    So 0.123 and 0.12 both give 0.13. A negative value gives 0, and any other that is not between
+    1e-300 and 1e300, such as 0 or infinity, is returned as it is.
+    """
     if not 1e-300 < value < 1e300:
         return max(value, 0.0)
     return float(Context(prec=2).next_plus(Decimal(str(value))))

@@ -55,6 +55,7 @@ class Witness(Report):
         The weights are scaled to the sums that the class's docstring states.
         """
         examples = groups // problem.layout.groups_each
+        # Side constraints are posed as further examples, after the rows of the data.
         is_data_row = examples < len(problem.rows)
         if not is_data_row.all():  # side constraints take part, and the sum is to say 0 >= 1
             total = (u * problem.h[groups, 0].read(RATIONALS)).sum()

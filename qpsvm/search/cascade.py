@@ -53,6 +53,7 @@ def search(
     with FLOATS.active():
         if (features := written_out(problem)) is not None:
             found = search(features, clock, to_within=to_within)
+            # That search found w in the features, but a problem with a kernel keeps β instead.
             found.point.weights = problem.layout.beta(found.point.mu)
             return found
 
@@ -117,10 +118,11 @@ def _methods(
     by_smo = smo.NAME, partial(smo.smo, dual, point, cache)
     by_newton = newton.NAME, partial(newton.newton, dual, point)
     if not np.isfinite(dual.squared_length * dual.unit):
-        return
+        return  # the data's scale overflows in floats, so no method can run
     if not problem.is_linear:
         yield by_smo
         return
+    # SMO and coordinate descent need a quadratic dual, which the logistic loss and l1 do not have.
     if problem.loss.irrational or not problem.penalty.is_strongly_convex:
         if problem.determined.all():  # otherwise it is a linear program, for the finish
             yield by_newton
@@ -135,6 +137,8 @@ def _methods(
     if not (problem.loss.is_smooth and costs.of_newton < settings.SMOOTH_SWEEPS * costs.of_pass):
         descend = partial(coordinate_descent.coordinate_descent, dual, point, costs.of_alternative)
         yield coordinate_descent.NAME, descend
+    # SMO's cost depends on how many multipliers are free to move at the point now reached. If none
+    # is, as at the origin, the estimate counts them all.
     free = Face.of(point.mu, dual.caps).dimension or dual.h.size
     is_smo_cheaper = costs.of_smo(free) < costs.of_newton
     yield from (by_smo, by_newton) if is_smo_cheaper else (by_newton, by_smo)

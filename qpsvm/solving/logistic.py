@@ -1,6 +1,8 @@
 """The finish of logistic regression in long floats, by Newton's method on the primal.
 
-With θ = (w, v), and the matrix A whose rows are the constraints' (z, e), it minimises
+Let θ = (w, v) hold the weights and any intercept. Row i of the matrix A is `Problem`'s (z, e),
+which here is yᵢxᵢ, followed by yᵢ if there is an intercept. So Aθ holds the margins. With each
+row's cost c, and the loss ℓ(s) = log(1 + exp(s)), the finish minimises
 
     Σ precision·θ² + Σ price·|θ| + Σ c ℓ(−Aθ)
 
@@ -62,6 +64,7 @@ class _Primal:
         self.problem = problem
         self.arithmetic = arithmetic
         intercepts = problem.intercepts
+        # Entry 0 of a row's codes stands for its slack, and entry 1 is its y = ±1.
         labels = problem.layout.codes(np.arange(problem.layout.size))[:, 1]
         z = problem.X.dense().signed(labels)
         e = intercepts.e.distinct[intercepts.e.index[:, 0]]

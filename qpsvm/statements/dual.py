@@ -77,7 +77,8 @@ def _dual_statement(problem: Posed) -> Statement:
         us = [alpha[:, 0] - alpha[:, 1]]
     else:
         us = [cp.multiply(given.y, alpha)]
-    # The Lagrangian's coefficients of each w and each b, negated. In β, w has no such sum.
+    # In the Lagrangian, each w is multiplied by −Σ uᵢ xᵢ and each b by −Σ uᵢ. A problem stated in β
+    # does not form the first sum: its squared norm is added below as uᵀGu, with the Gram matrix G.
     w_sums = [] if given.in_beta else [given.X.T @ u for u in us]
     b_sums = [cp.sum(u) for u in us]
 
@@ -146,7 +147,11 @@ def _one_class(given: Symbols, alpha: Any) -> _Terms:
 
 
 def _tube(given: Symbols, alpha: Any) -> _Terms:
-    """Σ yᵢ(αᵢ − αᵢ*) − ε Σ (αᵢ + αᵢ*)  with  αᵢ + αᵢ* ≤ cᵢ"""
+    """Σ yᵢ(αᵢ − αᵢ*) − ε Σ (αᵢ + αᵢ*)  with  αᵢ + αᵢ* ≤ cᵢ
+
+    Column 0 of `alpha` is α, the multiplier of yᵢ − f(xᵢ) ≤ ε + ξᵢ. Column 1 is α*, that of
+    f(xᵢ) − yᵢ ≤ ε + ξᵢ. The two constraints share one slack, so the cap is on their sum.
+    """
     value = given.y @ (alpha[:, 0] - alpha[:, 1]) - given.epsilon * cp.sum(alpha)
     return value, {"cap": cp.sum(alpha, axis=1) <= given.c}
 

@@ -83,6 +83,7 @@ def _one_column(rows: list[Row], label: str | None, n: int) -> tuple[str | None,
         raise InputError("Give it one label a line, or a table with the same cells in each row.")
     first = rows[0].cells
     width = len(first)
+    # pandas writes a Series as its index and its values, below a header whose first cell is empty.
     is_pandas_series = width == 2 and not first[0]
     if label is None and width > 1 and not is_pandas_series:
         raise InputError(

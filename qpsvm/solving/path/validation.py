@@ -19,17 +19,21 @@ from qpsvm.proof.path_labels import Stretch
 
 
 class Step(NamedTuple):
-    """From t = `start` up to the next step, these counts stay the same."""
+    """From t = `start` up to the next step, these counts stay the same. t is C, or 1/lam."""
 
     start: float
     mistakes: int
+    """The number of rows that are labelled wrongly, with b at the middle of its interval."""
     uncertain: int
+    """The number of rows whose label depends on which optimal b is taken, or is not proved."""
 
 
 def extended(problem: Posed, X: Numbers) -> Posed:
     """Return a binary problem with new rows after its own, as examples of the positive class.
 
-    Their constraints ask for a margin of 0 and not of 1, beside which a tiny score would be lost.
+    The new rows take no part in training. They are there so that their margins, which equal their
+    scores, can be followed along the path. The path works with margin − h, so their right side h is
+    0. With the usual h = 1, a tiny score would be lost in rounding.
     """
     n = problem.layout.size
     like_new_rows = np.full(X.shape[0], np.argmax(problem.labels == 1))
@@ -37,7 +41,7 @@ def extended(problem: Posed, X: Numbers) -> Posed:
     longer = replace(longer, h=problem.h.followed_by(IndexedNumbers.full((X.shape[0], 1), 0)))
     if problem.gram is None:
         return replace(longer, X=_stacked(problem.X, X))
-    # The new rows have μ = 0, so the Gram matrix needs no columns for them.
+    # The new rows keep α = 0, so the Gram matrix needs no columns for them.
     if isinstance(problem.kernel, Function):
         new_values = problem.kernel.gram(X, problem.X)
     else:
@@ -59,10 +63,12 @@ def steps_of(stretches: Iterable[Stretch], truth: Array, accuracy: float) -> lis
     stretch is dropped if it is no longer than the relative `accuracy` of its ends.
     """
     steps: list[Step] = []
-    for start, (at_least_b, at_middle_b, at_greatest_b), is_open in stretches:
+    for start, is_positive, is_open in stretches:
+        # These are the predicted labels at the two ends and the middle of the interval of b.
+        at_lowest_b, at_middle_b, at_highest_b = is_positive
         if steps and start <= steps[-1].start * (1 + 2 * accuracy):
-            start = steps.pop().start
-        is_uncertain = is_open | (at_least_b != at_greatest_b)
+            start = steps.pop().start  # the last step is too short, so this one takes its place
+        is_uncertain = is_open | (at_lowest_b != at_highest_b)
         counts = int((at_middle_b != truth).sum()), int(is_uncertain.sum())
         if not steps or steps[-1][1:] != counts:
             steps.append(Step(start, *counts))
