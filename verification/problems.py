@@ -1,7 +1,7 @@
 """The suite's data: `qpsvm.cases` by name, and rows that a test writes out."""
 
 import functools
-from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,20 @@ def named(name):
     return _by_name()[name]
 
 
+class Written(NamedTuple):
+    """Data that a test writes out. Like a case, it is shown by its name."""
+
+    name: str
+    X: np.ndarray
+    y: np.ndarray
+
+    def __str__(self):
+        return self.name
+
+
 def written(name, X, y):
     rows = np.array(X, dtype=float).reshape(len(y), -1)
-    return SimpleNamespace(name=name, X=rows, y=np.array(y))
+    return Written(name, rows, np.array(y))
 
 
 @functools.cache

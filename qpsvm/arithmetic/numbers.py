@@ -190,6 +190,15 @@ class Numbers:
         exact = None if self.exact is None else self.exact * np.asarray(signs, dtype=int)
         return Numbers(self.floats * signs, exact)
 
+    def widened(self, columns: int) -> Numbers:
+        """Add columns of zeros to a matrix, until it has so many. It is sparse if it can be."""
+        if self.exact is not None:
+            zeros = Numbers(np.zeros((self.shape[0], columns - self.shape[1])))
+            return Numbers.joined([self, zeros], axis=1)
+        padded = sparse.csr_array(self.floats, copy=True)
+        padded.resize(self.shape[0], columns)
+        return Numbers(padded)
+
     def dense(self) -> Numbers:
         return Numbers(self.floats.toarray()) if self.is_sparse else self
 

@@ -11,7 +11,6 @@ from itertools import combinations_with_replacement
 from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
-from scipy import sparse
 
 from qpsvm.arithmetic.base import Arithmetic, Value
 from qpsvm.arithmetic.floats import FLOATS
@@ -195,10 +194,8 @@ class RBF(Formula):
     def against(self, arithmetic: Arithmetic, rows: Numbers, vectors: Numbers) -> Space:
         if rows.shape[1] > vectors.shape[1]:  # further columns, 0 in the vectors, add to a distance
             used = np.union1d(np.arange(vectors.shape[1]), rows.floats.indices)
-            padded = sparse.csr_array(vectors.floats, copy=True)
-            padded.resize(vectors.shape[0], len(used))
             rows = rows[:, used]
-            vectors = Numbers(padded)
+            vectors = vectors.widened(len(used))
         return super().against(arithmetic, rows, vectors)
 
     def squared_lengths(self, X: Matrix) -> Array:
