@@ -421,12 +421,11 @@ def test_the_output_holds_only_labels_and_replaces_only_itself(cli, train):
 def test_fractions_in_the_support_vectors_are_kept_beside_a_wider_file(cli, tmp_path):
     # The new row is 2/3 from the first row and 4/3 from the second, which floats cannot tell.
     first = 3 * 10**12 + 1
-    (tmp_path / "train.txt").write_text(f"-1 1:{first}/3\n1 1:{first + 6}/3\n")
+    (tmp_path / "train.csv").write_text(f"{first}/3,-1\n{first + 6}/3,1\n")
     (tmp_path / "new.txt").write_text(f"1 1:{10**12 + 1} 2:1\n")
     key = tmp_path / "key.json"
-    cli("solve", tmp_path / "train.txt", "--kernel", "rbf", "--gamma", 1, "-C", 10, "-o", key)
-    (score,) = json.loads(cli("predict", key, tmp_path / "new.txt", "--scores", "--json").out)[
-        "scores"
-    ]
+    cli("solve", tmp_path / "train.csv", "--kernel", "rbf", "--gamma", 1, "-C", 10, "-o", key)
+    ran = cli("predict", key, tmp_path / "new.txt", "--scores", "--json")
+    (score,) = json.loads(ran.out)["scores"]
     true = (math.exp(-1 - 16 / 9) - math.exp(-1 - 4 / 9)) / (1 - math.exp(-4))
     assert score == pytest.approx(true, rel=1e-7)
