@@ -60,7 +60,12 @@ class KernelValues(Ball):
         return (self.of_rows[:, None] + self.of_columns) * self.sizes * INFLATION + TINY
 
     def times(self, right: Ball) -> Ball:
-        """Return the matrix product with `right`, which is (n, outputs)."""
+        """Return the matrix product with `right`, which is (n, outputs).
+
+        Let this matrix be K ± E, and `right` be B ± R. If a term of KB passes through k roundings,
+        the product errs by at most |K|(R + ku|B|) + E(|B| + R). E is never formed: each of its
+        three terms is multiplied by |B| + R, which is `largest`, on its own.
+        """
         product, roundings = _product_in_chunks(self.middle, right.middle)
         size = abs(right.middle)
         largest = size + right.radius
@@ -113,7 +118,9 @@ def polynomial(left: Ball, right: Ball, gamma: Ball, coef0: Ball, degree: int) -
     of_rows = share * (left_lengths + coef0.middle) + TINY
     of_columns = share * (right_lengths + coef0.middle) + TINY
     # By the mean value theorem, an error e of the base t moves its power by at most
-    # degree·e·(|t| + e)^(degree − 1). The power's own roundings add less than a sixth of that.
+    # degree·e·(|t| + e)^(degree − 1). The power's own roundings add at most
+    # (degree − 1)·u·|t|^degree. Since e >= (roundings + 5)·u·|t|, that is at most the share
+    # 1/(roundings + 5) of the first bound, and `factor` allows for it.
     sizes = abs(base)
     sizes += of_rows.max(initial=0) + of_columns.max(initial=0)
     sizes = power_in_place(sizes, degree - 1)

@@ -175,7 +175,11 @@ class Selection:
         return Selection(decimal=self.decimal, encoding=self.encoding, sheet=self.sheet)
 
     def for_test(self, features: object, label: object, labels: object) -> Selection:
-        """Return a test file's options: these, but for where its rows and labels are."""
+        """Return the options for a test file, given that these are the training file's.
+
+        The arguments are the values of --test-features, --test-label and --test-labels, or None.
+        Each one that is given replaces the option of its name.
+        """
         if self.labels is not None and labels is None:
             raise InputError(
                 "--labels names the training file's labels. Name the test file's with "

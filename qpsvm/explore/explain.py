@@ -129,9 +129,9 @@ def _explain_optimum(best: Optimum, clock: Clock) -> Explanation:
     facts.append(("Roles proved", structure.proof))
     facts += findings.other_optima(best, intercept_changes, rows)
 
-    # Rounding can leave b a tiny interval although a row on the margin is proved to fix it.
-    # That proof needs intercepts that can be chosen one at a time, which is to have `families`.
-    # Otherwise `intercept_changes` says nothing.
+    # Rounding can give `best.b_interval` a tiny width although b is unique. So the interval is cut
+    # to a point if `intercept_changes` shows that no intercept can move. It can show that only if
+    # each free intercept can be chosen on its own, which is when `families` is not None.
     b_may_vary = problem.intercepts.families is None or intercept_changes.any()
     return Explanation(
         best.formulation,

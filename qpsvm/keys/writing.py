@@ -132,7 +132,9 @@ def _certified_optimum_record(best: Optimum) -> dict[str, Any]:
         "vectors": _exact_lists(best.evidence.classifier.vectors),
     }
     if best.exact is not None and best.w_radius < math.inf:
-        record["w_radius"] = 0.0  # that of the fractions, to which `load` adds the floats' rounding
+        # The key holds the optimal w exactly, in fractions, so its distance from the optimum is 0.
+        # `load` adds the error of rounding those fractions to floats.
+        record["w_radius"] = 0.0
     for name in ("exact", "certificate", "vectors"):
         _refuse_long_numbers(record[name])
     return record

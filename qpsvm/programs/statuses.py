@@ -1,8 +1,9 @@
 """From optima and rays to the certificate of a status. Nothing here is believed.
 
-The homotopy decides any program by itself, but is quick only from a good guess, and a solver has
-none for a program without an optimum. The certificate of such a program is the optimum of another
-one, for which it has. So a solver's status only chooses which program is solved first.
+The homotopy decides any program by itself, but is quick only from a good guess. A solver gives no
+guess for a program that it calls infeasible or unbounded. The ray that would prove such a claim is
+the optimum of an auxiliary linear program, and for that program a solver does give a guess. So a
+solver's status only chooses which program is solved first. `proof.programs` checks the result.
 """
 
 from __future__ import annotations
@@ -53,7 +54,12 @@ class Search:
         return outcome
 
     def _path(self, guess: Guess, program: Program) -> Path:
-        """Go straight to the ray that a solver claims, if it is there, and else follow the path."""
+        """Yield the steps from a guess. The first step that is not None is the outcome.
+
+        If the solver claims that there is no optimum, the first step looks for the ray that would
+        prove it. The homotopy's pivots follow. If a few of them do not reach the end, the homotopy
+        starts again from a more accurate guess, where there is one.
+        """
         if guess.claim == "infeasible":
             yield self._contradiction(program)
         elif guess.claim == "unbounded":

@@ -24,7 +24,9 @@ from qpsvm.proof.objectives import Objectives
 def duality_gap(problem: Posed, answer: Answer, least_size: float = 0) -> float:
     """Return the answer's relative duality gap, or its miss of a constraint if that is larger.
 
-    The gap is a share of the objective, or of `least_size` if that is larger.
+    The gap is primal − dual, as a share of the larger objective, or of `least_size` if that is
+    larger still. The primal is taken at the answer's own w or β, or else at the w that its α gives.
+    The dual is Σ rewards(α) − a‖w‖², always with the w that α gives.
     """
     objectives = answer.kernel_sums.serving(problem, Objectives(problem, FLOATS))
     alpha = multipliers(problem, answer)
@@ -42,7 +44,7 @@ def duality_gap(problem: Posed, answer: Answer, least_size: float = 0) -> float:
         dual_miss(problem, alpha),
         objectives.slacks(model.margins)[problem.hard].max(initial=0),
     ]
-    if answer.bias and not len(problem.bias_places):
+    if answer.bias and not len(problem.bias_places):  # a problem without a bias asks for b = 0
         misses.append(abs(answer.bias.floats).max())
     return math.inf if np.isnan(misses).any() else float(max(misses))
 
@@ -59,12 +61,14 @@ def regulariser(problem: Posed, answer: Answer) -> float:
     alpha = multipliers(problem, answer)
     objectives = answer.kernel_sums.serving(problem, Objectives(problem, FLOATS))
     weights = _weights(objectives, alpha)
+    # Only a kernel's ‖w‖² needs the scores. For a linear problem `_squared_norm` ignores them.
     scores = weights if problem.is_linear else _scores(objectives, weights)
     penalized = problem.intercepts.as_weights(FLOATS, _penalized_intercepts(objectives, alpha))
     return float(objectives.a * (_squared_norm(problem, weights, scores) + penalized @ penalized))
 
 
 def _weights(objectives: Objectives, alpha: Array) -> Array:
+    """Return the w that α gives, Σ α_r z_r / (2a), or with a kernel the β of w = Σ βᵢφ(xᵢ)."""
     return _expanded(objectives, objectives.problem.layout.beta(alpha) / (2 * objectives.a))
 
 
@@ -79,11 +83,15 @@ def _scores(objectives: Objectives, weights: Array) -> Array:
 
 
 def _squared_norm(problem: Posed, weights: Array, scores: Array) -> float:
+    """Return ‖w‖². With a kernel that is βᵀKβ, where `weights` is β and `scores` is Kβ."""
     return float(np.vdot(weights, weights if problem.is_linear else scores))
 
 
 def _penalized_intercepts(objectives: Objectives, alpha: Array) -> Array:
-    """Return the v that α gives, with 0 for each free intercept."""
+    """Return the intercepts v at which the Lagrangian is stationary, with 0 for each free one.
+
+    An intercept with the scale s adds a(v/s)² + qv to the objective, so v = s²(Σ α_r e_r − q)/(2a).
+    """
     intercepts = objectives.problem.intercepts
     imbalance = intercepts.sums(FLOATS, alpha) - objectives.q
     return np.asarray(imbalance * intercepts.scales.floats**2 / (2 * objectives.a))
@@ -106,7 +114,10 @@ def _intercepts(
 
 
 def _inside(problem: Posed, alpha: Array) -> Array:
-    """The logistic loss has a dual objective only strictly between 0 and the caps."""
+    """Return α, which for the logistic loss is clipped to lie strictly between 0 and its caps.
+
+    That loss is the `irrational` one. Its dual objective takes the logarithms of α and of cap − α.
+    """
     if not problem.loss.irrational:
         return alpha
     caps = problem.caps[:, None]

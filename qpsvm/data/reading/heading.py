@@ -68,6 +68,9 @@ def sheet(grid: Grid, selection: Selection, like: Schema | None, task: str) -> S
     The rows are split into `above`, which holds any titles, header and units, and the `body` of
     data. The header is sought in `above`, then in the first row of the body, and last among the `#`
     comments.
+
+    When a test file is read, `like` describes its training file, and otherwise it is None. `task`
+    says what y holds. If that is "nothing", no label is needed, and one column is enough.
     """
     rows = grid.rows
     unit = grid.unit
@@ -140,7 +143,11 @@ def _fits(row: Row, width: int, may_lack_one: bool = False) -> bool:
 
 
 def _width(rows: list[Row], least: int) -> int:
-    """Return the length of most rows, less the columns at the end that are empty in all."""
+    """Return the table's number of columns, and refuse fewer than `least`.
+
+    It is the commonest length of the rows that hold a number, or if none does, of the rows after
+    the first. Columns at the end do not count if they are empty in all rows of that length.
+    """
     lengths = Counter(len(row.cells) for row in rows if any(map(is_number, row.cells)))
     lengths = lengths or Counter(len(row.cells) for row in rows[1:])
     if not lengths:
@@ -201,7 +208,10 @@ def _start_of_words(
 ) -> int:
     """Return the place of the first row of data in a table without numbers.
 
-    Unless `has_header` says, a first row is data if each of its words comes again in its column.
+    If `has_header` is None, the first row below any title is judged by its words. In a test file,
+    it is a header if it has at least half of the names that the training file `like` uses. In any
+    other file, it is data if each word comes again in its column. It is a header if none does,
+    and either many rows follow or it has a label's name. Otherwise the user is asked.
     """
     top = next(i for i, row in enumerate(rows) if _length(row) >= min(width, 2))
     first = rows[top]
