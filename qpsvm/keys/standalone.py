@@ -1306,7 +1306,10 @@ def is_read_alike(described: Record, names: list[str]) -> bool:
 
 
 class Program(NamedTuple):
-    """Minimise ½xᵀPx + q·x + r with Ax <= b, for n variables and m rows, some with = for <=."""
+    """Minimise ½xᵀPx + q·x + r with Ax <= b, for n variables and m rows.
+
+    The rows in `equalities` must hold with equality. y has a multiplier for each row.
+    """
 
     P: dict[int, Vector]
     q: Vector
@@ -1362,14 +1365,18 @@ def read_program(stated: Record) -> Program:
 
 
 def read_places(part: Record, allowed: range) -> list[int]:
-    """Return the column of each entry of a user's variable, or the row of each of a constraint."""
+    """Return where the entries of one of the user's variables or constraints lie in the program.
+
+    `part` is the key's record of it. An entry of a variable is a column of A, and an entry of a
+    constraint is a row of A.
+    """
     require_fields(part, ["name", "shape", "places"])
     shape = part["shape"]
     is_shape = isinstance(shape, list) and all(type(size) is int and size >= 0 for size in shape)
     if not is_shape or not isinstance(part["name"], str):
         raise ValueError("a variable or a constraint has a malformed name or shape")
     places = flattened(part["places"], math.prod(shape))
-    for place in places:  # two entries of a symmetric variable have the same
+    for place in places:  # one at a time, since two entries of a symmetric variable share a place
         read_indices([place], allowed)
     return places
 
@@ -1393,8 +1400,8 @@ def check_convexity(P: dict[int, Vector], blocks: list[Record], progress: Progre
         T = fmpz_mat(read_integers(stated["T"]))
         congruent = (T.transpose() * block * T).tolist()
         is_definite = all(2 * row[j] > sum(map(abs, row)) for j, row in enumerate(congruent))
-        has_full_rank = T.ncols() == len(columns) or T.ncols() == block.rank()
-        require(is_definite and has_full_rank, "a block of P is not shown to be semidefinite")
+        k_is_the_rank = T.ncols() == len(columns) or T.ncols() == block.rank()
+        require(is_definite and k_is_the_rank, "a block of P is not shown to be semidefinite")
         unproved -= set(columns)
     require(not unproved, "P is not shown to be semidefinite")
 
@@ -1406,8 +1413,8 @@ def checked_minimum(program: Program, certificate: Record) -> fmpq:
     y = nonzeros(certificate["y"], len(program.A))
     require(program.is_met(x, program.b, program.A), "x is not feasible")
     Px = times(program.P, x)
-    pull = program.weighted_rows(y)
-    is_stationary = all(Px[j] + program.q.get(j, ZERO) == -pull[j] for j in Px)
+    ATy = program.weighted_rows(y)
+    is_stationary = all(Px[j] + program.q.get(j, ZERO) == -ATy[j] for j in Px)
     require(is_stationary, "x and y do not make the Lagrangian stationary")
     tight = program._replace(equalities=set(y))
     require(tight.is_met(x, program.b, y), "a row with slack has a multiplier")
@@ -1415,7 +1422,11 @@ def checked_minimum(program: Program, certificate: Record) -> fmpq:
 
 
 def check_conflict(program: Program, certificate: Record, constraints: list[list[int]]) -> None:
-    """Require that the weighted rows add up to 0 < 0, and that no constraint in use can be spared.
+    """Require that the weighted rows contradict each other, and that the conflict is minimal.
+
+    With the weights y, the rows add up to (Aᵀy)·x <= b·y. No x meets that if Aᵀy = 0 and b·y < 0.
+    The *conflict* is the user's constraints that have a row with a weight. For each of them, the
+    certificate has a point that meets the rest of the conflict, so none of them can be spared.
 
     `constraints` has the rows of each of the user's constraints. Other rows are always in force.
     """
@@ -1463,6 +1474,8 @@ def check_program(key: Record, progress: Progress) -> None:
     constraints = [read_places(part, range(len(program.A))) for part in key["constraints"]]
     read_indices(list(chain.from_iterable(constraints)), range(len(program.A)))
 
+    # Rounding may have left P slightly indefinite. The status is proved for P with the key's shifts
+    # added to its diagonal, and delta is the size of the largest shift.
     require_fields(key["convexity"], ["shifts", "blocks"])
     shifts = read_pairs(key["convexity"]["shifts"], len(program.P))
     delta = max(map(abs, shifts.values()), default=ZERO)

@@ -29,7 +29,9 @@ from qpsvm.proof.simplex import Polytope, UnboundedError
 class OptimalIntercepts:
     """A polyhedron that holds every change of the free v that leads to an optimum.
 
-    The gap is at most a·`w_radius`². Groups under a smooth loss are not used, which only widens it.
+    `alpha` is a feasible α, and `shortfalls` are those of the current (w, v). Both have the shape
+    (groups, constraints in a group). The caller must have proved that the duality gap is at most
+    a·`w_radius`². Groups under a smooth loss are not used, which only widens the polyhedron.
     Directions in which v changes no margin are left out.
 
     The polyhedron is {x >= 0 : Ax = A·`no_change`}. The entries of x are the positive parts of the

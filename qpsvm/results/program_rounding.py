@@ -45,8 +45,12 @@ def note_on_rounding(proved: ProvedProgram) -> str | None:
 def _width_of_contradiction(program: Program, y: Vector) -> fmpq:
     """Return how far the rows must move to undo the contradiction, as a share of the size of x.
 
-    That size is the distance from 0 of the farthest row that y uses or that x = 0 misses. Any other
-    row may be a bound such as 1e20. A row with no coefficients counts as if they were 1.
+    The weights y add the rows aᵢ·x <= bᵢ up to 0 <= b·y, which is false. Let ‖aᵢ‖ be the size of a
+    row's largest coefficient, or 1 if it has none. Moving each row by the distance t changes bᵢ by
+    t‖aᵢ‖, so the contradiction ends at t = −b·y / Σ |yᵢ|‖aᵢ‖.
+
+    The size of x is taken to be the largest distance |bᵢ|/‖aᵢ‖ of a row that y uses or that x = 0
+    misses. The other rows are left out, since one may be a bound such as 1e20.
     """
     norms = [row.largest() or fmpq(1) for row in program.A]
     size = max(
@@ -54,14 +58,19 @@ def _width_of_contradiction(program: Program, y: Vector) -> fmpq:
         for i, b in enumerate(program.b)
         if y[i] or program.is_equality[i] or b < 0
     )
-    return -dot(program.b, y) / dot(tuple(map(abs, y)), norms) / size
+    distance = -dot(program.b, y) / dot(tuple(map(abs, y)), norms)
+    return distance / size
 
 
 def _gradient_beside_multipliers(program: Program, x: Vector, y: Vector) -> fmpq:
-    """Return the size of Px + q as a share of the largest term of Aᵀy, which it balances."""
-    gradient = _largest(program.q) + max(row.largest() for row in program.P) * _largest(x)
+    """Return the size of the terms of Px + q, as a share of the largest term of Aᵀy.
+
+    That size is max|q| + max|P|·max|x|. At an optimum Px + q = −Aᵀy, so a tiny share means that the
+    terms of Aᵀy nearly cancel each other. If Aᵀy has no terms, the result is 1.
+    """
+    gradient_size = _largest(program.q) + max(row.largest() for row in program.P) * _largest(x)
     terms = tuple(weight * row.largest() for weight, row in zip(y, program.A, strict=True))
-    return gradient / _largest(terms) if any(terms) else fmpq(1)
+    return gradient_size / _largest(terms) if any(terms) else fmpq(1)
 
 
 def _largest(vector: Vector) -> fmpq:

@@ -5,9 +5,9 @@ the losses of its held-out rows, two facts spare the search altogether.
 
 1. A row that lies strictly beyond its margin at every optimum has no loss near any of them. By
    convexity, the problem without such rows has the very same optima.
-2. Leaving out one row never lowers its loss ℓ. For the fold's optimum u, the whole optimum v and
-   the fold's objective P, we have P(u) <= P(v) and P(v) + cℓ(v) <= P(u) + cℓ(u), so ℓ(v) <= ℓ(u).
-   A row on the wrong side of the boundary therefore stays there.
+2. Leaving out one row never lowers its loss ℓ. Let c be the row's cost, P the fold's objective, u
+   the fold's optimum and v the whole optimum. Then P(u) <= P(v) and P(v) + cℓ(v) <= P(u) + cℓ(u),
+   so ℓ(v) <= ℓ(u). A row on the wrong side of the boundary therefore stays there.
 
 For a binary soft margin, `proof.leave_one_out` settles nearly all other folds of a single row.
 """
@@ -40,7 +40,11 @@ from qpsvm.tuning import settings
 
 
 class Whole:
-    """The optimum of each part of one formulation, on all the rows."""
+    """The optimum of each part of one formulation, on all the rows.
+
+    A part is one binary problem of ovr or ovo. Any other formulation has the single part None.
+    `rows` is the number of rows of the data.
+    """
 
     def __init__(self, form: Formulation, optima: list[Optimum], rows: int) -> None:
         self._optima = {best.evidence.solved()[0].part: best for best in optima}
@@ -65,7 +69,11 @@ class Whole:
             self._is_right &= ~matters
 
     def leave_out_each(self, rows: Array, table: KernelTable | None, clock: Clock) -> None:
-        """Prove the labels that most of these rows get, each when it alone is left out."""
+        """Try to prove, for each of these rows, whether it is classified rightly when left out.
+
+        What is proved is kept for `mistakes`. `table` holds the data's kernel values, if they have
+        been worked out.
+        """
         if list(self._matters) != [None]:  # a reduction, or costs that depend on the rows
             return
         evidence = self._optima[None].evidence
@@ -104,7 +112,10 @@ class Whole:
         return self._optima[part] if is_unchanged else None
 
     def start(self, problem: Posed, training: Array) -> Point:
-        """Return the whole optimum as a point of a fold's problem, whose data is `training`."""
+        """Return the whole optimum as a point of a fold's problem, from which to start its search.
+
+        `training` has the number, in the whole data, of each row that the fold trains on.
+        """
         whole, point = self._optima[problem.part].evidence.solved()
         from_data = np.searchsorted(whole.rows, training[problem.rows])
         side_constraints = np.arange(len(whole.rows), whole.layout.size)

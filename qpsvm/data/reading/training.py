@@ -75,7 +75,8 @@ class Training:
             return all(isinstance(value, str | int) for value in given)
         if not self.nominal and all(isinstance(value, str) for value in given):
             return True  # since no feature holds text
-        return 2 * sum(self.class_of(value) is not None for value in given) >= len(given)
+        naming_a_class = sum(self.class_of(value) is not None for value in given)
+        return 2 * naming_a_class >= len(given)
 
     def are_labels(self, values: Sequence[Label | None]) -> bool:
         """Whether a column's values show that it holds the labels, since they name the classes."""
@@ -85,7 +86,11 @@ class Training:
     def truth(self, label: Label) -> Label | None:
         """Return what a right prediction is for a row with this label, or None if it has none.
 
-        A label that the key lacks is returned as it is, so that its row counts as wrong.
+        A label that is none of the key's classes is returned as it is, so that its row counts as
+        wrong. There are two exceptions. With --classes, a label outside the pair gives None. With
+        --positive, every other label belongs to "the rest", which is the first class.
+
+        One-class predicts +1 for the class of --only, and −1 for an outlier.
         """
         if self.task == "targets":
             return None if isinstance(label, str) or math.isinf(label) else label
@@ -108,7 +113,7 @@ class Training:
         classes = self.classes.tolist()
         spellings: dict[Label, Label] = {name: name for name in classes}
         for name in classes:
-            text = unquoted(str(name))  # the first release kept single quotes
+            text = unquoted(str(name))  # a key of the first release may have quotes in a class
             as_read = Notation().label(text)
             spellings.setdefault(text if as_read is None else as_read, name)
         for name in classes:

@@ -31,13 +31,19 @@ Rows = tuple[int, ...]
 
 
 def worth_showing(marks: Sequence[Mark]) -> list[Mark]:
-    """Return the failures that another problem could repeat at little cost."""
+    """Return the failed marks whose fault a small problem could show.
+
+    That leaves out a timeout, a missing package, and a failure in which no call was made.
+    """
     failures = [marked for marked in marks if marked.credit < 1 and marked.call]
     return [failure for failure in failures if not failure.has_any(_CODES_NOT_SHOWN)]
 
 
 def smallest_failure(problem_set: ProblemSet, runner: Runner, *, shrunk: bool) -> Mark | None:
-    """Return the failure on a tiny problem, or else on a practice problem. Neither is graded.
+    """Return a failure on a tiny problem, or else on a practice problem. Neither is graded.
+
+    Of the tiny problems it takes the one with the largest gap, and a failure without a gap counts
+    as the worst. Of the practice problems it takes the one with the smallest X.
 
     `shrunk` says that the solver is quick enough for more than the tiny problems. Only then are
     rows dropped from a failed problem, or the practice problems tried.

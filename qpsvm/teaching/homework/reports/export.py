@@ -16,13 +16,13 @@ from qpsvm.teaching.homework.problems.problem_file import problem_record
 from qpsvm.teaching.homework.problems.problem_set import ProblemSet
 from qpsvm.teaching.students import file_stem
 
-_KEYS_THAT_STAY = ("seed", "reference", "data", "problems", "files", "adapter")
-"""The keys that are the teacher's secret, or that name a path on the teacher's machine."""
+_KEYS_NOT_COPIED = ("seed", "reference", "data", "problems", "files", "adapter")
+"""The TOML keys that are the teacher's secret, or that name a path on the teacher's machine."""
 
 
 def exported_keys(task: Task, problem_file: str) -> dict[str, Any]:
-    """Return the task's keys, for a folder that holds its `course_files`."""
-    keys = {key: value for key, value in task.table.items() if key not in _KEYS_THAT_STAY}
+    """Return the task's table for the exported TOML file, which lies beside its `course_files`."""
+    keys = {key: value for key, value in task.table.items() if key not in _KEYS_NOT_COPIED}
     if isinstance(task.piece, TeachersReference):
         keys["judge"] = "reference"
     if task.files:
