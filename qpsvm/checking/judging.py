@@ -47,7 +47,11 @@ class Judgement:
 
 
 def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock) -> Judgement:
-    """Pass an answer that is within `tol` or is a rounded optimum. Fail it only on a proof."""
+    """Pass an answer that is within `tol` or is a rounded optimum. Fail it only on a proof.
+
+    `judge` is "primal" or "dual", and says which objective's gap is held against `tol`. If the
+    bounds can prove neither a pass nor a failure, NotCertifiedError is raised.
+    """
     if _depends_on_the_choice_of_optimum(target, answer):
         target = target.without_key(clock)
     gaps = _proved(target, answer, tol, judge, clock)

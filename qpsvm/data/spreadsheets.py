@@ -132,7 +132,12 @@ def _from_header(
 
 
 def _refuse_open_quotation(lines: list[str], table: CellTable) -> None:
-    """A cell may span lines, but a quotation mark that is left open would swallow other rows."""
+    """Raise InputError if a cell spans lines and the file's quotation marks are malformed.
+
+    A quotation mark that is left open swallows the rows below it into one cell. To tell that from
+    a cell that is meant to span lines, the whole file is read once more, strictly. The error names
+    the first row that has a cell of several lines.
+    """
     for row in [table.header, *table.rows]:
         if any("\n" in cell for cell in row.cells):
             with failing_as(f"A quotation mark on or above line {row.line} is not closed"):

@@ -124,6 +124,7 @@ class Constraints:
         self.costs = problem.costs.read(RATIONALS)[self.groups]
         self.ridge = problem.ridge(RATIONALS)[self.groups]
         """A squared slack subtracts ridge·α²/2 from the dual objective."""
+        # A group's code number 0 stands for its slack, so its constraints' codes start at 1.
         self.codes = problem.layout.codes(self.groups)[every, self.places + 1]
         """(constraints, weight vectors). z is φ(x) times this code. For two classes it is y."""
         self.e = problem.intercepts.e[self.groups, self.places].read(RATIONALS)
@@ -153,7 +154,11 @@ class Constraints:
         self.has_slack = structure.tight[self.groups, 0] == 0
 
     def place_in_example(self, r: int) -> int:
-        """Return which of its row's constraints r is: the number of its rival or its edge."""
+        """Return which of its row's constraints r is, counted from 0.
+
+        In a joint multiclass form, a row has one for each other class, or *rival*. In a regression,
+        it has one for each edge of the tube.
+        """
         return int(self.groups[r] % self.problem.layout.groups_each + self.places[r])
 
     def weight_name(self, *index: int) -> str:

@@ -87,6 +87,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(HTTPStatus.NOT_FOUND)
 
     def do_POST(self) -> None:
+        # The length is read as a float, since `int` raises on a text of thousands of digits.
         length = self.headers.get("Content-Length", "")
         if self._is_foreign():
             self.send_error(HTTPStatus.FORBIDDEN)

@@ -1,5 +1,7 @@
 """How the labels of new rows change along the path of a binary hinge.
 
+Along the path, t multiplies every cost. `sweep.py` defines the pieces and the basis of each.
+
 Within a piece, w·φ(x) and the b that the basis pins are lines p + t·q, so each score changes sign
 at most once. Where b has an interval, the pinned b is one end of it. The other end lies further by
 the *room*: the least distance by which b can move before another row meets its margin. That is the
@@ -177,8 +179,10 @@ class NewLabels:
             is_open &= ~(arithmetic.magnitudes(values) < 1)
         if is_open.any():
             # Floats underflow on scores, such as those far from the data, that intervals can tell.
-            has_tried_intervals = arithmetic.costly or len(self.sweep.stages) == 1
-            if not (has_tried_intervals and self.sweep.are_ties(arithmetic, values[is_open])):
+            # So floats may declare a tie only if they are the sweep's one stage, as they are for a
+            # rounded Gram matrix. The costly arithmetics are the intervals and the rationals.
+            may_declare_ties = arithmetic.costly or len(self.sweep.stages) == 1
+            if not (may_declare_ties and self.sweep.are_ties(arithmetic, values[is_open])):
                 raise UndecidedError
         return signs, is_open
 

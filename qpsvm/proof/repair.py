@@ -1,5 +1,9 @@
 """From any α to one that is exactly feasible, as floats never are.
 
+The symbols are those of `problem/problem.py`. Constraint r has the margin z_r·w + e_r·v, where v
+holds the intercepts, and the objective has the terms q·v and a times the penalty on w. Each free
+intercept gives the dual an equality. For a plain bias, e_r is the label y_r and q is 0.
+
 The equalities Σ α_r e_r = q see only the total of α over the constraints of each distinct e. So
 exact totals that meet them are chosen, none above the total that α is proved to have, and the
 multipliers of each distinct e are scaled down to their chosen total. Scaling down keeps α >= 0 and
@@ -89,7 +93,13 @@ class Repair:
         return value * (caps / arithmetic.maximum(caps, sums))[:, None]
 
     def _least_totals(self, problem: Problem, arithmetic: Arithmetic, totals: Value) -> Array:
-        """Bound each total from below. An α that was cut back to its cap is known exactly."""
+        """Return a rational lower bound on the total of each distinct e.
+
+        The bound from `totals` falls short by their rounding. If the equalities need every α at
+        its cap, no growth makes up for that. But an enlarged α that is proved to exceed its cap
+        is cut back to exactly the cap, so the exact sum of those caps is a second lower bound.
+        It is used only where no two constraints share a cap.
+        """
         least = arithmetic.rationals_below(totals)
         if self.growth == 1 or problem.layout.width > 1:
             return least

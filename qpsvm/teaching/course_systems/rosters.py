@@ -221,6 +221,7 @@ class _Moodle(Roster):
         if not lines or "Status" not in self.header:
             return student
         status = lines[0][self.header.index("Status")]
+        # A status such as "Submitted for grading - 2 days 3 hours late" gives "2 days 3 hours".
         late = re.search(r"(?:^| - )\s*([^-]+) late\b", status)
         return replace(student, late=late[1] if late else "no", draft=status.startswith("Draft"))
 

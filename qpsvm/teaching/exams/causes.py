@@ -1,6 +1,9 @@
 """Why a typed answer is wrong: the known mistake that gives just these numbers, if there is one.
 
 The codes are those of `check`. Here a mistake must fit as closely as a right answer.
+
+An *ask* is a quantity that the sheet asks for, such as "w" or "alpha". A variant's optima form a
+segment, and `ends` holds the right answers at its two ends, which may be equal.
 """
 
 from __future__ import annotations

@@ -56,7 +56,10 @@ class Result:
 
     @property
     def diagnosis(self) -> list[str]:
-        """The codes of what went wrong, the most frequent first."""
+        """The codes of what went wrong, the most frequent first.
+
+        `UNEXPLAINED` is left out unless it is the only one.
+        """
         counts = Counter(code for mark in self.marks for code in dict(mark.findings))
         codes = [code for code, _ in counts.most_common()]
         explained = [code for code in codes if code != UNEXPLAINED]
@@ -128,9 +131,11 @@ def graded(problem_set: ProblemSet, runner: Runner) -> Result:
     """Mark what `runner` gives on each of the problems."""
     decisions, run = deciding_runs(problem_set.task, problem_set.exercises, runner)
 
-    def remark(place: int, task: Task, exercise: Exercise, explain: bool) -> Mark:
+    def mark_again(place: int, task: Task, exercise: Exercise, explain: bool) -> Mark:
+        """Mark the stored reply to problem number `place`, as if `exercise` had been set."""
         attempt = decisions[place].attempt
-        # The function is called again only on the problem that it was given.
+        # With a runner, `mark` may call the student's function again to look for a cause. It gets
+        # none if the reply is being tried against a problem other than the one that it answered.
         same_runner = runner if exercise is attempt.mark.exercise else None
         return mark(task, exercise, attempt.reply, explain, attempt.run, same_runner)
 
@@ -138,8 +143,8 @@ def graded(problem_set: ProblemSet, runner: Runner) -> Result:
     # The runs were marked without a search for causes, which is slow. Now the failures get one.
     for place, marked in enumerate(marks):
         if marked.credit < 1 and marked.answer:
-            marks[place] = remark(place, problem_set.task, marked.exercise, explain=True)
-    marks = _without_unearned_credit(reconciled(problem_set.task, marks, remark))
+            marks[place] = mark_again(place, problem_set.task, marked.exercise, explain=True)
+    marks = _without_unearned_credit(reconciled(problem_set.task, marks, mark_again))
     return Result(problem_set, tuple(map(_with_full_summary, marks, decisions)), run)
 
 
