@@ -151,7 +151,10 @@ def _case(name: str, about: str, rows: Any, labels: Any) -> Case:
 
 
 def _clouds(seed: int, centres: Any, sizes: Any, spread: float = 1) -> tuple[Array, Array]:
-    """Return shuffled normal clouds of short decimals, one about each centre."""
+    """Return shuffled normal clouds of short decimals, one about each centre, and their labels.
+
+    Two clouds have the labels −1 and +1, and more have 0, 1, 2, …
+    """
     random = np.random.RandomState(seed)  # NumPy keeps this generator's stream for ever.
     labels = random.permutation(np.repeat(np.arange(len(centres)), sizes))
     means = np.array(centres)[labels]

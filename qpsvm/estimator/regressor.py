@@ -30,7 +30,7 @@ class CertifiedSVR(RegressorMixin, Certified):  # type: ignore[misc]
     degree, coef0, gamma, sigma2
         As in `qpsvm.Polynomial` and `qpsvm.RBF`. `gamma` may also be "auto" or "scale", which is
         the default of "rbf". `degree` is 3 by default. A kernel given by name, or as a function,
-        passes over the numbers that it does not take.
+        ignores those of the four that it does not take.
     exact, solver, time_limit
         As in `qpsvm.solve`, but `solver` is "newton" by default at every size.
     shrinking, tol, cache_size, verbose, max_iter

@@ -41,6 +41,7 @@ class CertifiedPoint:
     rho: Numbers | None = None
     epsilon: Numbers | None = None
     multipliers: Sequence[Numbers] = ()
+    """Those of the side constraints, one array for each constraint of `subject_to`."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -99,8 +99,14 @@ def prove(
 def _refuse_artefact(proved: ProvedProgram) -> None:
     """Refuse an optimum that is set by the shift of P, and not by the problem.
 
-    The shift adds about 1e-13·‖x‖² to the objective, so it matters only where x is vast. That is
-    where it alone stops the fall of qᵀx, or where only their rounding lets constraints be met.
+    The objective is ½xᵀPx + qᵀx + r. If rounding has left P slightly indefinite, the proof is for
+    P with a small *shift* added to its diagonal. That adds about 1e-13·‖x‖² to the objective, so
+    it matters only where x is vast. There are two such cases:
+
+    - The problem that was meant is unbounded, and only the shift stops qᵀx from falling for ever.
+      What the shift adds is then about half of −qᵀx, so it is compared with −qᵀx.
+    - The problem that was meant is infeasible, and its rounded constraints meet far away. The
+      shift then makes up much of the minimum less r, with which it is compared if qᵀx >= 0.
     """
     if not (proved.delta and isinstance(proved.certificate, Optimal)):
         return
@@ -109,6 +115,7 @@ def _refuse_artefact(proved: ProvedProgram) -> None:
     size = -dot(program.q, x)
     if size <= 0:
         # The optimum may be 0, so it is also measured by an x of the size that the rows suggest.
+        # That size, `reach`, is the largest |bᵢ| / maxⱼ |Aᵢⱼ| over the rows with a multiplier.
         binding = [i for i, weight in enumerate(y) if weight and program.A[i].columns]
         reach = max((abs(program.b[i]) / program.A[i].largest() for i in binding), default=0)
         curvature = max(row.largest() for row in program.P)

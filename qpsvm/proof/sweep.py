@@ -201,7 +201,10 @@ class Sweep:
         is_joining = sides == ON
         on = np.flatnonzero(basis == ON)
         joining = rows[is_joining]
-        # A row has two variables, and the one that can change is the one that is not its key.
+        # `Equations` gives a row two variables: number 0 is cap − μ, and number 1 is μ. The row's
+        # *key* is the one that holds the whole cap: μ for a row INSIDE, and else cap − μ. The other
+        # one is solved for if the row is ON. If the row is not ON, that variable's reduced cost is
+        # margin − 1 INSIDE and 1 − margin OUTSIDE, so its negative is the condition of joining.
         basic = np.column_stack([on, 1 - keys[on]])
         watched = np.column_stack([joining, 1 - keys[joining]])
         mu, _, reduced_costs = equations.solve(basic, self.problem.intercepts.free, watched)

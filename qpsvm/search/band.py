@@ -1,7 +1,8 @@
 """Some examples of a linear problem, with the products that Newton's method needs of them.
 
 A *vector* here is θ = (w, v): the weights output by output, and then the intercepts. Constraint r
-has the margin (z_r, e_r)·θ.
+has the margin (z_r, e_r)·θ. Its z_r is its example x times a *code*, which has one coefficient for
+each output. The other symbols are explained in `dual`.
 """
 
 from __future__ import annotations
@@ -57,18 +58,25 @@ class Band:
     def add_hessian(self, hessian: Array, groups: Array, face: Face, curvatures: Array) -> None:
         """Add the second derivative of some groups' losses, given their `face` and `curvatures`.
 
+        `face` and `curvatures` have one entry for each of `groups`. A curvature is the second
+        derivative of the group's smoothed loss in its margin. Only the lower triangle of `hessian`
+        is complete.
+
         On a face, μ can be moved along *edges*: between a constraint and what is left under the
-        cap, or in a full group between two constraints. The Hessian is Σ factor·uuᵀ over the edges,
-        where u is the difference of the (z, e) at the two ends.
+        cap, or in a full group between two constraints. The Hessian is Σ factor·uuᵀ over the edges.
+        An edge's u is the (z, e) of its first constraint, less that of its second if it has one.
+        Its factor is its share, from `Face.edges`, times its group's curvature. For the plain soft
+        margin this is Σ curvature·(x, 1)(x, 1)ᵀ over the rows with 0 < μ < cap.
         """
         members, first, second, shares = face.edges()
         factors = shares * curvatures[members]
         groups = groups[members]
         e = self.dual.e.take(self.e_index[groups, first], axis=0)
         codes = self.layout.code(groups, first)
-        if len(inner := np.flatnonzero(second >= 0)):
-            e[inner] -= self.dual.e[self.e_index[groups[inner], second[inner]]]
-            codes[inner] -= self.layout.code(groups[inner], second[inner])
+        paired = np.flatnonzero(second >= 0)  # the edges between two constraints
+        if len(paired):
+            e[paired] -= self.dual.e[self.e_index[groups[paired], second[paired]]]
+            codes[paired] -= self.layout.code(groups[paired], second[paired])
 
         d = self.X.shape[1]
         examples = groups // self.layout.groups_each
@@ -123,12 +131,17 @@ class Band:
 
 
 def _by_outputs(codes: Array) -> Iterator[tuple[tuple[int, ...], Array | slice]]:
-    """Yield the outputs that some codes touch, in ascending order, and which codes those are."""
+    """Group the rows of `codes`, (edges, outputs), by the outputs at which they are not 0.
+
+    Yields each group's outputs, in ascending order, and its rows. With several outputs, a code is
+    +1 at one of them and −1 at another.
+    """
     outputs = codes.shape[1]
     if outputs == 1:
         yield (0,), slice(None)
         return
     ends = codes.argmax(axis=1), codes.argmin(axis=1)
+    # Each pair of outputs is packed into one number to sort by, which `divmod` unpacks.
     pairs = np.minimum(*ends) * outputs + np.maximum(*ends)
     order = np.argsort(pairs, kind="stable")
     starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))

@@ -125,7 +125,10 @@ def _run(problem: Any, solver: str, options: dict[str, Any]) -> str:
 
 
 def _start(problem: Posed, statement: Statement) -> Point:
-    """Return the solver's answer, after one projected gradient step on its α.
+    """Return the solver's intercepts and α, after one projected gradient step on that α.
+
+    The solver's weights serve only to find the gradient, and the point's own weights are 0. A
+    statement without constraints has no α, so then the point has the solver's weights instead.
 
     A solver leaves small errors in every multiplier. The step clears those of rows that are
     well off the margin, by their margins and not by a threshold on α.
@@ -144,6 +147,7 @@ def _start(problem: Posed, statement: Statement) -> Point:
     alpha = _multipliers(problem, statement, shortfalls)
     # A multiplier without a cap is only ever lowered.
     direction = np.where(problem.capped[:, None], shortfalls, np.minimum(shortfalls, 0))
+    # The direction has no units, so the step takes those of α: the largest α, or the cap if less.
     step_size = np.minimum(alpha.max(), problem.caps[:, None])
     alpha = project(alpha + step_size * direction, problem.caps)
     if not (np.isfinite(alpha).all() and np.isfinite(v).all()):
