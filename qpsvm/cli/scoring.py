@@ -48,7 +48,7 @@ def _all_figures(answer: Optimum | Reduction, rows: Table) -> tuple[dict[str, An
     if isinstance(figures, RegressionMetrics):
         return vars(figures), table(figures.facts())
     record = {**_record(figures), "unseen": list(figures.unseen), "uncertain": figures.uncertain}
-    if figures.positive is None:
+    if figures.positive is None:  # no one class is the positive one, so each gets its own figures
         record["by_class"] = [*map(_record, figures.by_class.values())]
     (_, accuracy), *others = figures.facts()
     return record, f"{accuracy}\n{table(others)}"

@@ -27,7 +27,10 @@ class Certified(BaseEstimator):  # type: ignore[misc]
     """
 
     def __init_subclass__(cls, **options: Any) -> None:
-        """Store the constructor's signature, which a search reads several times for each fit."""
+        """Cache the constructor's signature, to save time in the likes of `GridSearchCV`.
+
+        scikit-learn inspects it in `get_params`, which is called several times for each fit.
+        """
         super().__init_subclass__(**options)
         cls.__init__.__signature__ = inspect.signature(cls.__init__)  # type: ignore[attr-defined]
 

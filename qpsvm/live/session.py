@@ -54,7 +54,11 @@ _REQUEST = TypeAdapter[Opening | Question](
 
 @dataclass
 class Session:
-    """What a playground was opened with. No reply's content depends on earlier requests."""
+    """What a playground was opened with, and the replies to its page.
+
+    A `Question` carries the whole state, so the content of its answer does not depend on earlier
+    requests. Only the reply to an `Opening` can, if the session `resumes`.
+    """
 
     stories: list[Story]
     """The first is the one that a new page shows."""

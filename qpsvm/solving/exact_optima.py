@@ -38,8 +38,12 @@ def central_optimum(certificate: Certificate) -> Point | None:
 def flat_optimum(prover: Prover, certificate: Certificate, clock: Clock) -> Certificate | None:
     """Return an exact certificate with w = 0, or None if none is found.
 
-    It is tried only if the given bounds enclose 0. The finish runs on a *stand-in*: a problem with
-    rational rows, in which Σ α z = 0 for the same α as in the real one.
+    It is tried only if the given bounds enclose 0. Rounded bounds on an optimum of 0 are never
+    relatively close, so such an optimum needs an exact proof.
+
+    Let z be a constraint's signed feature vector, such as y·φ(x). Then w = 0 asks that Σ α z = 0,
+    and the rows enter in no other way. So the finish can run on a *stand-in*: a problem with
+    rational rows, in which an α has Σ α z = 0 just if it does in the real problem.
     """
     point = certificate.point
     if not certificate.lower <= 0 <= certificate.upper < math.inf:
@@ -61,9 +65,14 @@ def flat_optimum(prover: Prover, certificate: Certificate, clock: Clock) -> Cert
 
 
 def _seems_flat(certificate: Certificate, rows: Numbers) -> bool:
-    """Whether Σ α z is about 0 among the `rows` of the stand-in."""
+    """Whether the certificate's point suggests that w = 0, so that an exact finish is worth a try.
+
+    Under a rational kernel, the point's weights must all be 0. Under an irrational one, Σ α z is
+    formed from the `rows` of the stand-in, and its entries must be small beside the largest α.
+    """
     problem = certificate.problem
     if not problem.kernel.irrational:
         return not certificate.point.weights.nonzero().any()
     alpha = certificate.point.alpha.floats
-    return bool(abs(rows.floats.T @ problem.layout.beta(alpha)).max() <= alpha.max() * W_ERROR)
+    weighted_sum = rows.floats.T @ problem.layout.beta(alpha)  # Σ α z, (features, outputs)
+    return bool(abs(weighted_sum).max() <= alpha.max() * W_ERROR)

@@ -1,4 +1,8 @@
-"""One problem that a submission is run on: drawn from a seed, or the teacher's own."""
+"""One problem that a submission is run on: drawn from a seed, or the teacher's own.
+
+A task asks either for a solver, which returns an optimum, or for a *piece* of an SVM, such as one
+update or a kernel matrix. Only the problems of a piece have `inputs`.
+"""
 
 from __future__ import annotations
 
@@ -86,7 +90,10 @@ class Exercise:
 
     @property
     def is_infeasible(self) -> bool:
-        """Whether the right answer is that there is no solution. That of a piece never is."""
+        """Whether the right answer is that there is no solution.
+
+        This is never so for a piece, which has a value to return even on inseparable data.
+        """
         return not self.inputs and not self.separable
 
     @property
@@ -101,7 +108,7 @@ class Exercise:
 
     @property
     def is_trivial(self) -> bool:
-        """Whether an optimum is 0, so that w = 0 is the answer."""
+        """Whether the optimal objective is 0, and so w = 0, in any part of the answer."""
         return any(target.best.objective == 0 for target in self.reference.targets)
 
     @property

@@ -81,12 +81,14 @@ def _solver_gaps(task: Task, exercise: Exercise) -> Iterator[tuple[str, float]]:
 
 
 def _proved_gap(task: Task, target: Target, wrong: dict[str, Any]) -> float:
-    """Return a proved lower bound on the gap of those parts of `wrong` that a student returns."""
-    names = task.signature.fields or ("beta", "b")  # the values of f show these two
+    """Return a proved lower bound on the gap of `wrong`, from the fields that a student returns."""
+    # Code that returns only a function for f has no fields, and is judged by the β and b of that f.
+    names = task.signature.fields or ("beta", "b")
     returned = {name: wrong[name] for name in names}
     if task.signature.up_to_scale:
         returned = best_multiple(target, returned)
-    # The mistake must show in the classifier, and not only in an α that comes with it.
+    # The mistake must show in the classifier, and not only in an α that comes with it. Marking α as
+    # implied keeps its dual gap out of the tolerance that the "primal" judge needs.
     answer = replace(answer_of(returned, target.problem, []), is_alpha_implied=True)
     gaps = gaps_of(target, answer, BALLS)
     return gaps.needed_tol(task.settings.judge).low
@@ -121,7 +123,10 @@ def _slips(signature: Signature, exercise: Exercise) -> Iterator[WrongAnswer]:
 
 
 def _ignored_kernel_numbers(task: Task, exercise: Exercise) -> Iterator[WrongAnswer]:
-    """Yield the answers of code that puts the teacher's value in place of an argument."""
+    """Yield the answers of code that hard-codes a kernel parameter which it gets as an argument.
+
+    Such code uses the value in `task.form` on every problem, whatever value the problem has.
+    """
     asked = exercise.form.kernel
     for name in filter(task.signature.takes, task.kernels.varying):
         kernel = with_number(asked, name, getattr(task.form.kernel, name))

@@ -47,7 +47,7 @@ def write_practice(path: Path, paper: Paper) -> None:
     files: dict[str, str | bytes] = {**course_files(tasks)}
     for problem_set in paper.problem_sets:
         task = problem_set.task
-        keys = problem_files(task, _with_an_optimum(problem_set))
+        keys = problem_files(task, _problems_with_keys(problem_set))
         files |= {asked.subfolder(task) + name: text for name, text in keys.items()}
     files["README.txt"] = _readme(paper)
     files["starter.py"] = starter(asked)
@@ -62,6 +62,9 @@ def write_practice(path: Path, paper: Paper) -> None:
     files_of_version_2 = [_PROBLEMS, "README.txt"] if has_problems else []
     folder = OutputFolder(path, PRACTICE, files_of_version_2)
     folder.write(files)
+
+    # Remove what an earlier dry run wrote and this one did not. An empty file is kept, since
+    # `may_replace` accepts any empty file, even one that qpsvm did not write.
     for file in path.rglob("*"):
         name = file.relative_to(path).as_posix()
         is_outdated = name not in files and file.is_file() and file.stat().st_size
@@ -117,13 +120,17 @@ def _terms(task: Task) -> str:
     return textwrap.fill(" ".join(sentences), 96)
 
 
-def _with_an_optimum(problem_set: ProblemSet) -> list[Exercise]:
-    """Return the practice problems that are handed out as a table with an answer key."""
+def _problems_with_keys(problem_set: ProblemSet) -> list[Exercise]:
+    """Return the practice problems that are handed out as a table with an answer key.
+
+    A task that asks for a piece of an SVM, such as one update, has no optimum to put in a key.
+    Its problems are those that have `inputs`, and they are left out.
+    """
     return [exercise for exercise in problem_set.practice if not exercise.inputs]
 
 
 def _listed_problems(problem_set: ProblemSet, subfolder: str) -> list[str]:
-    exercises = _with_an_optimum(problem_set)
+    exercises = _problems_with_keys(problem_set)
     if not exercises:
         return []
     lines = ["Practice problems. The last column is y, and NAME.key.json holds the optimum."]
