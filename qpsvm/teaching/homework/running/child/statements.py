@@ -13,16 +13,14 @@ from types import CodeType
 
 _MAGIC = re.compile(r"(?m)^([ \t]*)(?:%+[A-Za-z]|!(?!=)).*")
 """A line for IPython, such as `%matplotlib inline` or `!pip install cvxopt`."""
-_STATEMENT_START = re.compile(
-    r"""(?P<start>^(?=[^\s\d#()\[\]{}-])(?!(?:else|elif|except|finally)\b))"""
-    r"""|\#[^\n]*|'{3}.*?'{3}|"{3}.*?"{3}|'[^'\n]*'|"[^"\n]*\"""",
-    re.MULTILINE | re.DOTALL,
-)
-"""Where a statement may start, as the group `start`.
+_STATEMENT_START = re.compile(r"(?m)^(?=[^\s\d#()\[\]{}-])(?!(?:else|elif|except|finally)\b)")
+"""Where a statement may start.
 
 That is an unindented line which does not begin with a digit, a comment, a bracket, a minus or a
-continuing clause such as `else`. Comments and strings are matched only to be stepped over.
+continuing clause such as `else`.
 """
+_STILL_OPEN = re.compile("was never closed|unterminated triple-quoted")
+"""Python's words for a source that ends within brackets or within a string of several lines."""
 _DEFINITION = re.compile(r"(?m)^[ \t]*(?:def|class)\s+(\w+)|^(\w+)\s*=(?!=)")
 """The name in a `def`, a `class` or an assignment, for text that cannot be parsed."""
 _REST_OF_A_DEFINITION = re.compile(r"(?m)^\s*return\b|^[ \t]+def\s")
@@ -90,7 +88,8 @@ def _pieces(source: str, title: str) -> Iterator[tuple[int, int, ast.stmt | Exce
     """Yield the first and last line of each statement, with its tree or why it has none.
 
     A source that does not parse as a whole is cut wherever a statement may start, and each piece
-    is parsed alone. So a syntax error costs only its own statement.
+    is parsed alone. So a syntax error costs only its own statement. A piece that leaves a bracket
+    or a string open is joined to the following ones, but only if together they parse.
     """
     cuts = [0, len(source)]
     if isinstance(_parsed(source, 1, title), Exception):
@@ -103,8 +102,8 @@ def _pieces(source: str, title: str) -> Iterator[tuple[int, int, ast.stmt | Exce
         end = begin + 1
         first_try = _parsed(source[cuts[begin] : cuts[end]], line, title)
         tree = first_try
-        while "was never closed" in str(tree) and end < last_cut:
-            end += 1  # a line within brackets need not be indented, so the cut was a false one
+        while _STILL_OPEN.search(str(tree)) and end < last_cut:
+            end += 1  # a line within brackets or a string need not be indented
             tree = _parsed(source[cuts[begin] : cuts[end]], line, title)
         if isinstance(tree, ast.Module):
             for node in tree.body:
@@ -122,10 +121,9 @@ def _possible_starts(source: str) -> Iterator[int]:
     """Yield each offset at which a statement may start. A decorator starts its definition."""
     decorated = False
     for match in _STATEMENT_START.finditer(source):
-        if match["start"] is not None:
-            if not decorated:
-                yield match.start()
-            decorated = source.startswith("@", match.start())
+        if not decorated:
+            yield match.start()
+        decorated = source.startswith("@", match.start())
 
 
 def _parsed(source: str, line: int, title: str) -> ast.Module | Exception:
