@@ -382,3 +382,40 @@ def test_a_smaller_error_never_earns_less():
 def test_a_mistake_in_the_keys_of_a_piece_is_named(given, message):
     with pytest.raises(InputError, match=message):
         feedback(None, **STEPS | given, problems=1)
+
+
+def rbf_task(widths):
+    return {
+        "kernel": {"name": "rbf", "sigma2": widths},
+        "args": ["X", "Z", "sigma2"],
+        "returns": ["K"],
+        "problems": len(widths),
+    }
+
+
+@pytest.mark.parametrize("widths", [[2, 0.25, 4, 3], [0.5, 2, 3, 1]])
+def test_the_slip_that_fits_every_problem_is_named_over_one_that_fits_by_chance(widths):
+    def gram(X, Z, sigma2):
+        return rbf_kernel(X, Z, gamma=1 / (2 * sigma2**2))
+
+    told = feedback(gram, **rbf_task(widths))
+    assert (told.score, told.diagnosis) == (0, ["wrong-kernel-width"])
+    assert "sigma2 is squared" in told.text
+    assert "The exponent is" not in told.text
+
+
+def test_slips_that_each_fit_one_problem_by_chance_are_not_named():
+    def gram(X, Z, sigma2):
+        return rbf_kernel(X, Z, gamma=1 / (2 * sigma2**0.5))
+
+    assert feedback(gram, **rbf_task([0.25, 4, 2, 3])).diagnosis == ["wrong-answer"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_b_from_the_last_support_vector_earns_nothing(seed):
+    def bias(alpha, K, y, C):
+        return (y - K @ (alpha * y))[alpha > 0][-1]
+
+    keys = {"formulation": "soft", "args": ["alpha", "K", "y", "C"], "returns": ["b"]}
+    told = feedback(bias, **keys, problems=4, seed=seed)
+    assert (told.score, told.diagnosis) == (0, ["wrong-bias"])

@@ -329,3 +329,20 @@ def test_a_practice_folder_of_the_third_version_opens():
             self.w = pegasos(X, y, lam, order)
 
     assert grading.score(SVM, RELEASE.with_name("version-3") / "assignment.toml") == 100
+
+
+@pytest.mark.parametrize("quotes", ['"""', "'''"])
+@pytest.mark.parametrize("ending", ["", '""', "\n    X: (n, d)"])
+def test_a_docstring_left_open_costs_its_own_task_alone(homework, tmp_path, quotes, ending):
+    broken = f"def gram(X, Z):\n    {quotes}The kernel.{ending}\n    return X @ Z.T\n"
+    documented = f"def unused():\n    {quotes}Return ‖w‖.{quotes}\n"
+    old_attempt = f"{quotes}\ndef train(X, y, lam):\n    return None\n{quotes}\n"
+    source = "\n".join([broken, RIGHT, documented, old_attempt])
+    assert grading.score(write(tmp_path / "ann.py", source), homework) == 60
+
+
+def test_a_bare_loss_is_handed_out_with_no_optimum(tmp_path):
+    keys = {"args": ["w", "b", "X", "y"], "returns": ["loss"], "regulariser": False}
+    command("grade", write_assignment(tmp_path, **keys), "--dry-run", "--out", tmp_path / "out")
+    assert not list(tmp_path.glob("out/practice/*.key.json"))
+    assert "optimum" not in (tmp_path / "out/practice/README.txt").read_text("utf-8")

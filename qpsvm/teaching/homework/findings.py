@@ -10,9 +10,9 @@ from collections import Counter, defaultdict
 from dataclasses import replace
 
 from qpsvm.teaching.homework.assignment.task import Task
-from qpsvm.teaching.homework.ignored_arguments import Remark, ignored_argument
+from qpsvm.teaching.homework.ignored_arguments import MarkAgain, ignored_argument
 from qpsvm.teaching.homework.marks import NO_KNOWN_CAUSE, Mark, credit_for
-from qpsvm.teaching.homework.pieces.piece import Slip
+from qpsvm.teaching.homework.pieces.piece import Piece, Slip
 from qpsvm.teaching.homework.quantities import right_in_answer
 from qpsvm.teaching.homework.settings import STRICTER_FACTOR
 from qpsvm.teaching.mistakes import UNEXPLAINED
@@ -49,14 +49,16 @@ _MESSAGE_TO_COME = ""
 """Stands for the message of a mistake seen on another problem, until the wording is unified."""
 
 
-def reconciled(task: Task, marks: list[Mark], remark: Remark) -> list[Mark]:
+def reconciled(task: Task, marks: list[Mark], mark_again: MarkAgain) -> list[Mark]:
     """Return the marks of one submission, revised in the light of each other."""
-    ignored = ignored_argument(task, marks, remark)
+    ignored = ignored_argument(task, marks, mark_again)
     if ignored:
         marks = _with_one_cause(task, marks, ignored)
     else:
+        if task.piece:
+            marks = _without_chance_slips(task.piece, marks, task.tolerance)
         marks = _without_coincidences(marks)
-        marks = _with_mistakes_charged_everywhere(task, marks, remark)
+        marks = _with_mistakes_charged_everywhere(task, marks, mark_again)
     return _in_one_wording(task, marks)
 
 
@@ -105,6 +107,34 @@ def _with_one_cause(task: Task, marks: list[Mark], cause: tuple[str, str]) -> li
     return revised
 
 
+def _without_chance_slips(piece: Piece, marks: list[Mark], tol: float) -> list[Mark]:
+    """Keep a named slip only if it gives the student's answers on most of the problems.
+
+    On one problem a slip can fit by chance: at sigma2 = 2, to square it is to double it. Such an
+    answer gets the slip that does fit most problems, if that fits it too, and otherwise no cause.
+    """
+    answered = [mark for mark in marks if mark.all_answers]
+
+    def named_slips(mark: Mark) -> list[Slip]:
+        return [slip for slip in piece.slips(mark.exercise) if _has_slip([mark], slip)]
+
+    def fits(slips: list[Slip], mark: Mark) -> bool:
+        return piece.is_explained_by(slips, mark.exercise, mark.all_answers, tol)
+
+    def fits_most(slips: list[Slip]) -> bool:
+        return 2 * sum(fits(slips, mark) for mark in answered) > len(answered)
+
+    named = {place: named_slips(mark) for place, mark in enumerate(marks) if mark.all_answers}
+    upheld = {place: slips for place, slips in named.items() if slips and fits_most(slips)}
+    revised = list(marks)
+    for place, slips in named.items():
+        if slips and place not in upheld:
+            better = next((other for other in upheld.values() if fits(other, marks[place])), [])
+            findings = tuple((slip.code, slip.message) for slip in better)
+            revised[place] = replace(marks[place], findings=findings or (NO_KNOWN_CAUSE,))
+    return revised
+
+
 def _without_coincidences(marks: list[Mark]) -> list[Mark]:
     """Withdraw a cause that fits one answer, if several other answers fit no cause at all."""
     counts = Counter(code for mark in marks for code in dict(mark.findings))
@@ -123,7 +153,9 @@ def _without_coincidences(marks: list[Mark]) -> list[Mark]:
     return revised
 
 
-def _with_mistakes_charged_everywhere(task: Task, marks: list[Mark], remark: Remark) -> list[Mark]:
+def _with_mistakes_charged_everywhere(
+    task: Task, marks: list[Mark], mark_again: MarkAgain
+) -> list[Mark]:
     """Charge a mistake that fails one problem on each passing answer that has the mistake too.
 
     Otherwise the mark would depend on the seed, which decides on how many problems the mistake
@@ -148,7 +180,7 @@ def _with_mistakes_charged_everywhere(task: Task, marks: list[Mark], remark: Rem
             return confirmed
         if made_every_time or not passed.answer:
             return made_every_time
-        strict_mark = remark(place, strict, passed.exercise, True)
+        strict_mark = mark_again(place, strict, passed.exercise, True)
         if strict_mark.has_any(NO_MISTAKE):
             return []
         return [code for code, _ in strict_mark.findings if code in failures]

@@ -15,7 +15,7 @@ from qpsvm.teaching.homework.exercise import Exercise
 from qpsvm.teaching.homework.marks import Mark
 from qpsvm.teaching.homework.settings import EXPOSURE_FACTOR, SAME_FACTOR_RATIO
 
-Remark = Callable[[int, Task, Exercise, bool], Mark]
+MarkAgain = Callable[[int, Task, Exercise, bool], Mark]
 """Marks a stored answer again, as if another task or problem had been set.
 
 Its arguments are the answer's place among the marks, the task, the problem, and whether to
@@ -36,7 +36,9 @@ _CODES = {
 """The arguments that can differ between problems, and the code for a wrong value of each."""
 
 
-def ignored_argument(task: Task, marks: list[Mark], remark: Remark) -> tuple[str, str] | None:
+def ignored_argument(
+    task: Task, marks: list[Mark], mark_again: MarkAgain
+) -> tuple[str, str] | None:
     """Return the code and the message for an argument that the answers show to be ignored.
 
     An argument is ignored if one fixed value of it makes some failed answer pass, and brings every
@@ -53,7 +55,7 @@ def ignored_argument(task: Task, marks: list[Mark], remark: Remark) -> tuple[str
         """Whether the answer would pass under `terms`, had the problem set `name` to `value`."""
         try:
             other_problem = _with_value(marks[place].exercise, name, value)
-            return remark(place, terms, other_problem, False).credit == 1
+            return mark_again(place, terms, other_problem, False).credit == 1
         except InputError:  # the problem's classes are too uneven for this value of ν
             return False
 

@@ -15,7 +15,7 @@ from typing import Any
 from qpsvm.checking.verdict import Finding, Verdict
 from qpsvm.formulations.symbols import kernel_numbers
 from qpsvm.teaching.homework.assignment.task import Task
-from qpsvm.teaching.homework.exercise import Exercise
+from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.running.child.failures import MISSING_PACKAGE
 from qpsvm.teaching.mistakes import UNEXPLAINED
 
@@ -43,6 +43,8 @@ class Mark:
     answer: Mapping[str, Any] = field(default_factory=dict)
     expected: Mapping[str, Any] = field(default_factory=dict)
     """For a piece, what that call should have returned."""
+    all_answers: tuple[Values, ...] = ()
+    """A piece's answer to each of the problem's calls. It is empty if any could not be read."""
     verdict: Verdict | None = None
     shares: Mapping[str, float] = field(default_factory=dict)
     """Under a rubric, the credit of each quantity of an answer that failed."""

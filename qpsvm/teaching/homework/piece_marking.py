@@ -60,6 +60,8 @@ def mark_piece(
         return piece.right_quantities(largest, tol, task.rubric)
 
     marked = credited(task, exercise, faults, verdict, right)
+    if not faults:
+        marked = replace(marked, all_answers=tuple(answers))
     if marked.credit == 1:
         return marked
 

@@ -188,7 +188,7 @@ def graded_with_example(problem_set: ProblemSet, runner: Runner) -> Result:
         return result
     # Shrinking takes about as many calls as the first runs, so a slow solver goes without.
     is_quick = sum(seconds) < problem_set.task.settings.timeout * len(result.marks)
-    return replace(result, tiny_failure=smallest_failure(problem_set, runner, shrunk=is_quick))
+    return replace(result, tiny_failure=smallest_failure(problem_set, runner, is_quick=is_quick))
 
 
 def graded_apart(

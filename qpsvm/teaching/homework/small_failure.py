@@ -39,28 +39,28 @@ def worth_showing(marks: Sequence[Mark]) -> list[Mark]:
     return [failure for failure in failures if not failure.has_any(_CODES_NOT_SHOWN)]
 
 
-def smallest_failure(problem_set: ProblemSet, runner: Runner, *, shrunk: bool) -> Mark | None:
+def smallest_failure(problem_set: ProblemSet, runner: Runner, *, is_quick: bool) -> Mark | None:
     """Return a failure on a tiny problem, or else on a practice problem. Neither is graded.
 
     Of the tiny problems it takes the one with the largest gap, and a failure without a gap counts
     as the worst. Of the practice problems it takes the one with the smallest X.
 
-    `shrunk` says that the solver is quick enough for more than the tiny problems. Only then are
-    rows dropped from a failed problem, or the practice problems tried.
+    The tiny problems are always tried. Trying the practice problems, or dropping rows from a failed
+    problem, takes many more calls, and so is done only if the student's code `is_quick`.
     """
     task = problem_set.task
     failures = worth_showing(_run_and_mark(task, problem_set.tiny, runner))
-    if shrunk and not failures:
+    if is_quick and not failures:
         failures = worth_showing(_run_and_mark(task, problem_set.practice, runner))
         return min(failures, key=lambda failure: failure.exercise.X.size, default=None)
     worst = max(failures, key=lambda failure: failure.gap or math.inf, default=None)
-    if shrunk and worst and worst.gap and not task.piece:
+    if is_quick and worst and worst.gap and not task.piece:
         least_gap = min(worst.gap, EXPOSURE_FACTOR * task.tolerance)
-        return _shrunk(task, worst, least_gap, runner)
+        return _with_fewer_rows(task, worst, least_gap, runner)
     return worst
 
 
-def _shrunk(task: Task, start: Mark, least_gap: float, runner: Runner) -> Mark:
+def _with_fewer_rows(task: Task, start: Mark, least_gap: float, runner: Runner) -> Mark:
     """Drop rows for as long as the answer misses by `least_gap`, and the problem is fair.
 
     To wait for the submission at each trial would be slow. So each round supposes that every

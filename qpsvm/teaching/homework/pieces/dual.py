@@ -30,6 +30,7 @@ class _OfAlpha(Piece):
 
     @staticmethod
     def _inputs(form: Formulation) -> list[str]:
+        """Return the names that `args` may have."""
         return ["alpha", "X", "K", "y", "n", "kernel", *parameters(form), *kernel_quantities(form)]
 
     def misfits(self) -> Iterator[str]:
@@ -157,9 +158,11 @@ class PrimalFromDual(_OfAlpha):
         advice = "Only a row whose α is strictly between its bounds lies on the margin."
         mistakes = {"all": "b is a mean over all rows."}
         if exercise.strength:
+            # These rows are often the same one, so the messages describe b, and not the code.
             mistakes["support"] = "b is a mean over all support vectors."
-            mistakes["first"] = "b comes from the first support vector."
-            mistakes["largest"] = "b comes from the row with the largest α."
+            mistakes["first"] = "This is the b of the first support vector alone."
+            mistakes["last"] = "This is the b of the last support vector alone."
+            mistakes["largest"] = "This is the b of the row with the largest α alone."
         for rows, message in mistakes.items():
             yield Slip("wrong-bias", f"{message} {advice}", {"rows": rows})
 
@@ -177,6 +180,7 @@ class PrimalFromDual(_OfAlpha):
             "all": numbers >= 0,
             "support": alpha > 0,
             "first": numbers == np.argmax(alpha > 0),
+            "last": numbers == np.flatnonzero(alpha > 0)[-1],
             "largest": numbers == np.argmax(alpha),
         }
         return np.asarray(masks[which])

@@ -43,6 +43,7 @@ def drawn_inputs(
 
 
 def _one_call(signature: Signature, exercise: Exercise, random: np.random.Generator) -> Values:
+    """Draw a value for each of the function's arguments that the problem does not settle."""
     n, d = exercise.X.shape
     inputs: dict[str, Any] = {}
     if signature.takes(*POINT):
@@ -132,6 +133,7 @@ def _longest_step(exercise: Exercise) -> float:
 
 
 def _typical_length(rows: Array) -> float:
+    """Return the root mean square of the lengths of `rows` (n, d), or 1 if all are zero."""
     return float(np.sqrt((rows**2).sum(axis=1).mean())) or 1.0
 
 

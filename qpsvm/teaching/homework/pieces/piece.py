@@ -39,7 +39,7 @@ class Slip(NamedTuple):
     message: str
     changes: Mapping[str, Any]
     must_show: bool = True
-    """False if it may well change no answer on any draw, so that none is sought which shows it."""
+    """Whether problems are drawn anew until one exposes it. False for a slip that rarely shows."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +91,10 @@ class Piece(ABC):
         return exercise.inputs
 
     def unfairness(self, exercise: Exercise) -> float:
-        """Return 0 if right code is sure to pass, more if not, and infinity if none can."""
+        """Rate the risk that right code fails this problem, so that a safer one can be drawn.
+
+        It is 0 if there is none, and infinite if the problem has no one right answer.
+        """
         return 0.0
 
     # The right answer, and the mistaken ones
@@ -144,10 +147,25 @@ class Piece(ABC):
             if slips[first].changes.keys().isdisjoint(slips[second].changes)
         ]
         for places in [*singles, *pairs]:
-            mistaken = answers_with(self, exercise, places)
-            if _largest_error(answers, mistaken) <= min(tol, PIECE_TOLERANCE):
+            if self._reproduces(exercise, places, answers, tol):
                 return [slips[place] for place in places]
         return []
+
+    def is_explained_by(
+        self, slips: Sequence[Slip], exercise: Exercise, answers: Sequence[Values], tol: float
+    ) -> bool:
+        """Whether `slips`, which may have been found on another problem, give these answers too."""
+        messages = {slip.message for slip in slips}
+        own_slips = enumerate(self.slips(exercise))
+        places = tuple(place for place, slip in own_slips if slip.message in messages)
+        return self._reproduces(exercise, places, answers, tol)
+
+    def _reproduces(
+        self, exercise: Exercise, places: tuple[int, ...], answers: Sequence[Values], tol: float
+    ) -> bool:
+        """Whether the reference gives `answers`, with the slips at these `places` in their list."""
+        mistaken = answers_with(self, exercise, places)
+        return _largest_error(answers, mistaken) <= min(tol, PIECE_TOLERANCE)
 
     def right_quantities(
         self, errors: Mapping[str, float], tol: float, rubric: Mapping[str, float]

@@ -126,6 +126,8 @@ def _problems_with_keys(problem_set: ProblemSet) -> list[Exercise]:
     A task that asks for a piece of an SVM, such as one update, has no optimum to put in a key.
     Its problems are those that have `inputs`, and they are left out.
     """
+    if not problem_set.task.settings.regulariser:
+        return []  # the key would hold the optimum of an objective that the task never mentions
     return [exercise for exercise in problem_set.practice if not exercise.inputs]
 
 
