@@ -36,9 +36,15 @@ def test_alpha_in_another_scale():
     assert "α times 1/C" in dry_run(**keys, alpha_scale="1/C", problems=1).handout
 
 
-@pytest.mark.parametrize("scale", ["1/lam", "C + 1", "0*C", "exit()", "C**2", "(C"])
+@pytest.mark.parametrize("scale", ["1/lam", "C + 1", "0*C", "exit()", "C**2", "(C", "True"])
 def test_a_scale_that_is_no_product_of_the_tasks_symbols_is_refused(scale):
     with pytest.raises(InputError, match="alpha_scale must be"):
+        points(None, formulation="soft", returns=["alpha"], alpha_scale=scale)
+
+
+@pytest.mark.parametrize("scale", ["1e200*1e200", "1e-200*1e-200", "1e200*1e200/(1e200*1e200)"])
+def test_a_scale_beyond_the_range_of_floats_is_refused(scale):
+    with pytest.raises(InputError, match="alpha_scale must be positive and finite"):
         points(None, formulation="soft", returns=["alpha"], alpha_scale=scale)
 
 

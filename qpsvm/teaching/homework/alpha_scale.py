@@ -18,6 +18,8 @@ def alpha_factor(scale: str, symbols: Mapping[str, float]) -> float:
 
     def value(node: ast.expr) -> float:
         match node:
+            case ast.Constant(bool()):
+                pass  # Python counts True as the integer 1
             case ast.Constant(int(number) | float(number)) if 0 < number < math.inf:
                 return float(number)
             case ast.Name(name) if name in symbols:
@@ -29,9 +31,12 @@ def alpha_factor(scale: str, symbols: Mapping[str, float]) -> float:
         raise ValueError(node)
 
     try:
-        return value(ast.parse(scale.strip(), mode="eval").body)
+        factor = value(ast.parse(scale.strip(), mode="eval").body)
     except (SyntaxError, ValueError, ArithmeticError):
         raise InputError(
             f"alpha_scale must be made of positive numbers, *, / and the symbols "
             f"{', '.join(symbols)}, not {scale!r}."
         ) from None
+    if not 0 < factor < math.inf:
+        raise InputError(f"alpha_scale must be positive and finite, but {scale!r} is {factor:g}.")
+    return factor
