@@ -10,6 +10,7 @@ from qpsvm import InputError, grading
 from tests.grading.course import (
     EXAMPLES,
     RIGHT,
+    feedback,
     rows_of,
     ungraded_problems,
     write,
@@ -90,3 +91,15 @@ def test_a_page_holds_no_graded_problem_and_shows_one_for_practice_instead(cli, 
     text = (out / "feedback/ann.html").read_text("utf-8")
     assert not any(str(row) in text for row in rows_of(out / "keys/problem-1.csv"))
     assert f"AssertionError: {rows_of(out / 'practice/practice-1.csv')}" in text
+
+
+@pytest.mark.parametrize("quantity", ["loss", "gradient"])
+def test_the_feedback_on_a_loss_quotes_no_number_of_a_graded_problem(quantity):
+    def telltale(w, X, y, lam):
+        return 4242.0 if quantity == "loss" else 4242.0 + 0 * w
+
+    told = feedback(telltale, bias="none", returns=[quantity], problems=1)
+    on_graded_problems, *_ = told.text.split("A small problem")
+    assert " is wrong." in on_graded_problems
+    assert "4242" not in on_graded_problems
+    assert "should be" not in on_graded_problems

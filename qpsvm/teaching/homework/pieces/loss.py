@@ -7,6 +7,7 @@ its distance from the nearest subgradient.
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -35,6 +36,8 @@ from qpsvm.teaching.schema import Settings
 
 _WHOLE = "subgradient"
 """The name of the error of the gradients of w and b together."""
+_QUOTED_NUMBERS = re.compile(r" is \S+ and should be .*")
+"""Where `check_loss` quotes an answer and the right one, which would reveal a graded problem's."""
 
 
 class LossFunction(Piece):
@@ -163,9 +166,12 @@ class LossFunction(Piece):
                 (float(answer.get("loss", probe.value)), _whole_gradient(probe, answer))
                 for probe, answer in zip(points, answers, strict=True)
             ]
-        findings = judge_evaluations(points, evaluations, tol).findings
+        findings = [
+            each._replace(message=_QUOTED_NUMBERS.sub(" is wrong.", each.message))
+            for each in judge_evaluations(points, evaluations, tol).findings
+        ]
         if self.signature.gives("loss"):
-            return list(findings)
+            return findings
         opening = "The value is right, but the gradient is not. "
         return [each._replace(message=each.message.removeprefix(opening)) for each in findings]
 

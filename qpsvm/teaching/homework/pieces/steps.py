@@ -87,6 +87,7 @@ class Steps(Piece):
         yield from self._misfits_of_numbers()
 
     def _misfits_of_numbers(self) -> Iterator[str]:
+        """Yield a message for each number of the method that is missing, or is of no use."""
         method = self.method
         # On a squared loss, Pegasos's own steps would diverge.
         is_squared = self.form.convention.loss in (Loss.SQUARED_HINGE, Loss.SQUARED_TUBE)
@@ -145,6 +146,7 @@ class Steps(Piece):
         return sentences
 
     def _length(self) -> str:
+        """Return the hand-out's clause on how many steps to take."""
         name_of = self.signature.name_of
         if self._has("steps"):
             return f"take the number of steps that `{name_of('steps')}` gives"
@@ -155,6 +157,7 @@ class Steps(Piece):
         return "take one step"
 
     def _visits(self) -> str:
+        """Return the hand-out's sentence on which row each step uses."""
         if self.signature.takes(*ONE_ROW):
             return f"The step uses only {'row i' if self.signature.takes('i') else 'the row x'}."
         rows = f"in `{self.signature.name_of('order')}`" if self._has("order") else "0, 1, …, n − 1"
@@ -233,6 +236,7 @@ class Steps(Piece):
         return slips_of(descent, exercise.form, self.signature, is_drawn=is_drawn)
 
     def errors(self, exercise: Exercise, call: int, answer: Values, ask: Ask) -> dict[str, float]:
+        """Compare with the reference's run, or after a kink with the nearest run that is right."""
         errors = super().errors(exercise, call, answer, ask)
         is_whole = len(answer) == len(self.signature.fields)
         if not is_whole or max(errors.values()) <= PIECE_TOLERANCE:
@@ -355,6 +359,7 @@ def _meets_a_kink(descent: Descent) -> bool:
 
 
 def _departure_of_slip(right: Descent, mistaken: Descent, tol: float) -> str:
+    """Say at which step the two runs first differ, or nothing if their iterates never do."""
     with np.errstate(all="ignore"):
         pairs = list(zip(mistaken.iterates, right.iterates, strict=False))
     wrong = [step for step, pair in enumerate(pairs) if _differ(right, *pair, tol)]
