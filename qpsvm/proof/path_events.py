@@ -44,7 +44,10 @@ class Sides:
         return np.asarray(sides)
 
     def _free_direction(self, sides: Array) -> int:
-        """b can move one way at no cost if the rows that are then inside are in balance."""
+        """Return the direction, −1 or 1, in which b can move at no cost, or 0 if there is none.
+
+        The objective's slope in b is −Σ cᵢyᵢ over the rows that are inside once b has moved.
+        """
         if self._has_free_bias:
             for direction in (-1, 1):
                 if self._is_balanced(self._moved(sides, direction) == INSIDE):

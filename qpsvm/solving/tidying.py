@@ -83,7 +83,8 @@ def centred(
     idle = problem.intercepts.idle
     free = problem.intercepts.free
     if problem.intercepts.families is None and len(free) == 2:
-        # The two are coupled. Hold the first, as if it were penalized, and centre the second.
+        # The best value of each free intercept depends on the other. So hold the first and centre
+        # only the second. A scale of 1 marks an intercept as penalized, so that it is not shifted.
         scales = Numbers((np.arange(len(v)) != free[1]) * 1.0)
         problem = replace(problem, intercepts=replace(problem.intercepts, scales=scales))
     shifts = best_shifts(problem, arithmetic, problem.h.read(arithmetic) - margins, is_used)
@@ -118,6 +119,8 @@ def restore_ties(
     faint = unit / settings.FAINT_SCORE_RATIO
 
     def is_rounding(of_weights: Value, of_scores: Value) -> bool:
+        """Whether the scores are faint, and the weights within the rounding error of Σ μz."""
+        # The first row alone is a quick test, which most weights fail.
         if not (abs(of_scores[0]).max() < faint and abs(of_scores).max() < faint):
             return False
         size = arithmetic.scalar(float(abs(problem.X.floats[: settings.ROWS_TO_SAMPLE]).max()))
@@ -127,7 +130,9 @@ def restore_ties(
         W *= 0
         scores *= 0
         if problem.intercepts.families and problem.capped.all():
-            v[problem.intercepts.free] *= 0  # to be found with no trace of w
+            # The free intercepts were fitted to the noise in w. When every α is capped, `centred`
+            # finds them from the margins alone, and starting it at 0 keeps that noise out of them.
+            v[problem.intercepts.free] *= 0
         return
     for k, j in itertools.combinations(range(outputs), 2):
         is_close = abs(scores[0, j] - scores[0, k]) < faint  # most pairs differ on the first row

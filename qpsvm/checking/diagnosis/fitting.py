@@ -127,10 +127,13 @@ def best_tube_or_share(base: Hypothesis) -> Hypothesis | None:
             if 0 < residuals.max() < math.inf:
                 found = _minimiser(distance, [0, *np.unique(np.quantile(residuals, SHARE_GRID))])
                 yield from (residuals[abs(residuals - found).argmin()], found)
-        elif base.failure.can_screen:  # ν shows in the sum of α, or else in its caps
+        elif base.failure.can_screen:
             alpha = multipliers(problem, base.answers[0])
             asked = float(problem.form.nu)
+            # In ν-SVC and ν-SVR, Σ α is |q|, the coefficient of ρ or ε, which is proportional to ν.
             yield asked * alpha.sum() / abs(problem.intercepts.q.floats[-1])
+            # In the one-class problem Σ α does not depend on ν, but each cap is proportional to
+            # 1/ν. The largest α is taken to be at its cap.
             yield asked / (alpha[:, 0] / problem.caps).max()
         else:
             yield _minimiser(distance, SHARE_GRID)
@@ -184,10 +187,11 @@ def _sampled_residual(base: Hypothesis) -> Callable[[Fraction], float]:
     sample = problem.subset(rows)
     groups = problem.layout.groups_of(rows)
     alpha = all_alpha[groups]
-    emphasis = freedom[groups].ravel()
+    emphasis = freedom[groups].ravel()  # each constraint's weight in the least squares
     e = sample.intercepts.e.floats.reshape(alpha.size, -1)
     on_margin = sample.h.floats - sample.ridge(FLOATS)[:, None] * alpha
     target = base.failure.asked.targets[0]
+    # The fit starts from the intercepts that the answer states, and the optimum's for the others.
     stated = target.point.v.floats.copy()
     if answer.bias:
         stated[problem.bias_places] = answer.bias.floats[problem.bias_places]
