@@ -2,7 +2,8 @@
 
 A *family* is a set of constraints that one number t shifts, as b shifts all margins. The objective
 is convex in t, and each family's t is found on its own. A constraint's *kink* is the shift of t at
-which it is met exactly. Nothing here is trusted, since the gaps are proved for whatever is chosen.
+which it is met exactly. Its margin rises by σ for each unit of t, and for a classifier's b this σ
+is the label. Nothing here is trusted, since the gaps are proved for whatever is chosen.
 """
 
 from __future__ import annotations
@@ -113,7 +114,11 @@ def _centre(family: Family, shortfalls: Array) -> float:
 def _stationary(
     problem: Problem, family: Family, shortfalls: Array, penalty: _Penalty | None = None
 ) -> float:
-    """Return the shift at which the objective stops falling, as far as hard constraints allow."""
+    """Return the shift at which the objective stops falling, as far as hard constraints allow.
+
+    After the shift t, constraint r falls short by (kink_r − t)·σ_r. With its cost c_r and the loss
+    ℓ, the objective's derivative is  price + penalty'(t) − Σ c_r σ_r ℓ'((kink_r − t)·σ_r).
+    """
     kink_shifts = kinks(family, FLOATS, shortfalls)
     sigma = family.sigma.floats
     weights = problem.costs[family.groups].floats * sigma
@@ -134,6 +139,8 @@ def _change_of_sign(derivative: Callable[[float], float], sorted_kinks: Array) -
     """Return where a rising derivative, which is continuous between its kinks, passes 0.
 
     Bisection finds the piece between two kinks, and Brent's method the point within that piece.
+    The search reaches `_FLAT_LOSS` beyond the outer kinks. If the sign never changes in that range,
+    the end at which the objective is lower is returned.
     """
     from scipy.optimize import brentq
 

@@ -38,6 +38,7 @@ def _sizes_of_terms(target: Target) -> Array:
     groups = target.side_groups
     w_size = abs(target.point.weights.floats).max() or target.unit / target.diameter
     v_sizes = np.maximum(abs(target.point.v.floats), target.unit)
+    # X holds the rows of the data, and below them each inequality's coefficients of w.
     w_terms = abs(problem.X.floats[len(problem.rows) :]).sum(axis=1) * w_size
     v_terms = abs(problem.intercepts.e[groups, 0].floats) @ v_sizes
     return np.asarray(abs(problem.h[groups, 0].floats) + w_terms + v_terms)
@@ -89,7 +90,8 @@ def completed_alpha(target: Target, alpha: Numbers, is_open: Array) -> Numbers:
     low = -free_alpha
     high = problem.caps[free] - free_alpha
     if not problem.penalty.is_strongly_convex:
-        # Where a weight is 0, its entry of Σ α z may be anywhere between −a and a.
+        # Where a weight is 0, its entry of Σ α z may be anywhere between −a and a. So each such
+        # entry gets one more unknown, its change, with bounds that keep the entry in that range.
         scales = np.append(np.ones(problem.X.floats.shape[1]), problem.intercepts.scales.floats)
         weights = np.append(target.point.weights.floats, target.point.v.floats)
         zero_weights = np.flatnonzero((weights == 0) & (scales > 0))

@@ -79,7 +79,11 @@ class Factors:
         return solution, scale
 
     def _eliminate_cheap_pivots(self) -> None:
-        """Take the shortest row or column, and in it the entry whose other line is shortest."""
+        """Eliminate pivots, as long as the queue offers one that updates few other entries.
+
+        A *line* is a row or a column, and its length is its number of nonzero entries. The pivot
+        lies in the shortest line, at the entry whose crossing line is shortest.
+        """
         rows = self._rows
         columns = self._columns
         # The queue holds (length, is a row, number). An entry whose length is outdated is skipped.

@@ -3,7 +3,14 @@
     maximise  slopes·Δ − ½ ΔᵀQΔ  over the changes Δ of x, with lower <= x <= upper
 
 The variables `starts[k]` to `starts[k + 1]` form family k, whose sum must stay as it is. Those from
-`starts[-1]` on belong to no family. Each loop updates `x` and `slopes` in place.
+`starts[-1]` on belong to no family. `slopes` is the objective's gradient at `x`. `pair_steps`
+updates both in place. `newton_on_face` updates only `x`, and leaves `slopes` to its caller.
+
+A *face* is the set of points at which the variables now at a bound stay there. On a face, each
+family has one *key*: a variable between its bounds that keeps the family's sum. `others` lists the
+remaining variables between their bounds. *Move* a raises `others[a]` by 1, and lowers its key,
+`keys[a]`, by 1. A variable with no family is listed as its own key, and moves alone. With the moves
+as the columns of a matrix M, every change on the face is Δ = Mu for some amounts u.
 """
 
 from __future__ import annotations
@@ -40,7 +47,9 @@ def pair_steps(
 ) -> tuple[int, float]:
     """Take a greedy step in each family in turn. Return the steps taken and the violation left.
 
-    `gains` is room for one number a variable.
+    The violation is the steepest slope along which a variable, or a pair in one family, can move.
+    The one returned is the largest that the last round met, or 0 if none was above `tolerance`.
+    `gains` is scratch space of the same shape as `x`.
     """
     end = np.uintp(len(x))
     steps = 0
@@ -77,7 +86,12 @@ def _pair_step(
     stop: np.uintp,
     tolerance: float,
 ) -> float:
-    """Raise the steepest variable i, and lower the j that gains most (Fan, Chen and Lin, 2005)."""
+    """Raise the steepest variable i, and lower the j that gains most (Fan, Chen and Lin, 2005).
+
+    Along that pair the slope is `lead` = slopes[i] − slopes[j], and the curvature is
+    Qᵢᵢ + Qⱼⱼ − 2Qᵢⱼ. But for the bounds, the best step is lead / curvature, and it gains half of
+    lead² / curvature. Return the largest lead, or 0 if that is within `tolerance`.
+    """
     highest = -np.inf
     for k in range(start, stop):
         slope = slopes[k]
@@ -123,7 +137,10 @@ def _single_step(
     stop: np.uintp,
     tolerance: float,
 ) -> float:
-    """Move the steepest variable that is free to move, as far as it gains."""
+    """Move the steepest variable that is free to move, as far as it gains.
+
+    Return the size of its slope before the step, or 0 if that is within `tolerance`.
+    """
     steepest = 0.0
     for k in range(start, stop):
         slope = slopes[k]
@@ -154,9 +171,10 @@ def _place_of(value: float, values: Vector, start: np.uintp, stop: np.uintp) -> 
 
 @Loop
 def face_matrix(Q: FixedMatrix, others: FixedIndices, keys: FixedIndices, out: Matrix) -> None:
-    """Set the lower triangle of `out` to Q among the moves of each of `others` against its key.
+    """Set the lower triangle of `out` to MᵀQM, the curvature among the moves on a face.
 
-    A variable that is its own key has no family, and moves alone.
+    For the moves of i against its key k, and of j against its key l, the entry is
+    (Q[i, j] − Q[k, j]) − (Q[i, l] − Q[k, l]). A variable that moves alone has no terms for a key.
     """
     for a in range(len(others)):
         row = others[a]
@@ -183,10 +201,14 @@ def newton_on_face(
 ) -> int:
     """Move the variables between their bounds to their optimum, given LLᵀ = the `face_matrix`.
 
-    A variable that meets a bound stays there, and the others go on. In the coordinates y = LᵀΔ,
-    Newton's step is L⁻¹slopes less its part along those constraints. `basis` has room for as many
-    as may be imposed, and holds them as orthonormal rows. `work` is room for four vectors like `x`.
-    Returns the number of bounds met.
+    For the change Δ = Mu, the coordinates y = Lᵀu make the curvature the identity, so Newton's step
+    is y = L⁻¹Mᵀslopes. A variable k that meets a bound stays there, and the rest go on. Its
+    constraint Δₖ = 0 has the normal L⁻¹(row k of M), so what is left of y loses its part along that
+    normal, and L need not be factored again.
+
+    `basis` receives those normals as orthonormal rows, and the loop stops early if it is full.
+    `work` is scratch space for four vectors like `x`, and must start as zeros. Return the number of
+    bounds met.
     """
     size = len(others)
     y = work[0, :size]
@@ -229,6 +251,7 @@ def newton_on_face(
 
 @part_of_loop
 def _divide_by_factor(L: FixedMatrix, vector: Vector) -> None:
+    """Replace `vector` by L⁻¹ times it, by forward substitution."""
     for i in range(len(vector)):
         known = 0.0
         for k in range(i):
@@ -266,7 +289,7 @@ def _normalise(vector: Vector) -> None:
 
 @part_of_loop
 def _keep_sums(step: Vector, is_moving: Vector, starts: FixedIndices) -> None:
-    """Clear what rounding has left of the step along the constraints."""
+    """Undo rounding: make the step 0 where `is_moving` is 0, and make its sum 0 in each family."""
     for k in range(len(step)):
         step[k] *= is_moving[k]
     for family in range(len(starts) - 1):

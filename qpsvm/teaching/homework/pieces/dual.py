@@ -22,7 +22,7 @@ from qpsvm.teaching.homework.signature import Quantities, kernel_quantities, wei
 from qpsvm.teaching.schema import Settings
 
 _AT_BOUND = 1e-7
-"""A multiplier within this share of the largest one from a bound is set to that bound."""
+"""A multiplier is set to a bound if its distance from it is below this share of the largest α."""
 
 
 class _OfAlpha(Piece):
@@ -129,7 +129,12 @@ class PrimalFromDual(_OfAlpha):
         return replace(exercise, inputs=(with_its_weights(exercise, alpha),))
 
     def unfairness(self, exercise: Exercise) -> float:
-        """The free rows must agree on b, and be far enough from the bounds for any threshold."""
+        """Rate the risk that right code finds another b, because of its threshold on α.
+
+        A row is *free* if its α is strictly between its bounds. The risk is infinite if no row is
+        free, or if the free rows disagree on b. Otherwise it is the distance from a bound that a
+        free α should keep, divided by the least distance that one does keep.
+        """
         if "b" not in self.signature.fields:
             return 0.0
         alpha = exercise.inputs[0]["alpha"]
@@ -158,7 +163,8 @@ class PrimalFromDual(_OfAlpha):
         advice = "Only a row whose α is strictly between its bounds lies on the margin."
         mistakes = {"all": "b is a mean over all rows."}
         if exercise.strength:
-            # These rows are often the same one, so the messages describe b, and not the code.
+            # Several of these mistakes often give the same b. So each message says which b was
+            # returned, and does not claim to know how the code chose its rows.
             mistakes["support"] = "b is a mean over all support vectors."
             mistakes["first"] = "This is the b of the first support vector alone."
             mistakes["last"] = "This is the b of the last support vector alone."
