@@ -2,7 +2,8 @@
 
 Each `Family` of constraints has one number t to choose, such as the bias b. Constraint r meets its
 margin when t changes by s_r/σ_r, where s_r is its shortfall. That change is its *kink*, since its
-hinge bends there. A change of t is called a *shift*.
+hinge bends there. A change of t is called a *shift*. Here σ_r is the rate at which the margin of r
+rises with t, and v is the vector of all k intercepts, which t moves along the family's `direction`.
 
 `_minimisers` is the one weighted quantile that both fits t and bounds it. `radii` turns the bounds
 into a radius, and `ranges` serves the problems whose intercepts cannot be chosen one at a time.
@@ -102,9 +103,14 @@ def _moved(end: Any, shift: Any, rate: Any, infinity: float) -> Any:
 def _minimisers(problem: Problem, family: Family, kinks: Value, hard: Array) -> tuple[Ends, Ends]:
     """Return the shifts that minimise the hinges, and the shifts that the `hard` rows allow.
 
-    Far to the left the objective has the slope price − Σ cσ, summed over the σ > 0, and each kink
-    passed adds c|σ|. So the minimum is a weighted quantile of the kinks. It is an interval where
-    the slope is zero, which is decided in whole numbers.
+    With c_r the cost of constraint r, the objective of a shift t is, up to a constant,
+
+        price·t + Σ c_r max(0, σ_r (kink_r − t)),  summed over the r that are not `hard`.
+
+    Far to the left it has the slope price − Σ cσ, summed over the σ > 0, and each kink passed adds
+    c|σ|. So the minimum is a weighted quantile of the kinks. It is an interval where the slope is
+    zero, which is decided in whole numbers. A hard constraint demands t ≥ kink_r if σ_r > 0, and
+    t ≤ kink_r if σ_r < 0. The best shifts are clipped to those limits.
     """
     order = _sorting_order(kinks)
     weights, denominator, rises = problem.kink_weights[family]
@@ -116,6 +122,8 @@ def _minimisers(problem: Problem, family: Family, kinks: Value, hard: Array) -> 
     balance = int(weights[rises].sum()) - family.price * denominator
 
     # The rest is in places of the sorted kinks, where −1 stands for −∞ and their count for ∞.
+    # The best shifts run from the first kink after which the slope is ≥ 0 to the first after which
+    # it is > 0. If that already holds left of all kinks, subtracting True gives the place −1.
     first_best = int(np.count_nonzero(weight_passed < int(balance.ceil()))) - (balance <= 0)
     last_best = int(np.count_nonzero(weight_passed <= int(balance.floor()))) - (balance < 0)
     first_allowed = -1
@@ -179,7 +187,15 @@ def optimal_shifts(
 
 
 def _overshoot(problem: Problem, family: Family, kinks: Array, shift: float) -> float:
-    """Double a shift until it is proved to lie beyond the minimum of a smooth loss, or give ±∞."""
+    """Double a shift until it is proved to lie beyond the minimum of a smooth loss, or give ±∞.
+
+    With the loss ℓ and the costs c, the objective of a shift t has the derivative
+
+        price − Σ c_r σ_r ℓ′(σ_r (kink_r − t)).
+
+    The objective is convex. So a positive `shift` is an upper bound on the best t once the
+    derivative there is positive, and a negative one is a lower bound once it is negative.
+    """
     if math.isfinite(shift):
         sigma = family.sigma.read(BALLS)
         costs = problem.costs[family.groups].read(BALLS)

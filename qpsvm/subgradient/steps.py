@@ -1,4 +1,7 @@
-"""Li's step sizes. A schedule is any function from k = 1, 2, … to the step μₖ."""
+"""The step sizes of the subgradient method in Xiao Li's lecture.
+
+A schedule is any function from the iteration k = 1, 2, … to the step size μₖ.
+"""
 
 from __future__ import annotations
 

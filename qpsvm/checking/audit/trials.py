@@ -53,7 +53,12 @@ class Trial:
 
 
 class NoAnswerError(Exception):
-    """A program in a process of its own gave no answer. Each `cause` is a kind of failure."""
+    """A program in a process of its own gave no answer.
+
+    `code` is the code of the finding: "timeout", "crash" or "malformed". `cause` is the sentence
+    that says what happened. It serves as the trial's `symptom`, so trials with the same sentence
+    count as the same failure.
+    """
 
     def __init__(self, code: str, cause: str, output: str, *, is_suspected: bool = False) -> None:
         super().__init__(cause)
@@ -210,7 +215,7 @@ class Subject:
         try:
             return call_within(self._seconds_left(), call)
         except NotSeparableError as error:
-            return error
+            return error  # the claim that there is no solution is an answer, which `check` judges
 
 
 def _place(error: BaseException) -> str:

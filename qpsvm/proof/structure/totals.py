@@ -11,12 +11,21 @@ from qpsvm.arithmetic.numbers import Array
 
 @dataclass(frozen=True, eq=False)
 class Totals:
-    """Each group's α adds to one total, such as a row's α − α* or an equality's multiplier."""
+    """The multipliers that a user sees, each a signed sum of the α of some groups.
+
+    A group is a set of constraints that share a slack. Total j is Σ signs[g]·α[g], over the groups
+    g with owners[g] = j. For example, a regression's row has a group for each edge of the tube, and
+    its total is α − α*. An equality is two opposite inequalities, and its total is the difference
+    of their multipliers.
+    """
 
     owners: Array
-    """For each group, its total."""
+    """For each group, the index of the total to which it belongs."""
     signs: Array
-    """For each group ±1, or 0 for one that only fills a place."""
+    """For each group, 1 if it is added to its total and −1 if it is subtracted.
+
+    It is 0 for padding: a side constraint is stored with as many groups as a row, and uses one.
+    """
     opposites: Array
     """Pairs of groups, (2, pairs), whose constraints together are an equality."""
 
@@ -36,7 +45,7 @@ class Totals:
         return np.isin(np.arange(self.owners.max() + 1), np.intersect1d(added, subtracted))
 
     def spans(self, least: Array, greatest: Array) -> tuple[Array, Array]:
-        """Return the ends of each total, from those of each group."""
+        """Return the least and the greatest value of each total, from those of each group."""
         is_added = self.signs > 0
         low = np.where(is_added, least, greatest)
         high = np.where(is_added, greatest, least)

@@ -59,16 +59,18 @@ class _Working:
         self.margins = self.values["margins"]
         (self.squared_norm,) = self.values["squared_norm"]
         self.rows = range(exam.rows)
-        self.support = [row for row in self.rows if self.margins[row] <= 1]
+        self.on_or_inside = [row for row in self.rows if self.margins[row] <= 1]
         self.on_margin = [row for row in self.rows if self.margins[row] == 1]
 
     def vector_name(self, row: int) -> str:
-        return _of_row("x" if self.exam.is_linear else "φ", row)
+        return _numbered("x" if self.exam.is_linear else "φ", row)
 
     def kernel_matrix(self) -> Section:
         header: list[Prose] = ["", *(_cell(self.vector_name(row)) for row in self.rows)]
         lines = [[_cell(self.vector_name(i)), *map(_number_cell, self.K[i])] for i in self.rows]
-        expansion = summed((1, _of_row("β", row) + self.vector_name(row)) for row in self.support)
+        expansion = summed(
+            (1, _numbered("β", row) + self.vector_name(row)) for row in self.on_or_inside
+        )
         words = (
             "Write $φ_{i}$ for $φ(x_{i})$. The table has each $φ_{i}·φ_{j} = K(x_{i}, x_{j})$. By "
             "the representer theorem, $w$ is a combination of the $φ_{i}$. Try one without the "
@@ -82,9 +84,9 @@ class _Working:
         """Yield f(x) = y for each row on the margin, in w or in β."""
         for row in self.on_margin:
             if self.exam.is_linear:
-                terms = [(x, _of_row("w", j)) for j, x in enumerate(self.X[row])]
+                terms = [(x, _numbered("w", j)) for j, x in enumerate(self.X[row])]
             else:
-                terms = [(self.K[row, j], _of_row("β", j)) for j in self.support]
+                terms = [(self.K[row, j], _numbered("β", j)) for j in self.on_or_inside]
             terms.append((int(self.exam.has_bias), "b"))
             yield f"{summed(terms)} = {self.y[row]}", f"row {row + 1} is on its margin"
 
@@ -93,7 +95,7 @@ class _Working:
         if self.exam.is_linear:
             yield f"w = {written(self.values['w'])}", ""
         else:
-            yield _assignments("β", self.support, self.beta), ""
+            yield _assignments("β", self.on_or_inside, self.beta), ""
         if self.exam.has_bias:
             yield f"b = {self.b}", ""
 
@@ -139,7 +141,7 @@ class _HardMargin(_Working):
         return dict(sorted(rows.items(), key=lambda item: len(item[1])))
 
     def _weights(self, rows: list[int]) -> Array:
-        """Return the factors of these rows in their point. Without a bias, they hold the labels."""
+        """Return the factor of each of these rows in its point: αᵢ/Σα, times yᵢ without a bias."""
         signs = 1 if self.exam.has_bias else self.y[rows]
         return np.asarray(signs * self.alpha[rows] / self.alpha[rows].sum())
 
@@ -174,7 +176,11 @@ class _HardMargin(_Working):
         return Section(prose(words), lines, "The nearest points")
 
     def _foot_of_perpendicular(self, point: str, first: int, second: int) -> list[Line]:
-        """Find a point on the edge between two rows, where the way to the other is square to it."""
+        """Return the lines that find `point`, "p" or "q", on the edge between two rows.
+
+        The point is start + t·edge, and it is nearest to the other of p and q. So t solves
+        (start + t·edge − other)·edge = 0.
+        """
         other = "q" if point == "p" else "p"
         start_sign = 1 if self.exam.has_bias else self.y[first]
         end_sign = 1 if self.exam.has_bias else self.y[second]
@@ -226,7 +232,9 @@ class _HardMargin(_Working):
                 " The widest band has its $w$ along the way from a mean of one class to a mean of "
                 "the other, so the $β$ add up to 0."
             )
-            lines.append((f"{summed((1, _of_row('β', row)) for row in self.support)} = 0", ""))
+            lines.append(
+                (f"{summed((1, _numbered('β', row)) for row in self.on_or_inside)} = 0", "")
+            )
         return [
             Section(prose(words), lines, "The equations"),
             Section("These numbers solve them:", list(self.model())),
@@ -315,7 +323,7 @@ class _SoftMargin(_Working):
             ]
             if rows
         ]
-        if len(self.support) < self.exam.rows:
+        if len(self.on_or_inside) < self.exam.rows:
             facts.append("Any other row has $s = 0$.")
 
         lines = list(self.margin_equations())
@@ -323,11 +331,13 @@ class _SoftMargin(_Working):
         remark = "from the subgradient in w"
         if self.exam.is_linear:
             for j, feature in enumerate(self.X.T):
-                lines.append((f"{_of_row('w', j)} = {self._in_shares(factors * feature)}", remark))
+                lines.append(
+                    (f"{_numbered('w', j)} = {self._in_shares(factors * feature)}", remark)
+                )
         else:
-            for row in self.support:
+            for row in self.on_or_inside:
                 own_factor = factors * (np.arange(self.exam.rows) == row)
-                lines.append((f"{_of_row('β', row)} = {self._in_shares(own_factor)}", remark))
+                lines.append((f"{_numbered('β', row)} = {self._in_shares(own_factor)}", remark))
         if self.exam.has_bias and self.on_margin:
             lines.append((f"{self._in_shares(self.y)} = 0", "from the subgradient in b"))
         return Section(prose(" ".join(facts)), lines, "The equations")
@@ -335,7 +345,9 @@ class _SoftMargin(_Working):
     def _in_shares(self, coefficients: Array) -> str:
         """Write Σ coefficientᵢ sᵢ, with each share that is known put in."""
         known: Term = (sum(coefficients[row] for row in self.with_slack), "")
-        return summed([known, *((coefficients[row], _of_row("s", row)) for row in self.on_margin)])
+        return summed(
+            [known, *((coefficients[row], _numbered("s", row)) for row in self.on_margin)]
+        )
 
     def _interval_of_b(self) -> list[Section]:
         least, greatest = sorted(end.b for end in self.variant.ends)
@@ -356,13 +368,13 @@ class _SoftMargin(_Working):
         return [Section(prose(words), lines, "The bias")]
 
 
-def _of_row(symbol: str, place: int) -> str:
-    """Write a symbol with the subscript that the sheet gives to a place, counted from 0."""
+def _numbered(symbol: str, place: int) -> str:
+    """Write a symbol with the number of a row or a feature. Place 0 gets the subscript 1."""
     return indexed(symbol, place + 1)
 
 
 def _assignments(symbol: str, rows: Iterable[int], values: Array) -> str:
-    return ", ".join(f"{_of_row(symbol, row)} = {values[row]}" for row in rows)
+    return ", ".join(f"{_numbered(symbol, row)} = {values[row]}" for row in rows)
 
 
 def _cell(mathematics: str) -> Prose:
