@@ -13,9 +13,14 @@ from qpsvm.solving import settings
 def unbalancing_step(certificate: Certificate) -> Numbers:
     """Return a change d of α with Σ dσ > 0 that costs the dual little, or zeros if none is found.
 
-    σ is the coefficient of the one free intercept in each constraint. The cost is about
-    dᵀ(Q/a + H)d, for the Gram matrix Q of the z, so the best d solves (Q/a + H)d = σ. H is
-    diagonal: the loss's own curvature, and a barrier at the ends of α's box.
+    The symbols are those of `problem.problem`: a is the factor on ‖w‖², and z is a constraint's
+    vector. σ is the coefficient of the one free intercept in each constraint. For a classifier σ
+    is the label, so d breaks the dual's equality Σ αy = 0, whose multiplier is b.
+
+    The cost of d is about ¼dᵀ(Q/a + H)d, where Q holds the inner products of the z. For a given
+    Σ dσ, the cheapest d is thus a multiple of the solution of (Q/a + H)d = σ. H is diagonal. It
+    holds the loss's own curvature, and the barrier gap/room², where `gap` bounds the duality gap
+    and `room` is the distance from α to the nearer of 0 and its cap.
 
     This only proposes d. The bound on b comes from `proof.radii.sharpened`, and holds for any d.
     """
@@ -49,6 +54,6 @@ def unbalancing_step(certificate: Certificate) -> Numbers:
             d = np.linalg.solve(Q_over_a + np.diag(H + damping), family.sigma.floats[cheapest])
         except np.linalg.LinAlgError:
             return Numbers(step)
-        # At this length dᵀHd is a quarter of the gap, which keeps α inside its box.
+        # Scale d so that dᵀHd = gap/4. Since H >= gap/room², no α moves by more than room/2.
         step[groups, 0] = d * np.sqrt(gap / (H @ d**2)) / 2
         return Numbers(np.nan_to_num(step, posinf=0, neginf=0))

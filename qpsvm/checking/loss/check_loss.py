@@ -22,8 +22,11 @@ from qpsvm.formulations.formulation import Formulation, as_formulation
 from qpsvm.formulations.symbols import classifiers, shapes
 
 _PARAMETERS = ("lam", "reg", "C", "lambda_", "prior_variance")
-"""Usual names for lam or C. It is passed by such a name if another parameter lies between that
-name and y."""
+"""Usual names for the parameter that takes lam or C.
+
+The value normally follows y by position. In `loss(w, X, y, delta=1, reg=0)` that place belongs to
+another option, so the value is passed by name, as `reg`.
+"""
 _EPSILONS = ("epsilon", "eps")
 """A parameter with one of these names gets a regression's ε."""
 
@@ -100,6 +103,7 @@ def check_loss(
         _, message = max(errors, key=lambda error: error[0])  # of the call that got furthest
         finding = Finding("malformed", message, {})
         verdict = refusal("The function cannot be judged.", finding, tol)
+    # `call` is the last way of calling that was tried. Every way gives the same hints.
     return replace(verdict, notes=(*verdict.notes, *_hints(verdict, points[0], call)))
 
 

@@ -72,7 +72,10 @@ class Result:
 
     @property
     def late_settings(self) -> tuple[str, ...]:
-        """The globals that were set after the function, which may be why it fails."""
+        """For a submission that fails, a sentence on each global variable that may be the cause.
+
+        Such a variable is read by a function, and is set more than once or only below it.
+        """
         return () if self.passed else self.run.settings
 
     @property

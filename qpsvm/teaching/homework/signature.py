@@ -70,7 +70,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class Signature:
-    """The layout keys of a task, which `docs/reference/task.md` describes."""
+    """The layout keys of a task, which `docs/reference/assignment.md` describes."""
 
     target: str
     """The name of the student's function or class."""
@@ -91,10 +91,13 @@ class Signature:
     transposed: bool
     """Whether W is d × m."""
     bias_sign: int
+    """The course's b over qpsvm's. It is −1 for a course that writes w·x − b."""
     ones_column: str | None
+    """Where X gets a column of ones: "first", "last", or None for nowhere."""
     inseparable: bool | str
     """Whether a problem may have no solution, or the name of the exception that says so."""
     up_to_scale: bool
+    """Whether any positive multiple of the right answer is accepted."""
     label_types: tuple[str, str]
     """How y is passed, and how it is passed again if the call raises."""
 
@@ -254,11 +257,14 @@ class Signature:
 
     def extras(self, *, of_method: bool) -> dict[str, Any]:
         """Return the `extra_args` of a class's method, or else of the constructor or function."""
-        first = self.extra_args if self.constructor_args is None else self.constructor_args
+        # Unless `constructor_args` is listed, the constructor or function gets them all.
+        for_constructor = (
+            self.extra_args if self.constructor_args is None else self.constructor_args
+        )
         return {
             name: value
             for name, value in self.extra_args.items()
-            if (name not in first) == of_method
+            if (name not in for_constructor) == of_method
         }
 
     def returned(self, values: Values, exercise: Exercise, X: Array) -> Returned:
@@ -321,6 +327,7 @@ class Signature:
 
 
 def data_quantities(form: Formulation) -> list[str]:
+    """Return the names under which the data are passed. A one-class problem has no y."""
     return ["X"] if form.task == "nothing" else ["X", "y"]
 
 

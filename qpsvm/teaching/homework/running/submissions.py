@@ -148,7 +148,9 @@ class Submission:
         """Return those of the `forbidden` modules that the source mentions as code."""
         used = {name for file in self.programs() for name in _dotted_names(file)}
         self_checks = {name for name in used if name.startswith("qpsvm.grading")}
-        if self_checks:  # students are told to check their work so
+        if self_checks:
+            # Students are told to check their work with `qpsvm.grading`, so neither it nor the
+            # `import qpsvm` that it may need counts. Any other `qpsvm.name` still does.
             used -= {"qpsvm", *self_checks}
         return [
             module
