@@ -132,17 +132,20 @@ def _from_header(
 
 
 def _refuse_open_quotation(lines: list[str], table: CellTable) -> None:
-    """Raise InputError if a cell spans lines and the file's quotation marks are malformed.
+    """Raise InputError if a cell spans lines and its row's quotation marks are malformed.
 
     A quotation mark that is left open swallows the rows below it into one cell. To tell that from
-    a cell that is meant to span lines, the whole file is read once more, strictly. The error names
-    the first row that has a cell of several lines.
+    a cell that is meant to span lines, the row's own lines are read once more, strictly.
     """
+    first_line = 0
     for row in [table.header, *table.rows]:
         if any("\n" in cell for cell in row.cells):
+            own_lines = lines[first_line : row.line]
             with failing_as(f"A quotation mark on or above line {row.line} is not closed"):
-                list(csv_reader(lines, str(table.delimiter), skipinitialspace=True, strict=True))
-            return
+                list(
+                    csv_reader(own_lines, str(table.delimiter), skipinitialspace=True, strict=True)
+                )
+        first_line = row.line
 
 
 def _rows_as_typed(results: Any, formulas: Any) -> list[Row]:
