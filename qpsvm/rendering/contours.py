@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,13 +20,9 @@ class SampleGrid:
     samples: int
 
     @property
-    def _axis(self) -> Array:
-        return np.linspace(0, self.side, self.samples)
-
-    @property
     def points(self) -> Array:
         """The grid's points, (samples², 2)."""
-        return np.stack(np.meshgrid(self._axis, self._axis), axis=-1).reshape(-1, 2)
+        return np.stack(_mesh(self), axis=-1).reshape(-1, 2)
 
     def level_lines(self, values: Array, levels: Sequence[float]) -> list[Array]:
         """Return the lines on which functions take the given levels, by marching squares.
@@ -35,22 +32,29 @@ class SampleGrid:
         """
         lines: list[Array] = []
         for column in values.reshape(self.samples**2, -1).T:
-            heights = column.reshape(self.samples, self.samples)
-            contours = contourpy.contour_generator(self._axis, self._axis, heights)
+            contours = self._contours(column)
             for level in levels:
                 lines.extend(np.asarray(line) for line in contours.lines(level))
         return lines
 
     def outlines(self, values: Array, low: float, high: float) -> list[Array]:
         """Return the closed lines around the area where low < `values` <= high, and its holes."""
-        heights = values.reshape(self.samples, self.samples)
-        contours = contourpy.contour_generator(self._axis, self._axis, heights)
-        areas, starts = contours.filled(low, high)[:2]
+        areas, starts = self._contours(values).filled(low, high)[:2]
         return [
             line
             for vertices, offsets in zip(areas, starts, strict=True)
             for line in np.split(np.asarray(vertices), np.asarray(offsets)[1:-1])
         ]
+
+    def _contours(self, values: Array) -> contourpy.ContourGenerator:
+        return contourpy.contour_generator(*_mesh(self), values.reshape(self.samples, self.samples))
+
+
+@functools.lru_cache(8)
+def _mesh(grid: SampleGrid) -> tuple[Array, ...]:
+    """Return the x and the y of a grid's points, each (samples, samples)."""
+    axis = np.linspace(0, grid.side, grid.samples)
+    return tuple(np.meshgrid(axis, axis))
 
 
 def leads_over_rivals(scores: Array) -> Array:

@@ -34,7 +34,8 @@ def path_data(lines: Iterable[Array]) -> str:
 
 
 def _vertices(line: Array) -> str:
-    return " ".join(f"{x:.1f},{y:.1f}" for x, y in line.tolist())
+    template = " ".join(["%.1f,%.1f"] * len(line))  # one call formats them twice as quickly
+    return template % tuple(line.ravel().tolist())
 
 
 def _vertices_on_paper(places: Array) -> str:
