@@ -102,13 +102,16 @@ def with_intercept_radius(
         optimal = OptimalIntercepts(problem, arithmetic, alpha, shortfalls, w_radius, tick)
         return _with_ranges(certificate, optimal.ranges(), w_radius, lift)
 
+    all_kink_bounds = [
+        arithmetic.enclose(kinks(family, arithmetic, shortfalls)) for family in families
+    ]
+    del shortfalls  # on tall data, the vectors from here on make up the peak of memory
     shift_bounds = []
-    for family in families:
+    for family, kink_bounds in zip(families, all_kink_bounds, strict=True):
         if w_radius:
             reach = w_radius * problem.reach[family.groups, 0]
         else:  # the product would be NaN where a row's length overflows
             reach = np.zeros(len(family.groups))
-        kink_bounds = arithmetic.enclose(kinks(family, arithmetic, shortfalls))
         shift_bounds.append(optimal_shifts(problem, family, kink_bounds, reach))
     error = _free_intercept_error(certificate, shift_bounds)
     return replace(certificate, b_radius=_intercept_radius(certificate, error, w_radius, lift))

@@ -136,6 +136,7 @@ class Dual:
         # At the optimum, no positive μ is behind its group's best, and a best above 0 has no room.
         behind = np.where(mu > 0, best[:, None] - gradient, 0)
         unmet = best * has_room
+        del best  # on tall data, the few vectors of this method make up the peak of memory
         violations = np.maximum(row_maxima(behind), unmet)
         worst = float(violations.max())
 
@@ -173,7 +174,8 @@ class Dual:
             gap += float(np.vdot(violations**2, problem.costs.floats)) / self.twice_a
         else:
             gap += float(np.vdot(point.mu, behind))
-            gap += float(np.vdot(np.where(problem.capped, self.caps - totals, 0), unmet))
+            room = np.subtract(self.caps, totals, where=problem.capped, out=np.zeros(len(totals)))
+            gap += float(np.vdot(room, unmet))
         if problem.hard.any():  # the proof scales w up until the hard constraints hold
             gap += 2 * float(totals.sum() * violations[problem.hard].max())
         return gap
