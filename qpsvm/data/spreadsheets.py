@@ -141,10 +141,9 @@ def _refuse_open_quotation(lines: list[str], table: CellTable) -> None:
     for row in [table.header, *table.rows]:
         if any("\n" in cell for cell in row.cells):
             own_lines = lines[first_line : row.line]
+            reader = csv_reader(own_lines, str(table.delimiter), skipinitialspace=True, strict=True)
             with failing_as(f"A quotation mark on or above line {row.line} is not closed"):
-                list(
-                    csv_reader(own_lines, str(table.delimiter), skipinitialspace=True, strict=True)
-                )
+                list(reader)
         first_line = row.line
 
 

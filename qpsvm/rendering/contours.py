@@ -47,7 +47,8 @@ class SampleGrid:
         ]
 
     def _contours(self, values: Array) -> contourpy.ContourGenerator:
-        return contourpy.contour_generator(*_mesh(self), values.reshape(self.samples, self.samples))
+        x, y = _mesh(self)
+        return contourpy.contour_generator(x, y, values.reshape(x.shape))
 
 
 @functools.lru_cache(8)

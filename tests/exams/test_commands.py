@@ -66,6 +66,11 @@ def test_tables_as_people_save_them(mark, content, encoding):
     assert mark(content, encoding=encoding).scores == {"unique": 100}
 
 
+def test_a_cell_of_several_lines_is_read_beside_a_stray_space_in_another_row(mark):
+    ran = mark(f'{HEADER}unique,"(1, -1)",-1,"1/2\n1/2\n1\n0"\n007,"" ,-1,\n')
+    assert ran.scores == {"unique": 100, "007": 30}
+
+
 def test_a_shifted_line_is_not_marked_by_its_columns(mark):
     ran = mark(f"{HEADER}{RIGHT}007,1,0,-1,\n")
     assert ran.scores == {"unique": 100, "007": 0}
