@@ -22,7 +22,7 @@ FREE_ROWS_FOR_SMO = 3
 """The rows with 0 < α < C that a problem should have, so that SMO has pairs to move."""
 
 FREE_ROW_CLEARANCE = 0.05
-"""A multiplier counts as free if it keeps this share of its range from both 0 and C."""
+"""A multiplier counts as free if it is this share of the largest α away from both 0 and its cap."""
 
 FAIR_GAP = 5e-3
 """The relative gap that each step schedule reaches on a fair problem: half the usual tolerance."""
