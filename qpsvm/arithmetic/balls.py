@@ -143,8 +143,11 @@ class Balls(Proving):
         return rounded_ball(value.middle, value.radius + radius) if radius else value
 
     def row_norms(self, rows: Value) -> Value:
+        """Return the squared length of each row."""
         size = abs(rows.middle)
         radius = rows.radius
+        # An entry m ± r has a square within r(2|m| + r) of m². The second term is the rounding of
+        # the sum, as in `matmul`.
         errors = radius * (2 * size + radius) + rows.shape[1] * unit_roundoff(size) * size * size
         return rounded_ball((size * size).sum(axis=1), errors.sum(axis=1))
 

@@ -24,7 +24,11 @@ class Segments(NamedTuple):
 
 
 def slack_unit(best: Optimum) -> float:
-    """Return the size beside which a slack is small or large: the margin, or the targets' range."""
+    """Return the size beside which a slack is small or large.
+
+    For a regression it is the range of the targets, or their size if all are equal. Otherwise it
+    is |ρ|, the value of yf(x) on the margin, or 1 if there is no ρ or ρ is 0.
+    """
     problem, _ = best.evidence.solved()
     if best.formulation.task == "targets":
         y = problem.data.y[problem.rows]

@@ -165,7 +165,10 @@ def _map_spans(
 
 
 def gram_matrix(space: Space, examples: Array) -> Value:
-    """Return the Gram matrix of some examples, in an arithmetic that searches."""
+    """Return the Gram matrix of some examples.
+
+    It is filled in place, which a `Ball` does not allow. So use an arithmetic that searches.
+    """
     gram = space.arithmetic.zeros(len(examples), len(examples))
     for block in blocks(len(examples), 256):
         space.tick()

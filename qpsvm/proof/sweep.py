@@ -101,7 +101,8 @@ class Sweep:
         if down:  # down in t is up in 1/t
             start = 1 / start
             stop = 1 / stop if stop else None
-        # The two limits are conditions too, as lines (p, q): stop − t, or else 1, and t − start.
+        # The two limits are conditions too, as lines (p, q): stop − t and t − start. If there is no
+        # stop, the first is the constant 1, which never fails.
         before_stop = [1, 0] if stop is None else [stop, -1]
         after_start = [-start, 1]
         limits = Numbers.of([before_stop, after_start])

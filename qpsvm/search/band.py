@@ -81,7 +81,8 @@ class Band:
         d = self.X.shape[1]
         examples = groups // self.layout.groups_each
         for outputs, edges in _by_outputs(codes):
-            # Each of these edges has the code ±(1, −1) at the two `outputs`, or ±1 at the one.
+            # Each of these edges has the code ±(1, −1) at the two `outputs`. With one output
+            # the code is ±1, or 0 for a constraint in which x has no part.
             signs = codes[edges, outputs[0]]
             products = self._products(examples[edges], signs, e[edges], factors[edges])
             # With P = Σ factor·xxᵀ, two outputs get [[P, −P], [−P, P]]. Only the lower half is set.
@@ -98,7 +99,10 @@ class Band:
             hessian[intercepts, intercepts] += products[d:, d:]
 
     def _products(self, examples: Array, signs: Array, e: Array, factors: Array) -> Array:
-        """Return Σ factor·uuᵀ for u = (sign·x, e), but for the block above the diagonal."""
+        """Return Σ factor·uuᵀ for u = (sign·x, e), where each sign is −1, 0 or 1.
+
+        The upper right block, which pairs x with e, is left at 0.
+        """
         d = self.X.shape[1]
 
         is_uniform = len(factors) > 0 and factors.min() == factors.max()

@@ -18,7 +18,8 @@ from qpsvm.search.projection import project
 class Residuals(NamedTuple):
     """The residual of each KKT condition, which is 0 where the condition holds.
 
-    Each has an entry wherever it applies, so one that never does is empty. Below, ξ is a group's
+    The two residuals of caps cover only the groups that have a cap, and `stationarity_in_slacks`
+    covers only the soft groups of a smooth loss. So those three may be empty. Below, ξ is a group's
     slack, c its cost, and a constraint's surplus is margin − h + ξ.
 
     Attributes

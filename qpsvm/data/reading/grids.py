@@ -45,7 +45,11 @@ class Grid:
 
 
 def delimited(lines: list[str], selection: Selection, task: str) -> Grid:
-    """Cut up CSV and its relatives."""
+    """Cut up CSV and its relatives.
+
+    The `task` "nothing" means that the table has no labels or targets, as for a one-class problem.
+    Only then may it have a single column, so that a line such as 1,5 could be one number.
+    """
     lines = without_code_fences(lines)
     if task == "nothing" and _is_one_column_with_commas(lines, selection.decimal):
         delimiter = ";"  # which leaves such lines whole
@@ -149,7 +153,8 @@ def _tried(lines: list[str], delimiter: str) -> _Trial | None:
 def _is_one_column_with_commas(lines: list[str], decimal: str | None) -> bool:
     """Whether lines such as 1,5 hold one number each. They do only if --decimal says so.
 
-    Without that option the user is asked, if a lone name stands above them or one is like 1,05.
+    Without that option, an error asks for it if a lone name stands above the lines, or if one of
+    them is like 1,05.
     """
     content = [line.strip() for line in lines if line.strip()[:1] not in ("", "#")]
     body = list(dropwhile(lambda line: not is_number(line), content))

@@ -89,7 +89,9 @@ def own_data(task: Task) -> list[bytes]:
 def kept_problems(keys: Path, task: Task, rows: Sequence[Mapping[str, Any]]) -> ProblemSet | None:
     """Return the problems in the folder `keys`, if this task marked any of `rows` on them.
 
-    `rows` are the task's stored results, one for each submission.
+    `rows` are the task's stored results, one for each submission. A row's "gaps" has an entry for
+    each problem, and its "paper" is their `paper_digest`. Returns None if no row's digest fits, and
+    also if the teacher's data files now hold other numbers than the kept problems do.
     """
     drawn = _read_series(keys, "problem", task)
     teachers = _read_series(keys, "data", task)
