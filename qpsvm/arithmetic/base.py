@@ -25,7 +25,7 @@ class Arithmetic(ABC):
 
     @property
     def reads_floats(self) -> bool:
-        """Whether a number and its nearest float are read alike."""
+        """Whether `read` uses only each number's nearest float, and never its exact value."""
         return self.bits == 53
 
     def active(self) -> AbstractContextManager[Any]:
@@ -41,9 +41,10 @@ class Arithmetic(ABC):
         """Return nearby floats, for choices and reports that need no proof."""
 
     def rationals_below(self, value: Value) -> Array:
-        """Return a rational near each entry of a vector that is not negative; 0 on overflow.
+        """Return a rational near each entry of a nonnegative vector, or 0 where it overflows.
 
-        A proving arithmetic overrides this, and proves that no rational exceeds its entry.
+        This default may err on either side. A proving arithmetic overrides it, and guarantees that
+        no rational exceeds its entry.
         """
         return Numbers(np.nan_to_num(self.floats(value), posinf=0)).rationals()
 

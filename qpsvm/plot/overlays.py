@@ -48,7 +48,8 @@ class Overlays:
     ) -> list[style.Entry]:
         """Draw over a picture that has the data's `rows`, (n,), at `points`, (n, 2).
 
-        A regression of two features gives the `levels` at which its own f is drawn.
+        A regression of two features gives the `levels` at which its own f is drawn. Return the
+        entries to add to the legend.
         """
         entries = []
         if self.slacks:

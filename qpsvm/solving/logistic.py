@@ -88,6 +88,7 @@ class _Primal:
         """
         gradient = self._smooth_gradient(theta) + self.prices * signs
         direction = self._direction(theta, gradient, (signs != 0) | (self.prices == 0))
+        # Newton's decrement, squared: the gain that the slope promises for a whole step.
         decrement = -self.arithmetic.total(gradient * direction)
         objective = self._objective(theta)
         rounding = objective * self.arithmetic.epsilon * NOISE**2
@@ -137,7 +138,8 @@ class _Primal:
         curvatures = self.problem.loss.curvatures(arithmetic, self._shortfalls(theta))
         hessian = arithmetic.matmul(A.T, A * (self.costs[:, None] * curvatures))
         # Columns that depend on each other make the Hessian singular. With a slight ridge, the step
-        # along such a dependence is long, and ends where a weight reaches 0.
+        # along such a dependence is long, and ends where a weight reaches 0. The ridge is a share
+        # of each diagonal entry, or 1 where that entry is 0.
         diagonal = hessian.diagonal() + self.precisions[is_moving] * 2
         ridge = diagonal * (arithmetic.epsilon * NOISE**3) + (diagonal == 0).astype(int)
         np.fill_diagonal(hessian, diagonal + ridge)

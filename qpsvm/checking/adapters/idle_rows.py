@@ -57,7 +57,7 @@ def on_examples(name: str, values: Numbers, problem: Posed) -> Numbers:
     """Return (examples, m) from (rows of the data, m). The idle rows may hold only noise."""
     if len(problem.rows) == len(problem.data):
         return values
-    # A small coefficient on a very long row is no noise.
+    # A row adds |coefficient| × its length to w, so a small coefficient on a long row is no noise.
     terms = abs(over_largest(values.floats)).sum(axis=1) * over_largest(row_lengths(problem))
     idle = terms.copy()
     idle[problem.rows] = 0
@@ -77,7 +77,8 @@ def uses_idle_rows(beta: Numbers, problem: Posed) -> bool:
 def row_lengths(problem: Posed) -> Array:
     """Return the length of each row of the data in the kernel's feature space.
 
-    A user's function is not called again, so the longest example stands in for every row.
+    If the kernel is a user's own function, it is not called again. Every row is then given the
+    length of the longest example.
     """
     X = problem.data.X.floats
     if isinstance(problem.kernel, Formula):
@@ -99,8 +100,8 @@ def onto_equal_rows(beta: Numbers, problem: Posed) -> Numbers:
 def stand_ins(X: Numbers, used: Array) -> Array:
     """Return, for each row of X, the number of the row that stands in for it, (n,).
 
-    A row that is not among `used` is stood in for by an equal row that is. Any other row stands for
-    itself.
+    A row that is not among `used` is stood in for by an equal row that is, if there is one. Any
+    other row stands for itself.
     """
     identities = X.row_identities()
     equal = {identities[row]: row for row in used}

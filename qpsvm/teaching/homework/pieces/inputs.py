@@ -24,7 +24,10 @@ METHOD_NUMBERS = ("c", "rho", "steps", "epochs", "k")
 _SCORE_SIZE = 1.5
 """The typical score at a drawn point. About a quarter of the rows then lie beyond the margin."""
 _NEW_ROWS = 9
-"""The rows of Z. No drawn problem has so many rows or features, so a shape tells the axes apart."""
+"""The number of rows in Z, the new rows at which a piece is called.
+
+No recipe has exactly this many rows or features, so an answer's shape tells its axes apart.
+"""
 _STEPS = (11, 40)
 """The range of `steps`. Code that reports its progress every `steps // 10` can still run."""
 _STOCHASTIC_STEPS = (41, 90)
@@ -75,7 +78,7 @@ def _one_call(signature: Signature, exercise: Exercise, random: np.random.Genera
 
 
 def _point(exercise: Exercise, random: np.random.Generator) -> dict[str, Any]:
-    """Return a random w, β and b, of those that the formulation has."""
+    """Return a random w, β and b where the formulation has them. Without a bias, b is 0."""
     symbols = shapes(exercise.form)
     point = {"b": np.zeros(exercise.b_shape)}
     if "b" in symbols:
@@ -105,9 +108,11 @@ def row_costs(exercise: Exercise) -> Array:
 
 
 def _feasible_alpha(exercise: Exercise, random: np.random.Generator) -> Array:
-    """Return an α (n,) that meets the dual's constraints, with some entries at each bound."""
+    """Return an α (n,) that meets the dual's constraints. Some entries tend to be at each bound."""
     y = exercise.y
-    alpha = row_costs(exercise) * random.uniform(-0.3, 1.3, len(y)).round(1).clip(0, 1) + 0.0
+    # Clipping puts about a fifth of the shares at 0, and as many at 1.
+    share_of_cost = random.uniform(-0.3, 1.3, len(y)).round(1).clip(0, 1)
+    alpha = row_costs(exercise) * share_of_cost + 0.0  # the sum turns −0.0 into 0.0
     if exercise.form.bias == "free":  # shrink the heavier class, so that Σ αᵢ yᵢ = 0
         sums = {label: alpha[y == label].sum() for label in (-1, 1)}
         for label, total in sums.items():
@@ -123,7 +128,13 @@ def with_its_weights(exercise: Exercise, alpha: Array) -> dict[str, Any]:
 
 
 def _longest_step(exercise: Exercise) -> float:
-    """Return a step size that carries rows across the margin within a few steps, and is stable."""
+    """Return a step size that carries rows across the margin within a few steps, and is stable.
+
+    It is the lesser of two limits. `total_cost` is the sum of the factors on the rows' losses, so
+    2 / total_cost is a step of 2 on their mean. And 1 / curvature is the usual safe step of
+    gradient descent. The penalty a‖w‖² has the curvature 2a. A squared loss adds at most
+    2 (1 + K(x, x)) for each unit of cost, where the 1 is for b.
+    """
     form = exercise.form
     total_cost = len(exercise.y) * float(form.C) if form.C else 1.0
     curvature = 2 * float(form.a)

@@ -34,6 +34,7 @@ def has_free_rows(exercise: Exercise, least: int) -> bool:
 
     Students are taught to read b from a free row, and a solver that pairs rows at random gives up
     too soon where there are few. To read both b and ρ or ε, it needs a free row on each side.
+    A formulation that does not suit SMO needs no free rows, and always passes.
     """
     if not suits_smo(exercise.form):
         return True
@@ -79,8 +80,10 @@ def _gap_after_descent(exercise: Exercise, target: Target) -> float:
     elif problem.penalty.is_strongly_convex:
         # This is the step 1/(2a·k) of Pegasos, where 2a is the curvature of the penalty.
         schedules.append(subgradient.inverse(1 / (2 * float(form.a))))
-    schedules += [subgradient.inverse_sqrt(c), subgradient.geometric(c, 1 - 5 / FAIR_STEPS)]
-    if "w" in shapes(form):  # c/k with a c that knows nothing of the curvature
+    schedules.append(subgradient.inverse_sqrt(c))
+    # The geometric steps shrink to about exp(−5), or 0.7%, of their first length.
+    schedules.append(subgradient.geometric(c, 1 - 5 / FAIR_STEPS))
+    if "w" in shapes(form):  # also 3c/k, whose constant is not fitted to the penalty as in Pegasos
         schedules.append(subgradient.inverse(3 * c))
     descend = functools.partial(subgradient.descend, iterations=FAIR_STEPS, sample_weight=weights)
     try:
