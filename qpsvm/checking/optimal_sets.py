@@ -2,6 +2,10 @@
 
 Any primal optimum goes with any dual one, so the two halves are described apart. Everything here
 is in rationals. Adding an array of integers to `RATIONALS.zeros(1)` turns it into rationals.
+
+The symbols are those of `qpsvm.problem.problem`. A constraint asks that z·w + e·v be at least h,
+where v holds the intercepts, and z = φ(x) ⊗ u for its example x and its *code* u, such as its
+label ±1. The objective has the factor a on its penalty, and the linear term q·v.
 """
 
 from __future__ import annotations
@@ -148,6 +152,7 @@ def primal_conditions(problem: Posed, best: Point, columns: Array) -> Iterator[L
     if problem.penalty.is_strongly_convex:
         yield Limits(unit[penalized], 0, 0)
     else:
+        # Under l1 a group has one constraint. Its code is entry 1, as entry 0 stands for the slack.
         of_w = problem.X[:, columns].rationals() * layout.codes(np.arange(layout.size))[:, 1]
         rates = np.concatenate([of_w[:, None, :], rates], axis=2)
         # A weight has the sign of its slope, and is 0 unless that slope is at its limit.
@@ -172,7 +177,8 @@ def primal_conditions(problem: Posed, best: Point, columns: Array) -> Iterator[L
     rates = np.concatenate([RATIONALS.zeros(len(alpha), 1, count), rates], axis=1)
     groups, leading = np.nonzero(is_positive)
     for other in range(1 + layout.width):
-        # A change uses up `closing` · change of the lead over the other constraint's shortfall.
+        # The leading constraint's shortfall exceeds the other's by `lead`. A change reduces that
+        # lead by `closing` · change, and may not make it negative.
         lead = shortfalls[groups, leading] - shortfalls[groups, other]
         closing = rates[groups, leading] - rates[groups, other]
         yield Limits(closing, -ENDLESS, np.maximum(lead, ZERO))

@@ -110,6 +110,11 @@ def _reason(worst: Judgement, tol: float, judge: str, wrong_names: list[str]) ->
 
 
 def _objective_fact(judgement: Judgement, tol: float) -> str:
+    """Return the clause that compares the answer's objective with the optimum.
+
+    Under a hard margin the answer is first scaled until it is feasible, so an infinite gap means
+    that no multiple of it is. An answer that misses a side constraint may lie below the optimum.
+    """
     gaps = judgement.gaps
     problem = judgement.target.problem
     below = -judgement.target.excess(gaps.objective)

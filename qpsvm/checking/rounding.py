@@ -59,6 +59,7 @@ def may_be_rounded(target: Target, answer: Answer, tol: float, judge: str) -> bo
     sources = intercept_sources(target.problem, answer)
     share = WIDEST_GAP if sources.borrows else _SCREENED_ERROR
     if sources.is_searched.any():
+        # `dropped` bounds an unknown part of w, so raising it widens the bounds on every score.
         answer = replace(answer, dropped=answer.dropped + share * length_of_terms(target, answer))
     return gaps_of(target, answer, _BlurredBalls(share)).needed_tol(judge).low <= tol
 
@@ -66,9 +67,12 @@ def may_be_rounded(target: Target, answer: Answer, tol: float, judge: str) -> bo
 def unrounded(exact: Target, answer: Answer, judge: str, clock: Clock) -> Answer | None:
     """Return the answer with the digits that rounding took from it put back.
 
-    `exact` is an optimum that is right to every digit of a float. The classifier gets its digits
-    back only if all of it is a rounded optimum, and so does α. The result is None if neither is, or
-    if the primal judges an α whose intercepts are not.
+    `exact` is an optimum that is right to every digit of a float. The answer has two halves: α,
+    and the classifier, which is w or β with the intercepts. A half gets its digits back only if
+    all of it is a rounded optimum, and the result is None if neither half is one.
+
+    An answer without w or β takes its w from α. If `judge` is "primal", such an answer gives None
+    unless both its α and its intercepts are rounded optima.
     """
     alpha = None if answer.alpha is None else _alpha(exact, answer, clock)
     follows_alpha = answer.w is None and answer.beta is None
@@ -125,9 +129,8 @@ def _alpha(exact: Target, answer: Answer, clock: Clock) -> Numbers | None:
     groups = np.arange(len(ranges.best)) // problem.layout.width
     least = ranges.least
     greatest = ranges.greatest
-    if (
-        problem.side_constraints and answer.side_multipliers is None
-    ):  # these multipliers are qpsvm's, not the answer's
+    if problem.side_constraints and answer.side_multipliers is None:
+        # qpsvm supplied the multipliers of the side constraints, so they may have any value.
         least[exact.side_groups] = -ENDLESS
         greatest[exact.side_groups] = ENDLESS
 
@@ -208,6 +211,7 @@ def _beta(exact: Target, given: Numbers, clock: Clock) -> Numbers | None:
     if alpha is None:
         return None
     beta = Numbers.of(problem.layout.beta(alpha.rationals()) / (2 * problem.a))
-    # With many classes, a row's entry for its own class is the sum of the others.
+    # With many classes, α was read from a row's entries for the other classes. The entry for its
+    # own class must be minus their sum, so the whole β is compared with the one that was given.
     noise = _ZERO_ERROR * abs(given.floats).max()
     return beta if np.allclose(beta.floats, given.floats, 2 * ENTRY_ERROR, 2 * noise) else None

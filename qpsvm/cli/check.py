@@ -89,6 +89,7 @@ def check(
     data = rows.dataset()
     clock = Clock(end)
     source = opened(candidate, data.X)
+    # A model that standardised its rows is judged on the standardised rows.
     data = dataclasses.replace(data, X=as_matrix(source.X))
     if key:
         reference = matching_reference(

@@ -107,7 +107,7 @@ def read(
     or whole numbers holds the row names of pandas or R, and is left out.
 
     Decimal marks. One cell such as `1,5` or `1.234,5` settles a table's mark, and `1,234` does
-    not. If all are of that kind, the mark must be the usual one (a comma between semicolons, else
+    not. If all are like `1,234`, the mark must be the usual one (a comma between semicolons, else
     a point), or `decimal` is asked for. Lines such as `1,5` are two columns, unless you give
     `decimal="comma"`. It is asked for if they could be one column, and a lone name above them or a
     line such as `1,05` suggests so. Once the mark is given, the other mark or a space may separate

@@ -101,7 +101,8 @@ def known_mistakes(problem: Posed) -> Iterator[Mistake]:
         yield wrong_bias_kind(problem, bias)
     if other := taken_for(form.convention.loss):
         loss, difference = other
-        # That form has ½‖w‖², or ‖w‖₁.
+        # The other loss's formulation has ‖w‖ᵖ/p, where p is the penalty's degree, and this problem
+        # has a‖w‖ᵖ. Dividing its objective by p·a gives the C that weighs the loss as much.
         C = fraction(problem.unit_cost / (problem.penalty.degree * problem.a))
         change = _with(name=loss.formulation, C=C, lam=None, mean_over=None)
         message = f"This is the optimum with {difference}."
@@ -124,7 +125,8 @@ def known_mistakes(problem: Posed) -> Iterator[Mistake]:
     )
     if form.task != "classes" or form.nu:
         half_advice = "See whether the dual has its ½: `quad_form`, for one, has none."
-    # An α that was found for ½‖w‖² must be multiplied by 2a. If that is 2 or ½, this advice wins.
+    # An α that was found for ½‖w‖² must be multiplied by 2a to suit a‖w‖². If 2a is 2 or ½,
+    # `textbook_advice` replaces `half_advice` for that factor.
     advice_by_factor = {2.0: half_advice, 0.5: half_advice}
     advice_by_factor[nearest_float(2 * problem.a)] = textbook_advice
     for factor, advice in advice_by_factor.items():
@@ -152,7 +154,8 @@ def wrong_bias_kind(problem: Posed, bias: str) -> Mistake:
 def library_scale(target: Target, length: float) -> Mistake:
     """Return the mistake of leaving "nu-svc" or "one-class" as LIBSVM reports it.
 
-    `length` is that of the answer's w. Where ρ has an interval, it shows which ρ was taken.
+    `length` is ‖w‖ of the answer. LIBSVM divides nu-svc by ρ, and a whole interval of ρ may be
+    optimal. The ρ that it took is the optimum's ‖w‖ over `length`, clipped to that interval.
     """
     best = target.best
     if target.problem.form.task == "nothing":
@@ -183,10 +186,10 @@ def is_negated(answer: Answer) -> bool:
 
 
 def _unflipped(answer: Answer, *, is_regression: bool) -> Answer:
+    """Return the answer whose scores have the opposite sign."""
     mended = answer.times(w=-1, beta=-1, bias=-1, alpha=-1 if is_negated(answer) else 1)
-    if (
-        is_regression and mended.alpha and not answer.side_multipliers
-    ):  # above and below change places
+    if is_regression and mended.alpha and not answer.side_multipliers:
+        # Each row has one α for each edge of the tube, and reversing the signs swaps the edges.
         swapped = mended.alpha.floats.reshape(-1, 2)[:, ::-1]
         return replace(mended, alpha=Numbers(swapped.reshape(-1, 1)))
     return mended
@@ -208,7 +211,11 @@ def _with(**options: Any) -> Change:
 
 
 def wrong_intercept(targets: list[Target], name: str, *, has_alpha: bool) -> Mistake:
-    """Return the mistake of a wrong b, ρ or ε beside the right w."""
+    """Return the mistake of a wrong b, ρ or ε beside the right w.
+
+    It is undone by leaving that intercept out, so that the check supplies one. Its aspect is
+    "sign", which keeps it from being paired with a mistake that reverses a sign.
+    """
     field_name = "bias" if name == "b" else "variable"
     return Mistake(
         "wrong-bias",
@@ -331,7 +338,10 @@ def wrong_tube_or_share(problem: Posed, value: Fraction) -> Mistake:
     )
 
     def undo(answer: Answer) -> Answer:
-        """Rescale a library's model for this ν, since it was scaled for the ν asked for."""
+        """Rescale a library's model for this ν, since it was scaled for the ν asked for.
+
+        On reading, a one-class model was multiplied by 1/(νn), and a nu-svc model by ν/Σα.
+        """
         if answer.factor is None:
             return answer
         return answer.scaled(float(asked / value if form.task == "nothing" else value / asked))

@@ -102,6 +102,7 @@ class Search:
             yield _found(*(fitting.best_cost(base, bar) for base in [*singles, *with_intercept]))
 
     def _has_passed(self) -> bool:
+        """Whether one of the best hypotheses mends the answer so well that it passes at `tol`."""
         return any(each.needed_tol <= self.failure.tol for each in self.best)
 
     def _misfit_to_beat(self) -> float:

@@ -55,7 +55,11 @@ def wrong_answers(best: Optimum | Reduction) -> list[tuple[str, dict[str, Any]]]
 
 
 def _as_returned(solved: Target, asked: Posed, mistake: Mistake) -> dict[str, Any]:
-    """Return the optimum of the problem that was solved, with the mistake's signs and scale."""
+    """Return the optimum of the problem that was solved, with the mistake's signs and scale.
+
+    With the regulariser a‖w‖², w = Σ αᵢyᵢxᵢ/(2a). The two problems may differ in a, so α is
+    rescaled to give the same w in the problem that was asked.
+    """
     best = solved.best
     sign = -1 if mistake.code == "flipped-labels" else 1
     returned = {
@@ -65,6 +69,7 @@ def _as_returned(solved: Target, asked: Posed, mistake: Mistake) -> dict[str, An
         "beta": None if best.beta is None else sign * best.beta,
     }
     if sign < 0 and asked.form.task == "targets":
+        # Reversing the signs swaps the edges of the tube, and each edge has a column of α.
         returned["alpha"] = returned["alpha"][:, ::-1]
     if name := asked.form.convention.loss.variable:
         is_flipped = mistake.aspect == "sign" and asked.form.task == "nothing"

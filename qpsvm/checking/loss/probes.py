@@ -149,6 +149,8 @@ class Probe:
         pieces = np.pad(floats.h - self._model.margins, ((0, 0), (1, 0)))
         tied = pieces >= pieces.max(axis=1, keepdims=True) - TIE_TOLERANCE * abs(floats.h).max()
         for group in np.flatnonzero(tied.sum(axis=1) > 1):
+            # A piece's code u holds the factor of each output's score in its margin. So the piece
+            # has the gradient −cost · u ⊗ features, and `loss` used that of the largest piece.
             codes = problem.layout.codes(np.array([group]))[0]
             changes = (codes[pieces[group].argmax()] - codes[tied[group]]) * floats.costs[group]
             kinks.append(np.kron(changes, self.features[group // problem.layout.groups_each]))
@@ -185,7 +187,9 @@ def probes(X: Any, y: Any, form: Formulation, classes: Any = None) -> list[Probe
     random = np.random.default_rng(0)
     all_rows = np.arange(len(data))
 
-    largest = 4 if form.convention.loss is Loss.LOGISTIC else 100  # at 100 the regulariser shows
+    # The last random point is large, since ‖w‖² grows faster than a hinge and then shows beside it.
+    # For the logistic loss it stays small enough that exp(score) is far from overflowing.
+    largest = 4 if form.convention.loss is Loss.LOGISTIC else 100
     points = []
     for size in [*np.linspace(0.5, 2, RANDOM_POINTS - 1), largest]:
         points.append(_at_random(_at_origin("a random point", form, data, all_rows), size, random))
@@ -246,6 +250,7 @@ def _at_kinks(origin: Probe) -> Iterator[Probe]:
         column = abs(x).argmax()
         for about, score in _telling_scores(origin.form, origin.data, row):
             theta = origin.theta.copy()
+            # The weight is in the row of θ for this row's class, or in the only row that θ has.
             theta[origin.data.codes[row] % outputs, column] = score / x[column]
             yield replace(origin, about=about, theta=theta)
 
