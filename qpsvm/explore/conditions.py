@@ -138,8 +138,9 @@ def _with_l1_stationarity(
 
 
 def _distance_to_subdifferential(sums: Array, weights: Array, a: Any) -> Array:
-    """Return the signed distance from each sum Σ α z to a·∂|w|. Both arrays have one shape.
+    """Return the signed distance from each of the `sums` to a·∂|w|, for the matching weight w.
 
+    For two classes, the sum for feature j is Σ αᵢyᵢxᵢⱼ. `sums` and `weights` have the same shape.
     The set a·∂|w| is the point a·sign(w) where w is not 0, and the interval [−a, a] where it is.
     """
     nearest_at_zero = np.minimum(np.maximum(sums, -a), a)

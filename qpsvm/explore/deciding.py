@@ -127,7 +127,9 @@ def _attempts(
         clock.report(_PROGRESS)
         certificate = Refinement(rational_problem, clock, exact=True).run(point)
         if not has_one_w or problem.intercepts.families is None:
-            # The exact solve may have ended at another optimum, to which the roles then belong.
+            # An l1 penalty may leave a choice of w. Without `families` the intercepts cannot be put
+            # at the middle of their intervals. So the exact solve may have ended at another
+            # optimum, to which the roles then belong.
             best = Optimum.of(certificate, best.search, exact=False)
         yield exact_structure(rational_problem, totals, certificate.point, clock), best
     elif is_affordable and not problem.delta:  # more precision cannot mend a rounded Gram matrix

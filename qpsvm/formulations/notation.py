@@ -71,6 +71,7 @@ _VARIABLES = {
     Loss.ONE_CLASS: replace(_RHO, price="1"),
     Loss.NU_TUBE: Intercept("ε", -1, "Σ (αᵢ + αᵢ*)", "Cνn", "the choice of ε", "epsilon"),
 }
+"""The ρ or ε of each loss that chooses one. It is the last intercept, so its place in v is −1."""
 
 
 def notation(problem: Posed) -> Notation:

@@ -236,7 +236,7 @@ class Posed(Problem, Examples):
 
     @property
     def has_beta(self) -> bool:
-        """Whether w = Σ βᵢφ(xᵢ) for the β of α. An l1 penalty and side constraints break that."""
+        """Whether α gives a β with w = Σ βᵢφ(xᵢ). An l1 penalty and side constraints break that."""
         return self.penalty.is_strongly_convex and self.side_constraints is None
 
     def beta_over_all_rows(self, beta: Array) -> Array:
@@ -271,7 +271,11 @@ class Posed(Problem, Examples):
     def quantities(
         self, weights: Value, v: Value, alpha: Value, slacks: Value, twice_a: Value
     ) -> dict[str, Any]:
-        """Return the `point_quantities` with β = Σ α z/(2a), in floats or in fractions."""
+        """Return the `point_quantities`, in floats or in fractions, with β worked out from α.
+
+        Stationarity in w gives w = Σ βᵢφ(xᵢ), where for two classes βᵢ = αᵢyᵢ/(2a). The a is that
+        of the penalty a‖w‖². β is worked out only if the problem `has_beta`.
+        """
         values = self.point_quantities(weights, v, alpha, slacks)
         if self.has_beta:
             values["beta"] = self.beta_over_all_rows(self.layout.beta(alpha) / twice_a)

@@ -44,6 +44,11 @@ def surface_of(candidate: Any, optimum: Optimum | Reduction, clock: Clock) -> Su
 
 
 def _surface(candidate: Any, optimum: Optimum | Reduction, clock: Clock) -> Surface | None:
+    """Read a candidate against the optimum of a problem with its own rows and its own kernel.
+
+    That optimum decides how the candidate's arrays are best read. So the problem is solved again if
+    the candidate transforms the rows, as a pipeline's scaler does, or declares another kernel.
+    """
     reference = Reference.of(optimum)
     data = reference.data
     source = opened(candidate, data.X)

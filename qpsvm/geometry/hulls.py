@@ -12,6 +12,7 @@ from qpsvm.arithmetic.numbers import Array
 
 class Hull(NamedTuple):
     number: int
+    """The value that its rows have in `hull_of_row`."""
     outline: Array
     """Its corners in order, (corners, 2)."""
     mean: Array
@@ -23,8 +24,8 @@ class Hull(NamedTuple):
 def hulls_of(points: Array, hull_of_row: Array, weights: Array) -> list[Hull]:
     """Return the hull of each set of rows. `points` is (n, 2), and the other arrays are (n,).
 
-    Each hull's weights sum to 1. The means are the same point, except that with one feature they
-    agree only in that feature.
+    Each hull's weights sum to 1. The means are the same point. With one feature they need agree
+    only in the first coordinate, since the second is then no feature and serves only the drawing.
     """
     hulls = []
     for number in np.unique(hull_of_row):

@@ -53,7 +53,8 @@ class Surface:
     def leads(self, scores: Array) -> Array:
         """Return by how much each class leads its best rival, (m, classes), given the `scores`.
 
-        A class's region is where its lead is positive. One class has its f as its lead.
+        Here m counts the points. A class's region is where its lead is positive. In "one-class"
+        there is no rival, and the lead is f itself.
         """
         form = self.optimum.formulation
         if form.task == "nothing":

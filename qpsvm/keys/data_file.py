@@ -40,7 +40,8 @@ def table_for(key: Key, path: str | os.PathLike[str], given: Mapping[str, Any]) 
             table = _table(key, file, selection)
             if _is_data_of(key, table):
                 return table
-        # That first index was the key's own file's, and this may be a copy in another format.
+        # `base` is the first feature index, 0 or 1, of the LIBSVM file that the key was made from.
+        # This file may hold the same data in another format, so it is read again without `base`.
         selection = replace(selection, base=None)
     return _table(key, file, selection)
 

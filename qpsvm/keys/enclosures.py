@@ -1,8 +1,9 @@
 """The checker's products in floats, each with a proved bound on its error.
 
-They return Arb's intervals, so all the checks run on them unchanged. Where an interval is too wide
-to decide a claim, the checker starts again with its own products. Like `standalone`, this uses
-nothing of the solver's.
+The checker is `standalone`, and its `Products` are the sums over the data, such as w·xᵢ. Those here
+return Arb's intervals, so all the checks run on them unchanged. Where an interval is too wide to
+decide a claim, the checker starts again with its own products. Like `standalone`, this uses nothing
+of the solver's.
 
 A key's bounds are those of the solver's own float proof, so these intervals must be narrower than
 that proof's were. The error of a plain sum grows with its number of terms, so a product is split
@@ -66,7 +67,7 @@ class Enclosure(NamedTuple):
 
 
 def _give_up_unless(condition: Any) -> None:
-    """Hand the work over to the lone checker's own products, unless the condition holds."""
+    """Hand the work over to the products of `standalone`, unless the condition holds."""
     if not condition:
         raise FloatingPointError("floats cannot bound its products")
 
@@ -132,7 +133,7 @@ class Split(NamedTuple):
         return self._replace(whole=self.whole.T, head=self.head.T, tail=self.tail.T)
 
     def times(self, other: Split) -> tuple[Any, Any]:
-        """Return the product as the heads' exact product and a rest, right to `error_with`."""
+        """Return the heads' exact product, and the rest, which errs by at most `error_with`."""
         exact = _dense(self.head @ other.head)
         rest = _dense(self.head @ other.tail) + _dense(self.tail @ other.whole)
         return exact, rest
@@ -265,8 +266,9 @@ def _gaussian(left: _Block, right: _Block, gamma: float) -> Enclosure:
     t *= gamma
     np.clip(t, 0, _MAX_DECAY, out=t)
 
-    # For the floats x and z, t is now right to `absolute` + 3ut: the rests are four products with
-    # two more additions, and then come one addition, the rounding of γ and the product with it.
+    # For the floats x and z, t now errs by at most `absolute` + 3ut. `absolute` is for the rests,
+    # which are four products with two more additions. The 3ut is for the addition to the heads'
+    # part, the rounding of γ and the product with γ.
     split = left.rows
     absolute = 4 * gamma * (split.error_with(split) + 2 * _U * split.rest_with(split))
     # The true rows are within u‖x‖ and u‖z‖ of the floats. That moves √t by at most `shift`, and so
@@ -274,13 +276,15 @@ def _gaussian(left: _Block, right: _Block, gamma: float) -> Enclosure:
     rate = _U * math.sqrt(gamma)
     shift = rate * left.lengths[:, None] + rate * right.lengths
     widest = rate * (left.lengths.max() + right.lengths.max())
+    # This part of t's error is the same for every entry. It allows for √t being off by √absolute.
     constant = absolute + widest * (2 * math.sqrt(absolute) + widest)
     _give_up_unless(constant + 2 * widest * math.sqrt(_MAX_DECAY) <= _SMALL_EXPONENT_ERROR)
 
+    # A small error r in t is a relative error of about r in exp(−t), and `_decay` adds 6u to that.
     values = _decay(t)
     radius = 2 * shift * np.sqrt(t) + 3 * _U * t + (constant + 6 * _U)
     radius *= values
-    radius += 2 * math.exp(-_MAX_DECAY)
+    radius += 2 * math.exp(-_MAX_DECAY)  # for any t that was clipped to `_MAX_DECAY`
     return Enclosure(values, radius)
 
 
@@ -309,7 +313,7 @@ class FloatProducts(Products):
     Parameters
     ----------
     data
-        The data, as the lone checker takes it.
+        The data, as `standalone` takes it.
     X
         The float nearest to each of its numbers, dense or in CSR.
     """
