@@ -98,7 +98,11 @@ def root_of_quotient_above(numerator: float, denominator: fmpq) -> float:
 
 
 def radius_before_scaling(radius: float, scale: float, squared_norm: float) -> float:
-    """Given ‖scale·w − w*‖ <= radius and ‖w‖² <= squared_norm, bound ‖w − w*‖. Here scale >= 1."""
+    """Given ‖scale·w − w*‖ <= radius and ‖w‖² <= squared_norm, bound ‖w − w*‖. Here scale >= 1.
+
+    By the triangle inequality it is at most radius + (scale − 1)‖w‖. The term 2u·scale covers the
+    difference between the float `scale` and its shortest decimal.
+    """
     distance = (scale - 1 + 2 * UNIT * scale) * math.sqrt(squared_norm)
     return (radius + distance) * INFLATION
 

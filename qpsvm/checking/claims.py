@@ -94,6 +94,8 @@ def sign_and_multiplier_claims(
         finding = Finding("wrong-epsilon", message, {"stated": epsilon})
         yield Claim("epsilon", max(-epsilon / target.unit, 0.0), finding)
     if answer.side_multipliers and answer.alpha is None:
+        # Keep the answer's multipliers, fill in the α of the data's rows as well as possible, and
+        # judge that α together with the optimal w.
         groups = np.arange(problem.layout.shape[0])
         is_data = groups < target.side_groups[0]
         alpha = completed_alpha(
@@ -192,7 +194,7 @@ def _margin(quantity: str, stated: float, judgement: Judgement) -> Claim:
         return _error(length, truths, REPORTED_ERROR)
 
     numerator = 2 if quantity == "margin_width" else 1
-    # Some formulations call the whole width the margin, and those with a ρ measure it in ρ.
+    # Some formulations call the whole width the margin, and those with a ρ may give ρ/‖w‖.
     allowed: set[float] = {numerator, max(numerator, problem.form.convention.margin)}
     if best.rho:
         allowed.add(numerator * float(judgement.gaps.v[-1]))

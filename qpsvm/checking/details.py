@@ -44,7 +44,10 @@ def details_of(judgement: Judgement) -> dict[str, Any]:
 
 
 def variable_of(judgement: Judgement) -> float:
-    """Return the answer's ρ or ε. A supplied ε is 0 where a negative one is best, and as good."""
+    """Return the answer's ρ or ε, or the best value that `check` supplied if the answer has none.
+
+    A supplied ε may come out negative. Then ε = 0 is as good, and is returned in its place.
+    """
     value = float(judgement.gaps.v[-1])
     is_supplied = judgement.answer.variable is None and judgement.target.best.epsilon is not None
     return max(value, 0.0) if is_supplied else value
@@ -96,7 +99,9 @@ def _on_boundary(scores: Array, target: Target) -> Array:
     else:
         best_two = np.sort(scores)[:, -2:]
         lead = np.ptp(best_two, axis=1)
-    # With a small C all scores are far below the margin of 1. A distant row's is far above it.
+    # A lead is compared with the lesser of the largest score and the margin, `target.unit`. The
+    # margin is too large where a small C makes every score tiny, and the largest score is too
+    # large where one row lies far away.
     size = min(max(abs(scores).max(), abs(target.best.rho or 0)), target.unit)
     return np.asarray(lead <= REPORTED_ERROR * size)
 

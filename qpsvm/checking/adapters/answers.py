@@ -65,7 +65,11 @@ class Answer:
         return replace(self, **arrays)
 
     def multipliers(self, problem: Posed) -> Numbers | None:
-        """Return α, or what β implies for it. That need not be feasible, even at an optimum."""
+        """Return α, or what β implies for it. That need not be feasible, even at an optimum.
+
+        With two classes αᵢ = 2a·yᵢβᵢ. In a regression, 2a·βᵢ is the multiplier above the tube less
+        the one below it. In a joint form, row i has αᵢₖ = −2a·βᵢₖ for each class k but its own.
+        """
         if self.alpha is not None or self.beta is None:
             return self.alpha
         layout = problem.layout

@@ -128,6 +128,8 @@ class Fields:
 
         accounted_for = set(read)
         if self.is_estimator:
+            # An estimator's settings are no part of its answer. But a setting with one of the names
+            # of b, such as `bias`, may have been overwritten with the intercept, so it is returned.
             settings = {*constructor_arguments(self.holder), *SETTINGS, "alpha", "beta"}
             accounted_for |= {name for name in settings if quantity_called(name) != "b"}
         bare_names = {name.strip("_").lower() for name in accounted_for}

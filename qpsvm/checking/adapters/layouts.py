@@ -207,6 +207,7 @@ def _binary(values: Values, order: Array, part: Posed) -> Values:
         coefficients = in_shape("dual_coef", coefficients, len(rows), 1).reshape(-1)
         coefficients = signed(coefficients, _signs(part, rows) * sign)
     if len(rows) != coefficients.shape[0]:
+        # The coefficients are not those of the support, so there must be one for every row.
         rows = all_rows
         coefficients = in_shape("dual_coef", coefficients, len(rows), 1).reshape(-1)
     beta = signed(coefficients, sign)
@@ -257,6 +258,7 @@ def _by_pair(
         sign = 1 if order[i] > order[j] else -1
         pair_values = {}
         for name, array in primal.items():
+            # Here "rho" is the margin ρ of nu-svc, and not LIBSVM's −b, so it keeps its sign.
             pair_values[name] = array[place] if name == "rho" else signed(array[place], sign)
         of_first = (vector_classes == order[i]) * coefficients[j - 1]
         of_second = (vector_classes == order[j]) * coefficients[i]
@@ -278,6 +280,7 @@ def _by_class(values: Values, order: Array, parts: list[Posed]) -> list[Values]:
     if "dual_coef" in values:
         if "alpha" in values or not multiclass:
             raise MalformedError("dual_coef needs its support, or one row for each class of ovr.")
+        # Without a support, dual_coef has no signs: it is α/(2a), for every row of the data.
         values["alpha"] = Numbers(values.pop("dual_coef").floats * nearest_float(2 * parts[0].a))
     m = len(order)
     for name in values.keys() - {"support"}:

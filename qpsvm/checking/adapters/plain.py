@@ -180,7 +180,10 @@ def _store(fields: Fields, quantity: str, by_name: dict[str, Any]) -> None:
 
 
 def _with_our_sign(quantity: str, name: str, value: Any, notes: list[str]) -> Any:
-    """Negate a ρ that is given for b, or a b that is given for ρ, and say so in `notes`."""
+    """Negate a ρ that is given for b, or a b that is given for ρ, and say so in `notes`.
+
+    scikit-learn's `offset_` is ρ itself, so it is not negated.
+    """
     if quantity == "b" and spelling(name) == "rho":
         note = f"{name} was read as −b, as LIBSVM has it."
     elif quantity == "rho" and spelling(name) not in ("rho", "offset") and not _is_setting(value):

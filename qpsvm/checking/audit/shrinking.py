@@ -18,7 +18,11 @@ _Change = tuple[str, Callable[[Array], Array]]
 _MILD: list[Callable[[Array], Array]] = [partial(rounded, digits=digits) for digits in (1, 2, 3)]
 """Changes that keep an entry near its value."""
 _BOLD: list[Callable[[Array], Array]] = [np.zeros_like, np.sign]
-"""Changes for problems of few rows. Many rows made alike have a loss that would drown the cause."""
+"""Changes that replace an entry by 0 or by its sign. They are tried only on problems of few rows.
+
+With many rows they would make rows of different classes equal. The loss of those rows would then
+be so large that the solver's error would hardly show in the relative gap.
+"""
 
 Edit = Callable[[Instance, Array], Instance]
 """Simplifies an instance at some places: rows, columns or entries."""

@@ -168,6 +168,8 @@ def _findings(hypotheses: list[Hypothesis]) -> list[Finding]:
 def _note_rough_fit(hypothesis: Hypothesis, notes: list[str]) -> bool:
     """Note a cause that is confirmed at a looser tolerance, and return whether there is one."""
     looser = rounded_up(2 * hypothesis.needed_tol)
+    # The note tells something only if the unmended answer, which is a hypothesis with no mistakes,
+    # still fails at the looser tolerance.
     is_telling = hypothesis.failure.tol < looser < Hypothesis(hypothesis.failure).needed_tol
     if not (is_telling and hypothesis.is_confirmed(looser)):
         return False

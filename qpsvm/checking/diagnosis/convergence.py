@@ -101,7 +101,8 @@ def _meets_stopping_rule(failure: Failure, judgement: Judgement) -> bool:
     if failure.candidate.library == "LIBSVM":
         own = getattr(failure.model, "tol", 0)
         allowed = max(float(own) if isinstance(own, Real) else 0, USUAL_STOPPING_TOLERANCE)
-        if problem.form.convention.parameter == "nu":  # there LIBSVM gives each α the cap 1
+        if problem.form.convention.parameter == "nu":
+            # LIBSVM caps each α at 1 and qpsvm at `unit_cost`, so margins differ by that factor.
             allowed *= nearest_float(problem.unit_cost)
     # In this unit, an α within `BOUND_TOLERANCE` of a bound has a residual of at most `allowed`.
     unit = BOUND_TOLERANCE * (abs(alpha.floats).max() or 1) / allowed

@@ -86,9 +86,13 @@ class CostSearch:
             aim = math.sqrt(low * high) if halves else self._between(low, high)
             digits = min(turn + 1, MOST_SEARCHED_COST_DIGITS)
             factor = short_factor(self.problem.form, aim, digits)
+            # The first two factors have so few digits that they may be far from the aim, so they
+            # are solved only if they may fit. Later ones are always solved, to narrow the bracket.
             if self._may_fit(factor) or turn > 1:
                 yield self._at(factor)
             if factor in self.lines:
+                # At a factor that has been solved, the bound is the answer's gap itself. `simplest`
+                # prefers a later factor only if that fits clearly better, so the demand tightens.
                 gap = self._least_gap(factor, self.lines[factor])
                 self.good_enough = min(self.good_enough, gap / SIMPLER_VALUE_FACTOR)
                 if low < factor < high:
@@ -102,6 +106,7 @@ class CostSearch:
 
     def _excess(self, factor: Fraction) -> float:
         """Return the answer's log R/L less the optimum's. It is positive if `factor` is too low."""
+        # The small share that is added keeps the logarithm finite where R or L is 0.
         own, best = (
             np.log(x + x.sum() * ROUNDING) for x in (self.answer_terms, self.lines[factor])
         )

@@ -129,6 +129,7 @@ class Hypothesis:
         for part, answer, target in zip(
             self.parts, self.answers, failure.asked.targets, strict=True
         ):
+            # The size of the optimum, which scales the gap, is known only for the asked problem.
             size = target.size if self.keeps_the_problem else 0
             gaps.append(duality_gap(part, answer, size))
         return max(gaps)
@@ -190,7 +191,7 @@ class Hypothesis:
                 self.reference, mended, tol, failure.judge, failure.clock, False
             )
         except NotCertifiedError:
-            failure.clock()
+            failure.clock()  # raises `OutOfTimeError` if the proof failed for lack of time
             return False
         return verdict.passed
 
