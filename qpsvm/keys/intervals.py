@@ -101,7 +101,11 @@ def lines_of(problem: Problem, point: Point) -> list[Line] | None:
 
 
 def _best_t(line: Line) -> Ends:
-    """Return the best t for the certificate's w. Where the gap is 0, they are the optimal t."""
+    """Return the ends of the best t for the certificate's w. With a gap of 0 they are optimal.
+
+    If the line has a smooth loss and the gap is not 0, they are only a guess, from which
+    `enclose_best_t` starts.
+    """
     for term in line.terms:
         # Except under a hinge, a positive α fixes its constraint's shortfall, and with it t.
         if term.loss == "log" or (term.alpha and term.loss != "hinge"):
@@ -235,7 +239,10 @@ def _quantiles(terms: list[Term], price: fmpq) -> Ends:
 
 
 def _smooth_minimisers(terms: list[Term], guess: Ends) -> Ends:
-    """Enclose the t at which a smooth convex loss stops falling, and that at which it rises."""
+    """Enclose the t at which a smooth convex loss stops falling, and that at which it rises.
+
+    There is no term price·t, since only the formulations with a hinge put a price on ρ or ε.
+    """
 
     @cache
     def slope(t: fmpq) -> Real:

@@ -65,6 +65,6 @@ def _lines(key: Key, table: Table) -> Iterator[list[Any]]:
 
 
 def _cells(numbers: Numbers) -> list[Any]:
-    """Return each number as its float's shortest decimal, or as a fraction if that is not it."""
+    """Return cells that keep the numbers exactly: as fractions if they have any, else as floats."""
     values = numbers.dense().floats if numbers.exact is None else numbers.exact
     return [value or 0 for value in values.ravel().tolist()]  # "0" is shorter than "0.0"

@@ -59,7 +59,8 @@ def proved_by(problem: Problem, point: Point, best: BestShifts | None, claims: R
             margin_bounds=(0.0, math.inf),
         )
 
-    # By strong convexity, the scaled w is within √(gap/a) of the optimal w.
+    # The primal bound is taken at scale·w. By strong convexity that is within √(gap/a) of the
+    # optimal w, and it is |scale − 1|·‖w‖ from w itself.
     gap = point.primal - point.dual
     radius = arb(gap / problem.a).nonnegative_part().sqrt() + abs(point.scale - 1) * norm
     # The margin's error is that of the ‖w‖ for which it stands, so both are measured against ‖w‖.

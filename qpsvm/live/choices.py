@@ -106,7 +106,10 @@ class Choices(Record):
         return [name for name in names if not is_needless.get(name)]
 
     def formulation(self, classes: list[Any], functions: Mapping[str, Any]) -> Formulation:
-        """Return the formulation for rows of these `classes`. See `functions_of` for the rest."""
+        """Return the formulation for rows of these `classes`.
+
+        `functions` has the user's own kernel and side constraints, as `functions_of` returns them.
+        """
         values = dict(self)
         values["kernel"] = self._kernel(functions)
         values["subject_to"] = functions.get("subject_to")

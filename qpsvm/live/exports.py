@@ -59,11 +59,14 @@ def _data_options(state: State) -> dict[str, Any]:
 def _named_for_file(state: State) -> State | None:
     """Return the state under names with which its CSV file reads back as the same problem.
 
-    Those are its own names if possible. But to a reader, NA is a missing value, and 01 and 1 are
-    one class. Such labels get their place in front, as in "class 0: NA", which keeps them apart
-    and in order. Return None if no file will do, as when all the rows are of one class.
+    Those are its own names if possible. But in a CSV file, NA is read as a missing value, and 01
+    and 1 as one class. Each label then gets its rank in front, as in "class 0: NA", which keeps
+    them apart and in order. Names of axes that do not read back are replaced by the usual ones.
+    Return None if no file will do, as when all the rows are of one class.
     """
-    with contextlib.suppress(ValueError):  # as text, "-1" and "+1" would be escaped as formulas
+    # Labels that all spell whole numbers become numbers. As text, "-1" and "+1" would be escaped,
+    # so that a spreadsheet does not take them for formulas.
+    with contextlib.suppress(ValueError):
         numbers = {label: int(str(label)) for label in state.classes}
         if len(set(numbers.values())) == len(numbers):
             state = _relabelled(state, numbers)

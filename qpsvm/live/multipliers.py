@@ -25,9 +25,10 @@ _ROW_DIGITS = 3
 
 
 def multipliers(best: Optimum, explained: Explanation | None, state: State) -> dict[str, Any]:
-    """Return the chart and the table. Heights are shares of the chart's own.
+    """Return the bar chart of α and its table, with one entry of "lines" for each row.
 
-    A bar is a stack of pieces, each with the place of the class whose colour it has.
+    A bar is a stack of pieces, each with the place of the class whose colour it has. Heights, caps
+    and whiskers are shares of a full bar, from 0 to 1.
     """
     problem, _ = best.evidence.solved()
     alphas = row_alphas(problem, best.alpha)

@@ -96,6 +96,7 @@ def facts(best: Optimum, explained: Explanation | None) -> Facts:
         lines.append(("w", written(shown.w, abs(best.w).max())))
 
     blur = blur_of_intercepts(best)
+    # With the scale blur / NOISE, `written` shows a float that is smaller than the blur as 0.
     for intercept in notation(problem).intercepts:
         ends = getattr(shown, f"{intercept.attribute}_interval")
         is_interval = np.any(np.subtract(ends[1], ends[0]) > blur)

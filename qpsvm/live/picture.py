@@ -45,9 +45,10 @@ def other_answer(surface: Surface, kind: str, legend: str, state: State, paper: 
 
 
 def varying_offset(best: Optimum) -> tuple[str, float, float] | None:
-    """If b, or the ρ of one class, is proved to be an interval: its name, and how far f can move.
+    """Return the name of f's offset, and the least and greatest change of f that leave it optimal.
 
-    The two numbers are the least and the greatest change of f that leaves it optimal.
+    The offset is b, or ρ in a one-class problem, where f = w·x − ρ. The result is None if each
+    class has its own b, or if the offset's interval may be a single point.
     """
     if np.ndim(best.b):
         return None
@@ -81,7 +82,11 @@ def _of_optimum(
 
 
 def _regions(surface: Surface, best: Optimum, state: State, paper: Paper) -> Iterator[Shape]:
-    """Shade each class's region, more deeply beyond its margin, and draw the lines between."""
+    """Shade each class's region, more deeply beyond its margin, and draw the lines between.
+
+    In "ovr" or "ovo", the regions and the boundary are those of the whole answer, and have one
+    shade. The margin, the band and the slacks are those of `best`, which is the chosen part.
+    """
     window = paper.window
     answer = surface.optimum
     scores = surface.scores(window.points[:, : state.features])

@@ -51,7 +51,10 @@ def _cloud(count: int, across: float, up: float, radius: float) -> Array:
 
 
 def _scatter(count: int, size: float) -> Array:
-    """Return offsets that look like noise but are always the same, (count, 2)."""
+    """Return offsets that look like noise but are always the same, (count, 2).
+
+    They are a disc's points, shuffled by taking every seventh, so 7 must not divide `count`.
+    """
     return _cloud(count, 0, 0, size)[np.arange(count) * 7 % count]
 
 

@@ -32,7 +32,7 @@ class Playground(anywidget.AnyWidget):
 
     @property
     def y(self) -> Array | None:
-        """Their labels or targets, (n,). One class has None."""
+        """Their labels or targets, (n,), or None in a one-class problem."""
         return self._session.latest.y
 
     @property

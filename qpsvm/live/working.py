@@ -11,7 +11,10 @@ from qpsvm.rendering.plain_text import mathematics_text, prose_text
 
 
 def working(solved: Solved) -> list[dict[str, Any]]:
-    """Return the steps, or one that says why there are none. They come with the details."""
+    """Return the steps, or one that says why there are none.
+
+    The list is empty until `Solved.in_detail` has added the explanation.
+    """
     if solved.obstacle:
         return [_step(Section(solved.obstacle))]
     if solved.explanation is None:

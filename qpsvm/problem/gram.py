@@ -71,6 +71,8 @@ def _largest_residual(gram: Numbers, L: Array) -> float:
     """Bound the largest entry of |gram − LLᵀ|."""
     with BALLS.active():
         residual = BALLS.read(gram)
+        # A product's bound on its rounding grows with its number of terms, so LLᵀ is subtracted
+        # as a sum of shorter products.
         for columns in blocks(L.shape[1], max(16, L.shape[1] // 8)):
             piece = BALLS.read(Numbers(L[:, columns]))
             residual = residual - BALLS.matmul(piece, piece.T)

@@ -203,4 +203,5 @@ class _Analysis:
 
 @functools.lru_cache(64)
 def _shared_analysis(e: bytes, shape: tuple[int, ...], free: tuple[int, ...]) -> _Analysis:
+    """Return one analysis for all problems with this e, which comes as bytes to be hashable."""
     return _Analysis(Numbers(np.frombuffer(e).reshape(shape)), free)

@@ -186,6 +186,8 @@ class Rivals(Layout):
 
     def by_example(self, values: Value) -> Value:
         """Return (examples, outputs), with 0 at each example's own class."""
+        # Counting the rivals so far gives each one's place in the flat values. An example's own
+        # class gets some other entry, which the factor of 0 then clears.
         place = np.maximum(np.cumsum(self._is_rival) - 1, 0).reshape(self.size, -1)
         return values.reshape(-1)[place] * self._is_rival.astype(int)
 

@@ -1,4 +1,6 @@
-"""A certificate that P is semidefinite, or is so but for rounding. Nothing here is believed.
+"""A certificate that P is semidefinite, or is so but for rounding.
+
+This module only searches for the certificate, and `proof.programs` checks it.
 
 For each block of P it is a T that makes TᵀPT nearly the identity. The eigenvectors in floats give
 one unless P is ill-conditioned. Then TᵀPT, worked out exactly, is better conditioned,
@@ -45,7 +47,12 @@ class NotConvexError(InputError):
 
 
 def convexity_of(program: Program, layout: Layout, clock: Clock) -> Convexity:
-    """Return the certificate. Raises `NotConvexError` if there is none."""
+    """Return the certificate. Raises `NotConvexError` if there is none.
+
+    A block is a set of variables that P couples with no others. It needs a T only if one of its
+    rows is not diagonally dominant. If it is indefinite only by rounding, its diagonal is raised
+    by a small share of itself, which grows tenfold until there is a T.
+    """
     P = to_floats(program.P, len(program.P), clock)
     _, labels = csgraph.connected_components(P != 0, directed=False)
     doubtful = {labels[j] for j, row in enumerate(program.P) if diagonal_excess(row, j) < 0}
@@ -92,6 +99,7 @@ def _in_few_digits(direction: Array, block: Array) -> Array:
 
 def _congruence(block: fmpz_mat, suspect: Array, clock: Clock) -> fmpz_mat | None:
     """Return a block's T, or None if it is indefinite, as the direction `suspect` may show."""
+    # Whole numbers along `suspect` let its curvature be worked out exactly.
     column = fmpz_mat([[int(entry * 2**60)] for entry in suspect])
     if congruent(block, column, clock)[0, 0] < 0:
         return None
@@ -113,9 +121,11 @@ def _congruence(block: fmpz_mat, suspect: Array, clock: Clock) -> fmpz_mat | Non
 
 
 def _inverse_root(G: fmpz_mat, clock: Clock) -> fmpz_mat | None:
-    """Return integers that are nearly a multiple of V|Λ|^(−½), where G = VΛVᵀ.
+    """Return integers R that are nearly a multiple of D⁻¹V|Λ|^(−½), where D⁻¹GD⁻¹ = VΛVᵀ.
 
-    The diagonal of G is positive. The result is None if G is plainly indefinite.
+    The diagonal of G is positive, and D is diagonal, with a power of two near each √Gⱼⱼ. If G is
+    definite, RᵀGR is nearer a multiple of the identity. The result is None if G is plainly
+    indefinite.
     """
     n = G.nrows()
     # Powers of two bring the diagonal near 1, whatever the size of the integers.
