@@ -119,7 +119,12 @@ def _guess(scaled: _Scaled, solver: str, clock: Clock) -> Guess:
 
 
 class _Scaled:
-    """A program in floats, in units in which a multiplier can be compared with a slack."""
+    """A program in floats, in units in which a multiplier can be compared with a slack.
+
+    The program's own x, y and slacks are the scaled ones times `_x_units`, `_y_units` and
+    `_slack_units`, entry by entry. Its objective is the scaled one times primal_unit·dual_unit.
+    Those two numbers are chosen to make a typical right side, and a typical gradient, about 1.
+    """
 
     def __init__(
         self, program: Program, P: Matrix, A: Matrix, factors: Array, is_near: Array
@@ -145,6 +150,8 @@ class _Scaled:
         rows = rows / np.where(self.is_equality, 1, excess)
         self._x_units = primal_unit * columns
         self._slack_units = primal_unit / rows
+        # The gradient Px + q sets the unit of y. Its size is judged from the entries of q, and from
+        # what the diagonal of P adds where each variable is one unit.
         gradients = np.append(q, P.diagonal() * self._x_units) * np.tile(columns, 2)
         dual_unit = _typical(gradients) or 1.0
         self._y_units = dual_unit * rows

@@ -16,8 +16,8 @@ guess has the right face, the first solve is the answer. Otherwise there is abou
 row that the guess has on the wrong side.
 
 A face's equations are often dependent. Then only an independent set of them, the *basis*, is
-solved, and the other zᵢ are *held* at their guessed values until their own equations object. So a
-guess from the middle of a large set of optima need not be walked to a vertex.
+solved. Each other zᵢ is *held* at its guessed value for as long as its own equation wᵢ = 0 stays
+true. So a guess from the middle of a large set of optima need not be walked to a vertex.
 
 This is Lemke's method (1965) with the guess's residual as the covering vector, in the form of
 Cottle, Pang and Stone (The Linear Complementarity Problem, 1992, chapter 4). Since zᵀMz ≥ 0, the
@@ -142,7 +142,10 @@ class _Path:
             unit = 1 if i in self.face else self.rows[i].denominator
             room.append(rational(value) * unit * (1 + fmpq(generator.getrandbits(64), 2**74)))
         self.room = dict(zip(inequalities, in_integers(room)[0], strict=True))
-        """For each inequality, its multiplier if it is on the face, and else its slack."""
+        """For each inequality, its multiplier if it is on the face, and else its slack.
+
+        The slacks are scaled as `rows` are. All values are integers, up to one positive factor.
+        """
 
     def basis(self) -> set[int]:
         return self.face - self.held.keys()
@@ -177,7 +180,11 @@ class _Path:
         return _Solution(whole, products)
 
     def advance(self, towards: _Solution) -> int | None:
-        """Move towards a point, or along a direction, and return the index that stops the move."""
+        """Move towards a point, or along a direction, and return the index that stops the move.
+
+        A held index stops it at once if the move would break its equation wᵢ = 0. Otherwise the
+        first inequality whose `room` falls to 0 does. The result is None if nothing stops the move.
+        """
         for i in self.held:
             if towards.w[i] != 0:
                 return i

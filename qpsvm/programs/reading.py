@@ -203,8 +203,10 @@ def _reduction_error(source: Source, clock: Clock) -> InputError:
 
 
 def _is_quadratic(node: Any) -> bool:
+    """Say whether a node may stand in a QP's objective, as quadratic or piecewise linear."""
     return not isinstance(node, cp.Expression) or bool(node.is_qpwa())
 
 
 def _is_linear(node: Any) -> bool:
+    """Say whether a node may stand in a QP's constraint, as piecewise linear."""
     return not isinstance(node, cp.Expression) or bool(node.is_pwl())

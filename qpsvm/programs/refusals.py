@@ -44,7 +44,9 @@ def _refuse_large_source(source: Source) -> None:
             count = value.nnz if sparse.issparse(value) else np.count_nonzero(value)
             nonzeros = max(nonzeros, int(count))
         elif isinstance(node, Atom) and not isinstance(node, AffAtom):
-            argument = node.args[0]  # each of whose entries gets a row, unless it is a variable's
+            # CVXPY adds at least one row for each entry of a nonlinear atom's argument. A constant
+            # needs none, and a bare variable, which has no `args`, may need none.
+            argument = node.args[0]
             rows += argument.size if argument.args and argument.variables() else 0
     refuse_large(sum(variable.size for variable in source.variables), rows, nonzeros)
 

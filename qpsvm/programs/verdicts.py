@@ -126,7 +126,11 @@ def _exact(variable: Part, value: Any) -> Array:
 
 
 def _sizes(optimum: Vector, own_columns: dict[int, fmpq]) -> Vector:
-    """Return for each column the size of which an error in it is a share."""
+    """Return for each column j the size against which an error in xⱼ is measured.
+
+    That is max(|optimum[j]|, least), rounded to a float. `least` is 1, or the largest |optimum[j]|
+    among the user's `own_columns` if that lies between 0 and 1.
+    """
     least = min(max((abs(optimum[j]) for j in own_columns), default=_ZERO), fmpq(1)) or fmpq(1)
     return tuple(rational(min(nearest_float(max(abs(value), least)), 1e300)) for value in optimum)
 
@@ -161,7 +165,11 @@ def _missed_patterns(
 
 
 def _unit_of_gap(proved: ProvedProgram, x: Vector, sizes: Vector) -> tuple[fmpq, tuple[str, ...]]:
-    """Return what the gap at x is a share of, and a note if that is not the optimum."""
+    """Return what the gap at x is a share of, and a note if that is not the optimum.
+
+    An optimum of 0 cannot serve. The unit is then Σ (|qⱼ|·sizeⱼ + ½Pⱼⱼ·sizeⱼ²), over the j at which
+    x differs from the optimal point, or 1 if that sum is 0.
+    """
     if abs(proved.minimum()) > _rounding_of_minimum(proved):
         return abs(proved.minimum()), ()
     assert isinstance(proved.certificate, Optimal)

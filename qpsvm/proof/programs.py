@@ -9,7 +9,7 @@ has a certificate that takes a few products to check, whatever found it (Boyd an
 Convex Optimization, 2004, sections 5.5.3 and 5.8):
 
     optimal      a feasible x, and y with Px + q + Aᵀy = 0 and yᵢ = 0 on each row with slack
-    infeasible   y with Aᵀy = 0 and bᵀy < 0, so that the rows add up to 0 < 0
+    infeasible   y with Aᵀy = 0 and bᵀy < 0, so that the weighted rows add up to 0 ≤ bᵀy < 0
     unbounded    a feasible x, and a ray d with Ad ≤ 0, Pd = 0 and qᵀd < 0
 
 The first proves a minimum only if P is semidefinite, so that has a certificate too. Making a
@@ -94,7 +94,10 @@ class Optimal(NamedTuple):
 class Infeasible(NamedTuple):
     y: Vector
     points: Mapping[int, Vector]
-    """For each constraint that y uses, a point that meets all the others that y uses."""
+    """For each of the user's constraints that y uses, a point that meets the others that y uses.
+
+    The keys are numbers from `Program.owners`. The points prove that none can be left out.
+    """
 
 
 class Unbounded(NamedTuple):

@@ -23,7 +23,8 @@ def without_formula(cell: Any) -> Any:
     """Put an apostrophe before any text that a spreadsheet would run as a formula."""
     if not isinstance(cell, str):
         return cell
-    if cell in ("-", "+"):  # no formulas, but the names of classes, or Moodle's missing date
+    # A lone sign is not a formula. It is the name of a class, or Moodle's mark for a missing date.
+    if cell in ("-", "+"):
         return cell
     is_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
     return f"'{cell}" if is_formula else cell

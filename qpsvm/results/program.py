@@ -93,6 +93,7 @@ class ProgramAnswer(Report):
         is_variable, k = self._find(item)
         part = (self.layout.variables if is_variable else self.layout.constraints)[k]
         match self.proved.certificate:
+            # If the problem is unbounded, a variable's value is its part of the ray.
             case Optimal(x, _) | Unbounded(_, x) if is_variable:
                 return part.of(x)
             case Optimal(_, y) | Infeasible(y, _) if not is_variable:

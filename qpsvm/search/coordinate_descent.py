@@ -8,6 +8,9 @@ small scale s̃, and is drawn to its last value by a proximal term that is renew
 For a free intercept that is the method of multipliers. For one that is penalized with the scale s,
 
     v ← s̃²·(Σ μe − q) + (1 − s̃²/s²)·v,  whose fixed point is v = s²·(Σ μe − q).
+
+`dual.py` defines the symbols. A *sweep* visits each active variable once, and `descent_loops.py`
+says how it shrinks the list of them. A *cost* is an estimate of time, in the units of `settings`.
 """
 
 from __future__ import annotations
@@ -68,6 +71,7 @@ def coordinate_descent(dual: Dual, point: Iterate, alternative: Callable[[int], 
             return True
         if not np.isfinite(error.worst):
             return False
+        # At the violation worst/excess the proof can be tried. The descent aims at half of that.
         final = min(error.worst / error.excess, error.worst) / 2
         # The first sweeps shrink away many variables that should come back, so they stop early.
         is_first = error.worst > settings.FAR_FROM_OPTIMAL * dual.unit
@@ -87,7 +91,11 @@ def _sweep_until(
     final: float,
     alternative: Callable[[int], float],
 ) -> bool:
-    """Sweep until no violation is above `tolerance`, unless `final` would cost too much."""
+    """Sweep until no violation is above `tolerance`, and say whether that was reached.
+
+    `final` is the violation at which the whole descent aims. The sweeps give up if they have cost
+    more than the `alternative`, or if at their present rate going on to `final` would.
+    """
     threshold = np.inf
     errors = [np.inf]
     while True:
@@ -102,6 +110,8 @@ def _sweep_until(
         fewest = max(settings.SWEEPS_TO_JUDGE, settings.SHARE_TO_JUDGE * sweeper.sweeps)
         has_a_rate = len(errors) > fewest
         if has_a_rate and sweeper.spent > budget * settings.TRIAL_SHARE:
+            # The rate is that of the later half of the sweeps. The rest would cost (digits to go)
+            # · (cost of a sweep) / (digits a sweep), and the test multiplies that division out.
             half = len(errors) // 2
             digits_a_sweep = np.log10(errors[half] / errors[-1]) / (len(errors) - half)
             if np.log10(errors[-1] / final) * sweeper.cost(len(active)) > digits_a_sweep * budget:
@@ -121,7 +131,9 @@ class _Sweeper(ABC):
         self.imbalance = dual.imbalance(point.mu)
         small = settings.INTERCEPT_SCALE * dual.squared_length or 1.0
         self.squared_scales = np.where(dual.is_free, small, np.minimum(dual.squared_scales, small))
+        """s̃² for each intercept, as in the formula at the top of this file."""
         self._memory = 1 - np.where(dual.is_free, 0, self.squared_scales / dual.squared_scales)
+        """The share of its last value that each intercept keeps: 1 − s̃²/s², or 1 if it is free."""
         self.sweeps = 0
 
         self.spent = 0.0
@@ -151,7 +163,10 @@ class _Sweeper(ABC):
 
     @abstractmethod
     def not_held(self, gradient: Array, threshold: float) -> Array:
-        """Return the variables to sweep: all but those that a larger gradient holds at a bound."""
+        """Return the variables to sweep: all but those that are firmly held at a bound.
+
+        A variable is firmly held if its gradient points past the bound by more than `threshold`.
+        """
 
     @abstractmethod
     def _sweep(self, active: Array, threshold: float) -> tuple[int, float]: ...
@@ -221,11 +236,12 @@ class _ByExample(_Sweeper):
         layout = dual.layout
         assert isinstance(layout, Rivals)
         self.layout = layout
+        # `sweep_examples` takes the classes four at a time, so columns of zeros are added.
         self.weights = np.pad(point.weights, [(0, 0), (0, -layout.outputs % 4)])
         self.caps = np.ascontiguousarray(dual.caps[:: layout.groups_each])
         self.h = layout.by_example(dual.h)
         self.mu = layout.by_example(point.mu)
-        if layout.shared_slack:
+        if layout.shared_slack:  # an example's own class holds what is left under its cap
             spare = np.maximum(self.caps - row_sums(self.mu), 0)
             self.mu[np.arange(layout.size), layout.labels] = spare
         self.curvatures = dual.problem.squared_lengths + self.squared_scales.max(initial=0)

@@ -5,6 +5,9 @@ those places of `columns`. If `columns` is empty, the rows are dense.
 
 A sweep *shrinks* the list `active`: it drops each variable that is at a bound and is held there by
 a gradient above `threshold`. It returns how many are left, and the largest violation that it met.
+
+`dual.py` defines the symbols. `imbalance` is Σ μe − q, and `squared_scales` is the s̃² of
+`coordinate_descent.py`. A sweep updates μ, the weights, v and `imbalance` in place.
 """
 
 from __future__ import annotations
@@ -115,7 +118,7 @@ def sweep_examples(
     labels: FixedIndices,
     h: FixedMatrix,
     caps: FixedVector,
-    lengths: FixedVector,
+    curvatures: FixedVector,
     squared_scales: FixedVector,
     is_shared: bool,
     mu: Matrix,
@@ -132,6 +135,10 @@ def sweep_examples(
     `h` and `mu` have a column for each class. At an example's own class h is 0, and if the slack
     `is_shared`, μ is what is left under the cap. `W` has columns of zeros added, up to a multiple
     of four, and `work` is room for two of its rows.
+
+    An example's curvature is its ‖x‖² + s̃², which is how far a class's score moves for each unit
+    of that class's β. It comes divided by the factor of over-relaxation, to lengthen the steps.
+    During a visit, gains[c] is h plus the score of class c, and changes[c] is the change of its β.
     """
     _shuffle(active, seed)
     classes = mu.shape[1]
@@ -159,9 +166,9 @@ def sweep_examples(
         _add_scores(values, columns, start, stop, W, gains)
 
         if is_shared:
-            violation = _share_slack(mu[i], gains, changes, lengths[i])
+            violation = _share_slack(mu[i], gains, changes, curvatures[i])
         else:
-            violation = _own_slacks(mu[i], gains, changes, lengths[i], caps[i], labels[i])
+            violation = _own_slacks(mu[i], gains, changes, curvatures[i], caps[i], labels[i])
         if violation < -threshold:
             continue
         active[kept] = i
@@ -209,12 +216,13 @@ def _add_scores(
 
 
 @part_of_loop
-def _share_slack(mu: Vector, gains: Vector, changes: Vector, length: float) -> float:
+def _share_slack(mu: Vector, gains: Vector, changes: Vector, curvature: float) -> float:
     """Move μ from the class of least gain to that of most, until little is left to gain.
 
-    Returns the first violation. Below 0, it says how firmly all of μ is held at one class.
+    Returns the largest violation met. A violation is the greatest gain, less the least gain of a
+    class with μ > 0. If all of μ starts at the best class, the result is minus that class's lead.
     """
-    first = 0.0
+    largest = 0.0
     for turn in range(_TRANSFERS_A_CLASS * len(mu)):
         taker = 0
         giver = -1
@@ -230,23 +238,26 @@ def _share_slack(mu: Vector, gains: Vector, changes: Vector, length: float) -> f
                 if c != taker:
                     runner_up = max(runner_up, gains[c])
             return float(runner_up - gains[taker])
-        first = max(first, violation)
-        if not violation > first * _SHARE_LEFT:
+        largest = max(largest, violation)
+        if not violation > largest * _SHARE_LEFT:
             break
-        amount = min(violation / (2 * length), mu[giver])
+        amount = min(violation / (2 * curvature), mu[giver])
         mu[taker] += amount
         mu[giver] -= amount
-        _transfer(gains, changes, length, giver, taker, amount)
-    return first
+        _transfer(gains, changes, curvature, giver, taker, amount)
+    return largest
 
 
 @part_of_loop
 def _own_slacks(
-    mu: Vector, gains: Vector, changes: Vector, length: float, cap: float, label: np.uintp
+    mu: Vector, gains: Vector, changes: Vector, curvature: float, cap: float, label: np.uintp
 ) -> float:
-    """Improve each rival's μ in turn, a few times over. Returns the same as `_share_slack`."""
+    """Improve each rival's μ in turn, a few times over.
+
+    Returns the largest violation met. Below 0, it says how firmly every μ is held at a bound.
+    """
     own = int(np.intp(label))
-    first = -np.inf
+    largest = -np.inf
     for _ in range(_PASSES_OVER_RIVALS):
         worst = -np.inf
         for c in range(len(mu)):
@@ -256,24 +267,24 @@ def _own_slacks(
             violation = gradient if mu[c] == 0 else -gradient if mu[c] == cap else abs(gradient)
             worst = max(worst, violation)
             if violation > 0:
-                value = min(max(mu[c] + gradient / (2 * length), 0.0), cap)
-                _transfer(gains, changes, length, own, c, value - mu[c])
+                value = min(max(mu[c] + gradient / (2 * curvature), 0.0), cap)
+                _transfer(gains, changes, curvature, own, c, value - mu[c])
                 mu[c] = value
-        first = max(first, worst)
-        if not worst > max(first * _SHARE_LEFT, 0.0):
+        largest = max(largest, worst)
+        if not worst > max(largest * _SHARE_LEFT, 0.0):
             break
-    return first
+    return largest
 
 
 @part_of_loop
 def _transfer(
-    gains: Vector, changes: Vector, length: float, giver: int, taker: int, amount: float
+    gains: Vector, changes: Vector, curvature: float, giver: int, taker: int, amount: float
 ) -> None:
     """As μ goes from one class to another, β goes the other way, and the scores follow β."""
     changes[giver] += amount
     changes[taker] -= amount
-    gains[giver] += amount * length
-    gains[taker] -= amount * length
+    gains[giver] += amount * curvature
+    gains[taker] -= amount * curvature
 
 
 @part_of_loop

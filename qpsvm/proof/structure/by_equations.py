@@ -125,12 +125,16 @@ def _pinned(problem: Problem, keys: Array, basic: Array) -> Array | None:
     e_index = np.column_stack([np.full(len(keys), len(e) - 1), intercepts.e.index])
     key_index = e_index[np.arange(len(keys)), keys]
     groups, numbers = basic.T
+    # A basic variable has the same shortfall as its group's key. The intercepts enter that equation
+    # through the difference of the two e, so the pivot columns of those differences are pinned.
     pairs = np.unique([e_index[groups, numbers], key_index[groups]], axis=1)
     echelon, pinned = RATIONALS.row_reduce(e[pairs[0]] - e[pairs[1]])
     if intercepts.families is None:  # then `to_middle` cannot centre an intercept that is left
         _, independent = RATIONALS.row_reduce(e)
         if len(pinned) != len(independent):
             return None
+    # With each group's whole cap on its key, the dual's equalities are missed by Σ α e − q. Moving
+    # α to the basic variables can cancel that only if it is a combination of the rows of `echelon`.
     key_totals = np.array([problem.costs[key_index == row].total() for row in range(len(e))])
     imbalance = key_totals @ e - intercepts.q.rationals()[free]
     can_be_balanced = (imbalance == imbalance[pinned] @ echelon).all()

@@ -176,7 +176,9 @@ def _plus(end: Any, shift: Any) -> Any:
 def _subgradients(objectives: Objectives, point: Point, alpha: Array) -> tuple[Array, Array]:
     """Return the column and the value of one more unknown for each weight that is 0 under l1.
 
-    That weight's Σ α z need not stay as it is. It may be u − a for any u from 0 to 2a.
+    That weight's Σ α z need not stay as it is. It may be u − a for any u from 0 to 2a, and u is the
+    new unknown. Its column has −1 in that weight's equation, which then says that Σ α z changes as
+    u does. For a penalized intercept of scale s, u − a is s·Σ α e, so the column has −1/s.
     """
     problem = objectives.problem
     scales = problem.intercepts.scales
