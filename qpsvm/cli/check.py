@@ -15,6 +15,7 @@ from qpsvm.cli.options import (
     DataOptions,
     FormOptions,
     SolveOptions,
+    any_given,
     naming_flags,
     text,
 )
@@ -75,8 +76,7 @@ def check(
         judge = judge_option(judge)
         end = deadline(solve_options.time_limit)
     key = None if key_file is None else load(key_file)
-    has_form_options = any(vars(form_options).values())
-    form = key.formulation if key and not has_form_options else form_options.formulation()
+    form = key.formulation if key and not any_given(form_options) else form_options.formulation()
     if key is None:
         rows = training_table(file, data_options.selection(), form)
     else:

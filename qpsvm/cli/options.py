@@ -100,6 +100,11 @@ _GridFlags: Any = make_dataclass("GridFlags", _grid_flags())
 _DataFlags: Any = make_dataclass("DataFlags", _data_flags())
 
 
+def any_given(options: FormOptions | DataOptions) -> bool:
+    """Say whether the user typed any flag of a group, even with a value such as 0."""
+    return any(value is not None for value in vars(options).values())
+
+
 class FormOptions(_FormFlags):  # type: ignore[misc]
     def formulation(self) -> Formulation:
         from qpsvm.formulations.formulation import formulation, with_named_kernel

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from qpsvm.cli.command import Status
-from qpsvm.cli.options import DataOptions, FormOptions
+from qpsvm.cli.options import DataOptions, FormOptions, any_given
 from qpsvm.errors import InputError
 
 if TYPE_CHECKING:
@@ -61,6 +61,6 @@ def _session(file: Path | None, form_options: FormOptions, data_options: DataOpt
         rows = read_table(file, data_options.selection(), task=form.task)
         print(table(rows.facts()), file=sys.stderr)
         return Session.of(rows.dataset(), form)
-    if any(vars(data_options).values()):
+    if any_given(data_options):
         raise InputError("An option on how to read the data needs a file. Give DATA.")
-    return Session.of(None, form if any(vars(form_options).values()) else None)
+    return Session.of(None, form if any_given(form_options) else None)

@@ -115,6 +115,13 @@ def test_a_port_in_use_is_named(cli):
     assert f"Cannot listen on port {port}" in ran.err
 
 
+@pytest.mark.parametrize("option", ["--base=1", "--base=0", "--no-header"])
+def test_an_option_on_reading_needs_a_file(cli, option):
+    ran = cli("playground", option, "--no-browser")
+    assert ran.status == 2
+    assert "needs a file" in ran.err
+
+
 def test_more_than_two_features_are_refused_with_what_to_do(cli, tmp_path):
     (tmp_path / "wide.csv").write_text("a,b,c,label\n0,1,2,x\n3,5,4,y\n")
     ran = cli("playground", tmp_path / "wide.csv", "--no-browser")
