@@ -142,7 +142,7 @@ class Balls(Proving):
     def widen(self, value: Value, radius: float) -> Value:
         return rounded_ball(value.middle, value.radius + radius) if radius else value
 
-    def row_norms(self, rows: Value) -> Value:
+    def squared_row_norms(self, rows: Value) -> Value:
         """Return the squared length of each row."""
         size = abs(rows.middle)
         radius = rows.radius

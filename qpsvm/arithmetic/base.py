@@ -86,13 +86,13 @@ class Arithmetic(ABC):
         """Return `value` ± `radius`. An arithmetic that only searches ignores the radius."""
         return value
 
-    def row_norms(self, rows: Value) -> Value:
+    def squared_row_norms(self, rows: Value) -> Value:
         """Return the squared length of each row."""
         return (rows * rows).sum(axis=1)
 
     def distances(self, left: Value, right: Value) -> Value:
         """Return the squared distance from each row of `left` to each row of `right`."""
-        lengths = self.row_norms(left)[:, None] + self.row_norms(right)[None, :]
+        lengths = self.squared_row_norms(left)[:, None] + self.squared_row_norms(right)[None, :]
         return lengths - self.matmul(left, right.T) * 2
 
     def gaussian(self, left: Value, right: Value, gamma: Value) -> Value:

@@ -37,7 +37,7 @@ class Floats(Searching):
     def numbers(self, value: Value) -> Numbers:
         return Numbers(np.array(value, dtype=float))
 
-    def row_norms(self, rows: Value) -> Value:
+    def squared_row_norms(self, rows: Value) -> Value:
         if sparse.issparse(rows):
             squares = sparse.csr_array(
                 (np.square(rows.data), rows.indices, rows.indptr), rows.shape
@@ -59,7 +59,7 @@ class Floats(Searching):
         """
         if not sparse.issparse(X):
             centred = X - X.mean(axis=0)
-            lengths = gamma * self.row_norms(centred)
+            lengths = gamma * self.squared_row_norms(centred)
             if lengths.max() <= _MAX_SCALED_LENGTH:
                 return _by_one_product(centred, gamma, lengths)
         return lambda rows, columns: self.gaussian(X[rows], X[columns], gamma)

@@ -101,9 +101,9 @@ class Flint(Arithmetic):
             return product
         return self._array(self._matrix(left) * self._matrix(right))
 
-    def row_norms(self, rows: Value) -> Value:
+    def squared_row_norms(self, rows: Value) -> Value:
         if not isinstance(rows, _Sparse):
-            return super().row_norms(rows)
+            return super().squared_row_norms(rows)
         norms = self.zeros(rows.shape[0])
         for row, _, entries in rows.stored_rows():
             norms[row] = (entries * entries).sum()

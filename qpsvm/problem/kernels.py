@@ -67,7 +67,7 @@ class Formula(_AnyKernel):
 
     def squared_lengths(self, X: Matrix) -> Array:
         """Bound each K(xᵢ, xᵢ) from above."""
-        return squared_length_above(FLOATS.row_norms(X))
+        return squared_length_above(FLOATS.squared_row_norms(X))
 
     def __call__(self, X: Any, Z: Any) -> Array:
         """Return K(xᵢ, zⱼ) in floats, for each row of `X` and of `Z`."""

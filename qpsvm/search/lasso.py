@@ -137,7 +137,7 @@ class Lasso:
         from qpsvm.search.descent_loops import sweep_constraints
 
         clock = self.band.dual.clock
-        squared_lengths = FLOATS.row_norms(rows)
+        squared_lengths = FLOATS.squared_row_norms(rows)
         ridge = np.where(squared_lengths > 0, settings.FACE_RIDGE * squared_lengths, 1.0)
         diagonal = squared_lengths + ridge
         places = np.arange(len(x))

@@ -28,7 +28,7 @@ OPERATIONS = {
     "total": lambda on, a, b: on.total(a * b),
     "matmul": lambda on, a, b: on.matmul(a - b, (a + b).T),
     "distances": lambda on, a, b: on.distances(a, b),
-    "norms": lambda on, a, b: on.row_norms(a - b),
+    "norms": lambda on, a, b: on.squared_row_norms(a - b),
 }
 
 

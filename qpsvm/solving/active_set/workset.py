@@ -131,7 +131,7 @@ class Workset:
         self.gram: Value = None
         if isinstance(space, FeatureSpace) and self._features_are_smaller(space):
             self.features = space.X if len(examples) == space.X.shape[0] else space.X[examples]
-            lengths = self.arithmetic.row_norms(self.features)
+            lengths = self.arithmetic.squared_row_norms(self.features)
         else:
             refuse_large_matrix(len(examples), self.arithmetic)
             self.gram = gram_matrix(space, examples)
