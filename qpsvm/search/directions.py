@@ -12,14 +12,22 @@ from qpsvm.search.projection import Face, row_sums
 
 
 class Hessian:
-    """diag(`precisions`) + the second derivative of the band's losses, as the face changes."""
+    """diag(`precisions`) + the second derivative of the band's losses, as the face changes.
+
+    It is the Hessian of the primal in θ = (w, v). `precisions` has the penalty's second derivative
+    in each entry of θ, which is 0 for a free intercept. The methods take `curvatures`, (groups,),
+    which has the second derivative of each group's loss in its margin. Only the constraints that
+    can move on the `face` are in the curved part of their loss, so only they add to the matrix.
+    """
 
     def __init__(self, band: Band, precisions: Array) -> None:
         self.band = band
         dual = band.dual
         self.is_exact = is_factored(band.size, dual.problem.X.floats.size * band.layout.outputs)
         """Whether the system is factored."""
-        # Where no row is curved, nothing else says how far a free intercept should go.
+        # Where no row is curved, nothing else says how far a free intercept should go. So it
+        # gets a small share of one row's curvature. A loss's slope rises by about its cap over one
+        # margin, or at the rate 1/ridge, which gives the `typical` curvature.
         typical = float(np.minimum(band.caps, 1 / band.ridge).mean()) / dual.unit
         damping = settings.DAMPING * min(typical, 1 / dual.squared_length)
         self.diagonal = precisions.copy()
@@ -31,7 +39,11 @@ class Hessian:
         self._curvatures = zeros
 
     def solve(self, face: Face, curvatures: Array, sides: Array, share: float) -> Array:
-        """Return Hessian⁻¹·sides. Conjugate gradients need not leave less than this `share`."""
+        """Return Hessian⁻¹·sides.
+
+        `share` is the part of ‖sides‖ that the caller can accept as the residual of the system.
+        It lets conjugate gradients stop early, and a factorisation ignores it.
+        """
         if not self.is_exact:
             return self._iterate(face, curvatures, sides, share)
         matrix = self.of_losses(face, curvatures)
@@ -80,7 +92,10 @@ class Hessian:
 
 
 def is_factored(weights: int, entries: int) -> bool:
-    """Whether a factorisation costs less than the products that conjugate gradients would take."""
+    """Whether a factorisation costs less than the products that conjugate gradients would take.
+
+    `weights` is the side of the matrix, and `entries` counts the numbers that one product reads.
+    """
     factoring = factorisation.factoring_cost(weights)
     iterating = settings.TYPICAL_PRODUCTS * (
         settings.SPARSE_ENTRY_COST * entries + settings.NEWTON_STEP_OVERHEAD

@@ -60,6 +60,13 @@ class Error(NamedTuple):
 
 
 class Dual:
+    """The numbers of the dual above in floats, and the test of when a search may stop.
+
+    With `to_within` None, a search of a large problem stops as soon as the proof should succeed.
+    Otherwise it goes on until no violation is above `to_within`, or until floats can do no better.
+    Free intercepts that cannot be chosen one at a time always get such a tolerance.
+    """
+
     def __init__(self, problem: Problem, clock: Clock, to_within: float | None) -> None:
         self.problem = problem
         self.clock = clock
@@ -92,7 +99,11 @@ class Dual:
         """A violation that is not worth reducing."""
 
     def _margin_without_h(self) -> float:
-        """Where every h is 0, a margin is a sum of n terms of any sign."""
+        """Estimate the size of a margin where every h is 0, so that h gives no scale.
+
+        A margin Σ μ z·z′ has n terms of either sign, each about cap·‖φ(x)‖². Such a sum is about
+        √n times one term. Under a smooth loss the size is simply taken as 1.
+        """
         if self.problem.loss.is_smooth:
             return 1.0
         caps = self.caps[self.problem.capped]
@@ -181,7 +192,12 @@ class Dual:
         return gap
 
     def gap_sought(self, v: Array, objective: float, squared_norm: float) -> float:
-        """The gap must prove the objective. Since ½‖w − w*‖² <= gap, it should pin w and b too."""
+        """Return the duality gap that is small enough to prove the objective, w and the intercepts.
+
+        `squared_norm` is ‖w‖². Since ½‖w − w*‖² <= gap, a gap of r²/2 proves w to the radius r.
+        An intercept is then uncertain by about r·‖φ(x)‖ if it is free, and by r·s if it is
+        penalized. Below, `reach` is the square of that factor, and `room` is the error allowed.
+        """
         squared_radius = settings.RADIUS**2 * squared_norm
         if len(v):
             reach = np.where(self.is_free, self.squared_length, self.squared_scales).max()

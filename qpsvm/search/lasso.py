@@ -53,7 +53,12 @@ class Lasso:
         residual: Array,
         share: float,
     ) -> Array:
-        """Return the step to the model's minimum. `residual` is minus the losses' gradient."""
+        """Return the step to the model's minimum. `residual` is minus the losses' gradient.
+
+        With Δ the change of x, the model to minimise is ½ΔᵀMΔ − slopes·Δ. M is the losses' Hessian
+        in x, and `slopes` is minus the gradient in x of the losses and the penalty together.
+        `share` is the part of ‖slopes‖ that an iterative method may leave unsolved.
+        """
         # A weight leaves 0 only if it beats its price clearly, as the twin of another does not.
         excess = abs(residual) - self.prices * (1 + settings.LASSO_TOLERANCE / 2)
         used = np.flatnonzero(theta)
@@ -80,7 +85,11 @@ class Lasso:
         return direction
 
     def _by_factoring(self, lower: Array, x: Array, slopes: Array) -> Array:
-        """With the model's matrix as LLᵀ, this is non-negative least squares."""
+        """Return the y >= 0 that minimises the model, given the `lower` triangle of its matrix M.
+
+        With M = LLᵀ, the model at y = x + Δ is ½‖Lᵀy − target‖² plus a constant, where
+        target = Lᵀx + L⁻¹·slopes. So this is non-negative least squares.
+        """
         diagonal = lower.diagonal()
         floor = settings.FACE_RIDGE * (diagonal.mean() or self.band.dual.squared_length)
         lower.flat[:: len(x) + 1] = diagonal * (1 + settings.FACE_RIDGE) + floor * (diagonal == 0)
@@ -127,8 +136,9 @@ class Lasso:
         return sparse.csr_array(self.band.X.T)
 
     def _by_descent(self, rows: Matrix, x: Array, slopes: Array, share: float) -> Array:
-        """The model's matrix is rows·rowsᵀ, as the dual's is, so the same sweeps serve.
+        """Return an x >= 0 that nearly minimises the model, by coordinate descent.
 
+        The model's matrix is rows·rowsᵀ, as the dual's is, so the dual's sweeps serve here too.
         In those sweeps x plays the part of μ, and `rise` plays that of w. There is no intercept.
 
         They soon find which x are 0, but are slow on columns that are much alike. So they take

@@ -98,7 +98,12 @@ def _distances(dual: Dual, point: Iterate, gradient: Array) -> Array:
 
 
 class _Primal:
-    """Minimises the penalty of θ = (w, v), plus q·v, plus the band's smooth or smoothed losses."""
+    """Minimises the penalty of θ = (w, v), plus q·v, plus the band's smooth or smoothed losses.
+
+    `centre` is the μ₀ of the proximal step, and `mu` is the slope of each loss at the present θ.
+    `shortfalls` is h − margin. All three cover only the band's groups. A Newton step's *decrement*
+    is residual·direction: the rate at which the objective falls at the start of that step.
+    """
 
     def __init__(self, band: Band, point: Iterate, proximity: float) -> None:
         dual = band.dual
@@ -143,7 +148,10 @@ class _Primal:
         return False
 
     def _share_to_leave(self) -> float:
-        """Return the share of the residual that the proof can bear."""
+        """Return the share of the present residual that may remain when the search ends.
+
+        At 1 or more the point is good enough already. At 0 the search goes as far as floats can.
+        """
         dual = self.dual
         if self.lasso is not None:
             error = self.lasso.error(self.theta, self.residual, float(self.mu.sum()))
@@ -155,6 +163,7 @@ class _Primal:
         w = self.theta[: self.band.size]
         squared_norm = float(w @ w)
         objective = squared_norm / 2 + float(self.mu.sum()) * dual.unit / 2
+        # The penalty ½‖w‖² makes the primal strongly convex, so ½‖gradient‖² estimates the gap.
         gap = float(self.residual @ self.residual) / 2
         dual.clock.report(NAME, gap / objective if objective else None)
         sought = dual.gap_sought(self.theta[self.band.size :], objective, squared_norm)
@@ -173,6 +182,8 @@ class _Primal:
             decrement = float(self.residual @ direction)
             move, _ = self._advance(direction)
             change = self.mu - self.centre
+            # The proximal step raises the dual by about this much. Newton's method stops once its
+            # decrement is small beside that, or once its move is lost in rounding.
             gain = self.proximity * float(np.vdot(change, change))
             is_lost = move <= settings.FINEST_TOLERANCE * self.dual.unit
             if is_lost or not decrement > settings.INEXACTNESS * gain:
@@ -200,7 +211,11 @@ class _Primal:
         self._advance(direction)
 
     def _response(self, shortfalls: Array) -> Array:
-        """Return the μ that goes with these shortfalls, which is the slope of the loss."""
+        """Return the μ that goes with these shortfalls, which is the slope of the loss.
+
+        Under the logistic loss it is cap/(1 + exp(−shortfall)). Otherwise it is the μ in the dual's
+        box that maximises μ·shortfall − ½ ridge·μ² − ½ proximity·‖μ − centre‖².
+        """
         band = self.band
         if self.dual.problem.loss.irrational:  # the logistic loss
             return np.asarray(band.caps[:, None] * expit(shortfalls))
@@ -216,7 +231,7 @@ class _Primal:
         self.mu = mu
 
     def _direction(self, share: float) -> Array:
-        """Return Newton's direction. An iterative solver need not leave less than this `share`."""
+        """Return Newton's direction. An iterative solver may leave this `share` of the residual."""
         band = self.band
         self.dual.clock()
         if self.dual.problem.loss.irrational:

@@ -164,11 +164,17 @@ TRIAL_SHARE = 0.3
 # Newton's method
 
 FIRST_PROXIMITY = 0.1
-"""Over a row's squared length. With less, the first proximal step takes many short Newton steps."""
+"""The first proximity is at least this multiple of a row's squared length.
+
+With less, the first proximal step takes many short Newton steps.
+"""
 WARM_WIDTH = 0.03
 """From another method's point, the smooth hinge is first curved over this share of a margin."""
 LEAST_PROXIMITY = 1e-8
-"""Over a row's squared length. With less, μ magnifies the rounding of the margins too much."""
+"""The proximity never falls below this multiple of a row's squared length.
+
+With less, μ magnifies the rounding of the margins too much.
+"""
 BOLD_FALL = 6
 """The factor by which the proximity falls after a proximal step that was easy."""
 CAREFUL_FALL = 3
@@ -178,7 +184,10 @@ MANY_NEWTON_STEPS = 3
 INEXACTNESS = 0.3
 """A proximal step ends when Newton's method can only add this share to the step's gain."""
 BAND = 1.0
-"""The band has the rows that are this multiple of the last move from changing their μ."""
+"""A row is in the band if its μ would change were its margin to move by this many last moves.
+
+The *last move* is the most that any margin moved in the proximal step before.
+"""
 WIDEST_BAND = 0.4
 """A band with more than this share of the rows is not worth copying."""
 MOST_PROXIMAL_STEPS = 60
@@ -194,7 +203,7 @@ FLAT_SLOPE = 0.1
 MOST_TRIALS = 20
 """The most points that a line search tries."""
 DAMPING = 1e-3
-"""The curvature that a free intercept is given, beside that of the rows, over that of one row."""
+"""This share of one row's curvature is added to a free intercept's diagonal in the Hessian."""
 HESSIAN_RIDGE = 1e-14
 """The share by which the Hessian's diagonal is enlarged, so that rounding leaves it definite."""
 MOST_FACTORED = 4000

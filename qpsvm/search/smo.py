@@ -60,6 +60,7 @@ class _Smo:
         self.cache = cache
         self.layout = dual.layout
         self.centres = point.v.copy()
+        """The value from which each intercept's penalty is measured."""
         self.rounds = 0
         self.was_complete = False
         """Whether the last working set had every variable that now wants to move."""
@@ -68,6 +69,7 @@ class _Smo:
         self._room = np.empty(0)
         """For each round's matrix. Memory costs time when it is first written to, so it is kept."""
         self.sigma = np.ones(len(dual.caps))
+        """Each group's σ in the equality of its family, or 1 if it is in no equality."""
         self.equalities = []
         self.squared_scales = dual.squared_scales
         """Of the intercepts that are penalized, whether by the problem or only for moving."""
@@ -116,6 +118,7 @@ class _Smo:
                 return False
             if self.cache is not None:
                 dual.clock.require_time(self.cache.seconds_a_row * np.count_nonzero(point.weights))
+            # This is only the size of the objective's terms, by which a gain is judged to be idle.
             objective = float(np.vdot(point.mu, abs(dual.h))) + point.mu.sum() * dual.unit
             is_idle = error.excess > least_excess / 2 and gain < settings.IDLE_GAIN * objective
             idle_rounds = idle_rounds + 1 if is_idle else 0
@@ -156,6 +159,12 @@ class _Smo:
         return np.asarray(gradient - self.layout.margins(self._effect(spread)[1]))
 
     def _update_penalized_intercepts(self) -> None:
+        """Set each intercept that has a scale s to its best value, centre + s²(Σ μe − q).
+
+        That is best under the penalty (v − centre)²/(2s²). If the problem itself penalizes the
+        intercept, the centre is 0. A free intercept is only drawn towards its centre (`is_drawn`)
+        by the method of multipliers, which moves the centre each round until Σ μe = q.
+        """
         if not self.squared_scales.any():
             return
         is_drawn = self.dual.is_free & (self.squared_scales > 0)

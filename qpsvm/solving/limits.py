@@ -73,7 +73,7 @@ class Clock:
         return Clock(max(self.deadline, time.time()) + GRACE_SECONDS)
 
     def run_apart(self, function: Callable[..., object], *arguments: object) -> None:
-        """Run a long step that never looks at the clock in a process that can be stopped."""
+        """Run a step in another process, so that it can be stopped though it ignores the clock."""
         import joblib
 
         self()

@@ -254,7 +254,9 @@ class Refinement:
         numbers = long_numbers(problem, certificate.point, with_kernel=True)
         if needed_norm == math.inf or numbers > settings.MAX_NUMBERS_TO_SHARPEN:
             return False
-        # Of intercepts that cannot be chosen one at a time, only rationals prove a wide interval.
+        # Intercepts that cannot be chosen one at a time may have a whole interval of optima. Their
+        # radius is then that interval's width, unless the proof is exact. An irrational problem has
+        # no exact proof, so it gives up on b once a long arithmetic has been tried.
         cannot_sharpen_b = (
             stage.search.costly and problem.irrational and problem.intercepts.families is None
         )
@@ -277,7 +279,10 @@ class Refinement:
         return "The answer lies beyond the range of floats. Rescale the data or C."
 
     def _need_exact_gram(self, purpose: str) -> None:
-        """Raise unless the kernel is exactly semidefinite. `purpose` completes the message."""
+        """Take a user's Gram matrix as exact from now on, or raise if it is not semidefinite.
+
+        A matrix too large to test raises too. `purpose` completes the message.
+        """
         if not self.prover.take_gram_as_exact(_MOST_EXACT_GRAM_ROWS):
             raise NotCertifiedError(
                 f"The Gram matrix is semidefinite only to within {self.problem.delta:.1e}, which "

@@ -48,7 +48,7 @@ class Scaled:
         self.scales = arithmetic.read(self.intercepts.scales)
 
     def weights(self, mu: Value) -> Value:
-        """Return w = Σ μz."""
+        """Return w = Σ μz, or with a kernel the β of w = Σ βᵢφ(xᵢ)."""
         return self.space.weights(self.layout.beta(mu), self.layout.examples_with(mu != 0))
 
     def imbalance(self, mu: Value) -> Value:
@@ -247,7 +247,11 @@ class Workset:
         return np.hstack([outer.reshape(len(rows), -1), rows.e])
 
     def variables(self, groups: Array, numbers: Array) -> tuple[Array, Value]:
-        """Return the code and the e of one variable of each group. Those of variable 0 are 0."""
+        """Return the code and the e of one variable of each group. Those of variable 0 are 0.
+
+        `numbers` says which variable of each of `groups` is meant. Variable k >= 1 is the μ of the
+        group's constraint k − 1, and variable 0 is what is left under the group's cap.
+        """
         places = numbers - 1
         is_real = (numbers > 0).astype(int)[:, None]
         e = self.e[self.intercepts.e.index[groups, places]]
