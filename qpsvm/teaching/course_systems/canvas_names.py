@@ -50,6 +50,7 @@ def uploads(names: Iterable[str], roster: Roster | None = None) -> dict[str, Upl
     readings = dict(shortest)
     for name, upload in shortest.items():
         of_group = _read(_NAME_WITH_A_NUMBER, name)
+        # The name is ambiguous if one number can be the upload's or, after a group, the user's id.
         if of_group and of_group.student.id == upload.number:
             readings[name] = _choose_reading(upload, of_group, list(shortest.values()), roster)
     return readings

@@ -113,6 +113,7 @@ def _answer_fields(exam: Exam, ends: list[Values], ask: str) -> list[str]:
         return [f"MULTIRESPONSE_H:{'~'.join(boxes)}"]
     if ask == "prediction":
         return ["MULTICHOICE:=+1~−1" if ends[0][ask][0] > 0 else "MULTICHOICE:+1~=−1"]
+    # The box for b accepts its whole interval: the middle, plus or minus half the length.
     spread = abs(ends[0]["b"][0] - ends[1]["b"][0]) / 2 if ask == "b" else Fraction(0)
     return [_numerical_field(value, spread) for value in middle(ends, ask)]
 

@@ -1,5 +1,7 @@
 """The search for support sets whose optimum has neat numbers.
 
+A number is neat if it is a fraction within `MAX_NEAT_VALUE` and `MAX_DENOMINATOR`.
+
 Given which rows lie on the margin and which have slack, the optimum is one linear solve. With
 βᵢ = αᵢyᵢ / 2a, where a is the factor on ‖w‖², the KKT equations are
 

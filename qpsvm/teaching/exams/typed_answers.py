@@ -253,7 +253,10 @@ def _with_some_decimal_commas(text: str) -> list[Vector]:
 
 
 def _in_order(entries: list[str]) -> list[str]:
-    """Take names such as w1 off the entries, and order them so. Muddled names leave no entries."""
+    """Take names such as w1 off the entries, and sort the entries by the numbers in those names.
+
+    An entry without a name keeps its place. If a number is then missing, no entries are returned.
+    """
     by_place = {}
     for place, entry in enumerate(map(str.strip, entries), 1):
         named = _ENTRY_NAME.match(entry)

@@ -113,7 +113,13 @@ def _read(assignment: AssignmentLike) -> assignment_file.Assignment:
 
 
 def _function_for(task: Task, solver: Any, *, is_only: bool) -> Any:
-    """Return what a task calls. A function that is given stands for the only task's own."""
+    """Return the student's function for a task, or None if it is not found.
+
+    It is looked up by name in `solver`, if that is a module or a dict. If `solver` is a function or
+    a class, and `is_only` says that there is no other task, it is used whatever its name. With
+    several tasks, the name is looked up among `solver` and the globals around it. Any other
+    `solver` is returned as it is, and fails when it is run.
+    """
     target = task.signature.target
     if isinstance(solver, ModuleType):
         names = vars(solver)

@@ -92,7 +92,10 @@ def require_full_marks(reference: Result | None) -> None:
 
 
 def reference_at_home(problem_set: ProblemSet) -> Result | None:
-    """Return what the reference earns in the check that students get, if it has both."""
+    """Return what the reference earns on the problems with which students check themselves.
+
+    Returns None if the task has no reference, or if no such problems are generated for it.
+    """
     task = problem_set.task
     reference = reference_submission(task)
     if reference is None or not task.can_be_drawn or task.problem_file:

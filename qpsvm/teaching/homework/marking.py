@@ -49,6 +49,8 @@ def mark(
         message = f"Ask the staff to look at this answer. {error.reason}"
         marked = unanswered(exercise, "not-judged", message)
 
+    # The feedback shows the call that lost the points. An "unloaded" reply comes from a submission
+    # that could not be loaded, and so was never called.
     if marked.credit < 1 and not marked.call and not reply.get("unloaded"):
         # A request stops at the call that fails, so that call comes after those with values.
         place = len(reply.get("values", [])) if "failure" in reply else 0

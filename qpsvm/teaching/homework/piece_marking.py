@@ -49,6 +49,7 @@ def mark_piece(
 
     def verdict(tol: float) -> Verdict:
         gap = max(largest.values())
+        # `credited` also asks at each tier's wider tolerance, where it only needs pass or fail.
         seeks_causes = explain and gap > tol and tol == task.tolerance
         findings = piece.causes(exercise, answers, tol, ask) if seeks_causes else []
         reason = _reason(task, largest, len(answers))

@@ -155,7 +155,8 @@ def _refuse_clashing_files(tasks: Sequence[Task]) -> None:
 def _where(file: Path | None, place: int, key: str = "") -> str:
     """Return the line on which the task at this `place` starts, or on which it has the `key`.
 
-    tomllib keeps no line numbers, so this is the length of the shortest opening that holds it.
+    tomllib keeps no line numbers, so ever more of the file's first lines are parsed, until they
+    hold the task or the key. Without a file, the result is like "task 2".
     """
     lines = file.read_text(encoding="utf-8-sig").split("\n") if file else []
     start = f"task {place + 1}"

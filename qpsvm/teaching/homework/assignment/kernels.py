@@ -32,6 +32,7 @@ _FORMULAS = {
     "sigma2": "exp(−‖x − z‖² / (2 sigma2))",
     "degree": "(gamma x·z + coef0)^degree",
 }
+"""K(x, z), under the RBF kernel's one parameter, or under "degree" for a polynomial."""
 
 
 @dataclass(frozen=True)

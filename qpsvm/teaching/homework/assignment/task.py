@@ -70,6 +70,7 @@ class Task:
     problem_file: Path | None
     """A file that holds the problems, so that none is generated."""
     reference: Path | None
+    """The teacher's own solution."""
     settings: Settings
     """The keys with their defaults. The fields above settle those that depend on others."""
     table: Mapping[str, Any]
@@ -148,6 +149,7 @@ def read_task(table: Mapping[str, Any], folder: Path, file: Path | None) -> Task
     signature = Signature.of(settings, form, known)
     piece = kind(form, signature, settings) if kind else None
     refuse_misfits(signature, settings, form, piece)
+    # This only refuses a malformed alpha_scale, so each symbol may be 1 and the value is not used.
     alpha_factor(signature.alpha_scale, dict.fromkeys([*parameters(form), "n"], 1))
 
     tolerance = settings.tolerance or (piece.default_tolerance if piece else SOLVER_TOLERANCE)

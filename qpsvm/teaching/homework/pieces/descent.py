@@ -1,6 +1,9 @@
 """A fixed number of steps θ ← θ − μₖ sₖ, as `qpsvm.subgradient` takes them, or with a slip.
 
-θ is laid out as in `subgradient/objective.py`. The number of a step counts from 1.
+θ is laid out as in `subgradient/objective.py`: θ[:-2] is w or β, and θ[-2] is the weight of the
+constant feature, which makes b. The number of a step counts from 1.
+
+At a kink of the objective there are many subgradients, so right code may take different steps.
 """
 
 from __future__ import annotations
@@ -50,18 +53,24 @@ class Descent:
     schedule: str | None
     """The name of a schedule in `qpsvm.subgradient`, or None for the method's own."""
     c: float
+    """The schedule's constant, as in μₖ = c/k. The objective's `c` is another: the rows' costs."""
     rho: float
+    """The ratio of the geometric schedule, μₖ = cρᵏ."""
     first_k: int
+    """The k of the first step."""
 
     kink_share: float = 0
     """The share of each kink's second corner that is taken. Any from 0 to 1 is right."""
     penalty_factor: float = 1
     loss_factor: float = 1
     margin: float | None = None
+    """The loss's margin or ε, or None for the right one."""
     bias_factor: float = 1
     """The factor on the step of b."""
     decays_bias: bool | None = None
+    """Whether the regulariser counts b, or None to follow the formulation."""
     k_shift: int = 0
+    """What is added to k in the schedule, such as −1 for code that counts from 0."""
     extra_steps: int = 0
     moves_bias_later: bool = False
     """Whether the subgradient of b is taken at the w that has already moved."""
@@ -70,6 +79,7 @@ class Descent:
     shrinks_always: bool = True
     """Whether the regulariser's step is also taken at a row that has no loss."""
     is_gradient_in_beta: bool = False
+    """Whether β follows its own gradient, which is the Gram matrix times the right direction."""
     result: str = "last"
     """Which iterate is returned: "last", "average" or "best"."""
 
@@ -153,7 +163,7 @@ class Descent:
         if self.kink_share:
             s += self.kink_share * sum(kink[1] for kink in self.kinks(theta, step))
         if self.is_gradient_in_beta:
-            s[:-2] = L.X @ s[:-2]
+            s[:-2] = L.X @ s[:-2]  # in β, L.X is the Gram matrix
         moved = theta.copy()
         moved[:-2] -= mu * s[:-2]
         if self.moves_bias_later:
@@ -170,12 +180,14 @@ class Descent:
         scores = L.scores(theta, rows)
         moves = width * np.vstack([np.eye(scores.shape[1]), -np.eye(scores.shape[1])])
         slopes = self._slopes(scores, rows)
+        # (moves, rows, outputs). At a kink a slope jumps by a whole number. Rounding keeps that,
+        # and drops the tiny change in the slope of a smooth loss.
         jumps = np.array([self._slopes(scores + move, rows) - slopes for move in moves]).round()
 
         kinks = []
         for place in np.flatnonzero(jumps.any(axis=(0, 2))):
             row = rows[[place]]
-            cost = L.c[row] * len(L.c) / len(rows)
+            cost = L.c[row] * len(L.c) / len(rows)  # the row's factor in `L.estimate`
             others = [jump for jump in np.unique(jumps[:, place], axis=0) if jump.any()]
             corners = [L.combine(cost * jump[None], row) for jump in others]
             kinks.append(np.array([L.zero(), *corners]))
@@ -217,9 +229,11 @@ class Descent:
         return iterates
 
     def nearest_end(self, theirs: Array) -> Array:
-        """Return the last iterate nearest to `theirs`, of runs that take one share of every kink.
+        """Return the last θ of the right run that ends nearest to the student's θ, `theirs`.
 
-        The end is piecewise linear in the share, so a secant between two near shares finds it.
+        Each run that is tried has one `kink_share` for all its kinks. Evenly spaced shares come
+        first. The last θ is piecewise linear in the share, so `theirs` is then projected onto the
+        segment between each two neighbouring ends, and the share at that point is tried too.
         """
         shares = np.linspace(0, 1, KINK_SHARES)
         ends = [replace(self, kink_share=share).iterates[-1] for share in shares]
@@ -270,5 +284,5 @@ def _nearest_sum(hulls: list[Array], target: Array) -> Array:
     weights, _ = nnls(matrix, np.append(target.ravel() / scale, np.ones(len(hulls))))
     # A distant target pulls the sums off 1. Then a hull with no weight gets its first corner.
     weights[sums.argmax(axis=1)] += sums @ weights == 0
-    weights /= sums.T @ (sums @ weights)
+    weights /= sums.T @ (sums @ weights)  # each weight over the total of its hull
     return np.tensordot(weights, corners, axes=1)
