@@ -57,7 +57,7 @@ def right_in_answer(
 
 
 def _covers_only_support(answer: Mapping[str, Any], exercise: Exercise) -> bool:
-    """Whether α or β lacks an entry for each row, so that it cannot be read without the support."""
+    """Whether α or β leaves out some rows, so that it cannot be read without the support."""
     n = len(exercise.y)
     return any(n not in np.shape(answer[name]) for name in ("alpha", "beta") if name in answer)
 

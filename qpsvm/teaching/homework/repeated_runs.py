@@ -2,7 +2,7 @@
 
 One run cannot tell a right randomised solver from a wrong one. Simplified SMO with the usual
 constants misses the default tolerance in about one run of five, and with half of its KKT test left
-out it still passes one in four. Nor can the best of several runs, which both pass.
+out it still passes one in four. The best of several runs is no help, since both solvers pass it.
 
 So all runs on all problems are counted together, as in Wald's sequential test. If most pass, the
 misses are bad luck, and each problem is marked on its best run. If not, it is marked on its median.

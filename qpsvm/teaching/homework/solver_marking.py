@@ -124,7 +124,10 @@ def _mark_labels(task: Task, exercise: Exercise, values: Array) -> Mark:
 
 
 def _mark_by_gap(task: Task, exercise: Exercise, gap: float, reason: str, message: str) -> Mark:
-    """Return the mark for predictions that have this `gap`. The `message` serves if they fail."""
+    """Return the mark for predictions that have this `gap`.
+
+    If they fail, `reason` is the mark's summary, and `message` is the text of its one finding.
+    """
     findings = (Finding("wrong-predictions", message, {}),)
 
     def verdict(tol: float) -> Verdict:

@@ -56,6 +56,7 @@ class KernelMatrix(Piece):
             K = np.exp(-numbers["gamma"] * cdist(X, Z, slip.get("metric", "sqeuclidean")))
         else:
             K = (numbers["gamma"] * X @ Z.T + numbers["coef0"]) ** numbers["degree"]
+        # A function of single rows gets row i of X as its x, and the first row of Z as its z.
         return {"K": K[inputs["i"], 0] if "i" in inputs else K}
 
     def slips(self, exercise: Exercise) -> Iterator[Slip]:

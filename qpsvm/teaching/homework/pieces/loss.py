@@ -110,6 +110,7 @@ class LossFunction(Piece):
 
     @property
     def needs_strength(self) -> bool:
+        """C multiplies the loss and so always counts, but lam counts only with the regulariser."""
         return self.is_regularised or self.form.lam is None
 
     def with_inputs(self, exercise: Exercise, random: np.random.Generator) -> Exercise:
@@ -146,6 +147,11 @@ class LossFunction(Piece):
     def right_quantities(
         self, errors: Mapping[str, float], tol: float, rubric: Mapping[str, float]
     ) -> set[str]:
+        """Return the quantities that earn their share, judging the two gradients together first.
+
+        If together they are a subgradient, both earn theirs. If not, at most one does: it must
+        pass alone, and the rubric must give the gradient of b a share of its own.
+        """
         passing = super().right_quantities(errors, tol, rubric)
         parts = passing & {"gradient", "bias_gradient"}
         if _WHOLE in passing:
@@ -231,7 +237,9 @@ def _calls(piece: LossFunction, exercise: Exercise) -> list[tuple[Values, Probe]
         if not piece.signature.takes(*ONE_ROW):
             calls.append(({"X": probe.X, "y": probe.y, **point}, probe))
             continue
-        # A kink is that of one of the first rows. The other probes take the rows in turn.
+        # The function takes one row, so each probe makes a call for each of `KINK_ROWS` rows.
+        # A probe at a kink keeps its first rows, since the row on the kink is one of those. Any
+        # other probe starts further down, so that the calls reach different rows.
         rows = probe.rows if probe.kinks else np.roll(probe.rows, -KINK_ROWS * place)
         calls += [({"i": int(row), **point}, _on_one_row(probe, row)) for row in rows[:KINK_ROWS]]
     return calls

@@ -93,7 +93,8 @@ class Piece(ABC):
     def unfairness(self, exercise: Exercise) -> float:
         """Rate the risk that right code fails this problem, so that a safer one can be drawn.
 
-        It is 0 if there is none, and infinite if the problem has no one right answer.
+        It is 0 if there is none, and infinite if the problem has no one right answer. A problem
+        counts as fair if this is at most 1.
         """
         return 0.0
 

@@ -209,12 +209,16 @@ class Steps(Piece):
                 elif "epochs" in given:
                     inputs["order"] = random.permutation(n)
             calls.append(inputs)
-        if self._has_start:  # the point 0 is where a run really starts
+        if self._has_start:  # make the last call start from 0, as a real run does
             calls[-1] |= {name: 0 * calls[-1][name] + 0.0 for name in POINT if name in calls[-1]}
         return replace(exercise, inputs=tuple(calls))
 
     def unfairness(self, exercise: Exercise) -> float:
-        """Count the steps near a kink, but not a first one from 0, which no draw can change."""
+        """Return 2 for each step near a kink, so that even one exceeds the fair limit of 1.
+
+        A first step from 0 is not counted, since no draw can change it. If a run diverges, the
+        result is infinite.
+        """
         count = 0
         for call in range(len(exercise.inputs)):
             descent = _descent(self, exercise, call)

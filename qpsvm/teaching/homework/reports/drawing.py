@@ -46,6 +46,7 @@ class Drawing:
 def drawing(failed: Mark, negative_label: int) -> Drawing | None:
     """Return the picture of a classifier's answer, if the problem has two features.
 
+    Only a solver's answer is drawn. That of a piece, whose mark has `expected` values, is not.
     `negative_label` is what the student's function was given in place of the label −1.
     """
     exercise = failed.exercise

@@ -78,7 +78,7 @@ def _arguments_as_code(failed: Mark, task: Task) -> str:
     label_name = next((slot.name for slot in slots if slot.quantity == "y"), None)
     lines = []
     for name, value in values.items():
-        if isinstance(value, dict) and "rows" in value:
+        if isinstance(value, dict) and "rows" in value:  # the row indices of `order`
             lines.append(f"{name} = np.array({value['rows']})")
         elif isinstance(value, dict):
             kernel = task.kernels.described(failed.exercise.form.kernel)

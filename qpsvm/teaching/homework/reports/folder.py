@@ -198,7 +198,7 @@ class Folder:
             self.write_practice(paper)
 
     def _revised_files(self, standing: Standing) -> dict[str, str]:
-        """Return a student's saved page and record, if they show other overrides than these."""
+        """Return a student's saved page and record, updated, if the overrides have changed."""
         row = standing.row
         page = self.path / row["page"]
         record = self.path / "results" / f"{page.stem}.json"

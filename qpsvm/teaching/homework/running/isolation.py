@@ -61,7 +61,7 @@ class Run:
     skipped: tuple[str, ...] = ()
     """What loading passed over: the errors that did not stop it, and the lines left out."""
     settings: tuple[str, ...] = ()
-    """The global variables that the student's function reads and a later line of the file set.
+    """The globals that a student's function reads, and that are set again or only below it.
 
     Each is given with its value and the place where it was set.
     """
@@ -87,7 +87,7 @@ class Isolated:
         self._resources = contextlib.ExitStack()
 
     def run(self, requests: list[Request]) -> Run:
-        """Do the requests. One that ends the process costs only itself, and a new one goes on."""
+        """Do the requests. If one ends the process, it fails, and a new process does the rest."""
         start = time.monotonic()
         runs: list[Run] = []
         replies: list[Reply] = []

@@ -192,7 +192,10 @@ def _names(statement: Statement) -> Names:
 
 
 def _is_self_check(node: ast.AST) -> bool:
-    """Whether this is `require(globals(), ...)` or the like, which only reads the global names."""
+    """Whether this calls `require` or `score` of `qpsvm.grading` on `globals()`.
+
+    Students check their own work with such a call. It only reads the global names, and binds none.
+    """
     match node:
         case ast.Call(function, [ast.Call(ast.Name("globals")), *_]):
             return ast.unparse(function).rpartition(".")[2] in ("require", "score")

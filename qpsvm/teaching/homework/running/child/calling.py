@@ -98,7 +98,8 @@ def _outcome(target: Any, call: Mapping[str, Any], labels: str) -> dict[str, Any
 def _argument(value: Any, labels: str) -> Any:
     """Return an argument as the student gets it.
 
-    A list becomes an array. A dict holds the numbers of some rows, or the parameters of a kernel.
+    A list becomes an array. A dict with the key "rows" holds the row indices of `order`, which
+    are wrapped so that they are not taken for labels. Any other dict holds a kernel's parameters.
     """
     if isinstance(value, dict):
         return np.array(value["rows"]) if "rows" in value else _kernel(**value)
