@@ -88,7 +88,7 @@ def grade(
             return Status.YES
 
         if resume:
-            submissions = [work for work in submissions if not folder.holds(paper, work)]
+            submissions = [work for work in submissions if not folder.has_marked(paper, work)]
         folder.prepare(paper, submissions)
         _grade_with_progress(paper, submissions, folder, jobs)
         _report(paper, folder)

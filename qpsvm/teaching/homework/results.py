@@ -76,7 +76,7 @@ class Result:
 
         Such a variable is read by a function, and is set more than once or only below it.
         """
-        return () if self.passed else self.run.settings
+        return () if self.passed else self.run.late_settings
 
     @property
     def headline(self) -> str:

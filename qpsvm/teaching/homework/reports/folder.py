@@ -156,7 +156,7 @@ class Folder:
     def _standing(self, row: Row) -> Standing:
         return Standing.of(row, self.assignment, self._overrides.get(row["submission"], {}))
 
-    def holds(self, paper: Paper, submission: Submission) -> bool:
+    def has_marked(self, paper: Paper, submission: Submission) -> bool:
         """Whether the grader has given this very work a final mark here."""
         row = self._rows.get(submission.key, {})
         return (

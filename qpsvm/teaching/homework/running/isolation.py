@@ -60,7 +60,7 @@ class Run:
     output: str = ""
     skipped: tuple[str, ...] = ()
     """What loading passed over: the errors that did not stop it, and the lines left out."""
-    settings: tuple[str, ...] = ()
+    late_settings: tuple[str, ...] = ()
     """The globals that a student's function reads, and that are set again or only below it.
 
     Each is given with its value and the place where it was set.
