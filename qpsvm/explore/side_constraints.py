@@ -30,9 +30,12 @@ def table(structure: Structure, best: Optimum) -> Any:
         return None
     totals = structure.totals
     n = len(problem.rows)
-    groups = np.flatnonzero((totals.owners >= n) & (totals.signs > 0))  # one for each entry
+    # The first n totals belong to the data's rows, and the rest to the entries. Each entry has one
+    # group of sign +1, and that group's first constraint is the entry itself.
+    groups = np.flatnonzero((totals.owners >= n) & (totals.signs > 0))
     is_equality = np.isin(groups, totals.opposites)
-    # This is 1 if the entry binds, 0 if it has room, and NaN if that is undecided.
+    # Column 0 of `tight` is for a group's slack, and column 1 for its first constraint. So `active`
+    # is 1 if the entry binds, 0 if it has room, and NaN if that is undecided.
     active = np.where(is_equality, 1, structure.tight[groups, 1])
     left_sides = structure.margins[groups, 0]
     right_sides = problem.h[groups, 0]

@@ -97,7 +97,11 @@ def _squared_penalty(row: Convention) -> str:
 
 
 def _w_from_alpha(row: Convention) -> str:
-    """Write w = Σ α z/(2a), which stationarity gives for the penalty a‖w‖²."""
+    """Write w = Σ αᵢ yᵢ xᵢ/(2a), which stationarity gives for the penalty a‖w‖².
+
+    Here a is the row's `factor`, times any lam, or divided by any prior variance. In a joint
+    multiclass form e_yᵢ − eₖ takes the place of yᵢ, where eₖ is the unit vector of class k.
+    """
     twice_factor = 2 * row.factor
     if row.parameter == "prior_variance":
         over_2a = " × prior_variance"

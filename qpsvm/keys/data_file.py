@@ -47,6 +47,11 @@ def table_for(key: Key, path: str | os.PathLike[str], given: Mapping[str, Any]) 
 
 
 def _table(key: Key, file: File, selection: Selection) -> Table:
+    """Read a file, and apply the key's transformation if it has one.
+
+    If reading fails, or a key without a transformation does not fit the result, the rules by which
+    qpsvm 0.1.0 read files are tried too.
+    """
     read = partial(read_table, file, task=key.formulation.task)
     try:
         table = _read_settling_doubts(key, read, selection)

@@ -61,7 +61,17 @@ def sweep_constraints(
     threshold: float,
     seed: int,
 ) -> tuple[int, float]:
-    """Sweep a problem of one weight vector (Hsieh and others, 2008)."""
+    """Sweep a problem of one weight vector (Hsieh and others, 2008).
+
+    Each constraint has a line of `table`, which holds its μ, cap, h and ridge. Its z is SIGN times
+    the row numbered EXAMPLE, and its e is `e[E_ROW]`. A visit takes one projected step:
+
+        gradient = h − z·w − e·v − ridge·μ
+        μ ← μ + STEP·gradient, clipped to [0, cap]
+
+    STEP is 1 over the dual's curvature in this μ, lengthened by over-relaxation. The violation is
+    |gradient|, unless the gradient holds μ at a bound.
+    """
     _shuffle(active, seed)
     kept = 0
     worst = 0.0

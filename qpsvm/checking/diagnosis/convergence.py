@@ -36,7 +36,7 @@ def early_stop(failure: Failure, judgements: list[Judgement], nearness: float) -
     `nearness` is how near a descent must come, as `total_step` has it.
     """
     if failure.declared_otherwise:
-        return None  # no longer run would end at this optimum
+        return None  # the model's options pose another problem, so more iterations cannot help
     failing = [each for each in judgements if not each.passed]
     advice = "Give it more iterations or a smaller tolerance."
     if failure.candidate.library == "LIBSVM":
@@ -75,8 +75,10 @@ def early_stop(failure: Failure, judgements: list[Judgement], nearness: float) -
 def _may_lie_on_a_descent(judgement: Judgement, tol: float) -> bool:
     """Whether a descent could return the answer, and a longer one could reach the optimum.
 
-    No descent gives a b that the problem lacks. None reaches an optimum whose margins floats get
-    wrong, or that is small beside what one rounding of the margins adds to the loss.
+    A descent returns no b if the problem has none, so an answer with such a b is ruled out. A
+    descent also works in floats, so two relative errors must be at most `MAX_FLOAT_ERROR`: that of
+    the optimum's margins in floats, and that of its objective if every row falls short of its
+    margin by one rounding error.
     """
     target = judgement.target
     rounding = target.problem.loss.values(UNIT * target.unit)
@@ -147,6 +149,7 @@ def _growth(judgement: Judgement) -> float:
     target = judgement.target
     # Scores can be far off while the weights are not, as under an ill-conditioned kernel.
     own = abs(judgement.gaps.weights).max()
+    # The comparison is negated so that a weight of NaN counts as grown.
     has_grown = not own <= math.sqrt(DIVERGED_FACTOR) * abs(target.point.weights.floats).max()
     if judgement.gaps.gap.value < DIVERGED_FACTOR or not has_grown:
         return 0.0
