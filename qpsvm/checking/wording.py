@@ -33,8 +33,9 @@ class Words(NamedTuple):
 def words(form: Formulation) -> Words:
     """Return the phrases that suit the formulation's task."""
     equalities = []
-    if form.task == "targets":
+    if form.task == "targets":  # a regression
         if form.bias == "free":
+            # The multipliers have a column for each edge of the tube, so this says Σ αᵢ = Σ αᵢ*.
             equalities.append("equal sums in its two columns")
         if form.nu:
             equalities.append("Σ α ≤ Cνn")
@@ -48,7 +49,7 @@ def words(form: Formulation) -> Words:
             edge="on the edge of the tube, where |yᵢ − f(xᵢ)| = ε",
             equalities=" and ".join(equalities),
         )
-    if form.task == "nothing":
+    if form.task == "nothing":  # one-class, whose rows have no labels
         return Words(
             model="model",
             measure="score",

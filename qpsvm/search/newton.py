@@ -73,7 +73,11 @@ def _take_proximal_steps(dual: Dual, point: Iterate) -> bool:
 
 
 def _first_proximity(dual: Dual, point: Iterate) -> float:
-    """The smooth hinge is curved over a width of cap × proximity. Start with a whole margin."""
+    """Return the proximity of the first proximal step.
+
+    The smooth hinge is curved over a width of cap × proximity. From μ = 0 that width starts as a
+    typical margin, and from any other point as a small share of one.
+    """
     caps = dual.caps[dual.problem.capped]
     widest = dual.unit / float(caps.mean()) if len(caps) else 0.0
     if point.mu.any():
@@ -162,12 +166,15 @@ class _Primal:
             return 0.0 if self.residual.any() else np.inf
         w = self.theta[: self.band.size]
         squared_norm = float(w @ w)
+        # Only the objective's rough size is needed. A squared hinge's loss is ½ Σ μ·slack, and a
+        # typical margin stands in for each slack.
         objective = squared_norm / 2 + float(self.mu.sum()) * dual.unit / 2
         # The penalty ½‖w‖² makes the primal strongly convex, so ½‖gradient‖² estimates the gap.
         gap = float(self.residual @ self.residual) / 2
         dual.clock.report(NAME, gap / objective if objective else None)
         sought = dual.gap_sought(self.theta[self.band.size :], objective, squared_norm)
         share = (sought / gap) ** 0.5 if gap else np.inf
+        # A free intercept has no penalty, so its part of the residual gets a limit of its own.
         if len(missed := abs(self.residual[self.band.size :][dual.is_free])):
             share = min(share, settings.BIAS_TOLERANCE * self.mu.sum() / missed.max())
         return float(share)
@@ -194,13 +201,19 @@ class _Primal:
         """Whether w is Σ μz, to within what the gap allows."""
         w = self.theta[: self.band.size]
         residual = self.residual[: self.band.size]
+        # This is only the objective's rough size, as in `_share_to_leave`.
         objective = float(w @ w) / 2 + float(self.point.mu.sum()) * self.dual.unit / 2
         return bool(residual @ residual <= settings.FINEST_GAP * objective)
 
     def _predict(self) -> None:
-        """Step to where the optimum would be if μ were to stay on the face of the last one.
+        """Step towards where the optimum would be if μ were to stay on the face of `centre`.
 
-        A lower proximity throws many rows off that face, and plain steps bring them back slowly.
+        On that face, each μ at a bound stays there. The others are linear in the shortfalls:
+
+            μ = centre + (shortfall − ridge·centre)/(proximity + ridge)
+
+        with the change projected onto the face. So one linear solve gives the direction. A lower
+        proximity throws many rows off that face, and plain steps bring them back slowly.
         """
         face = Face.of(self.centre, self.band.caps)
         stiffness = self.proximity + self.band.ridge

@@ -135,6 +135,7 @@ class Subproblem:
         fixed = factor, others, keys, self.lower, self.upper, self.starts
         work = np.zeros((4, len(before)))
         bounds_met = newton_on_face(self.clock, *fixed, self.x, self.slopes, basis, work)
+        # The step Δ changes the gradient by −QΔ.
         moved = np.flatnonzero(before != self.x)
         amounts = before[moved] - self.x[moved]
         add_rows(self.clock, self.Q, moved.view(np.uintp), amounts, self.slopes, 0, len(before))

@@ -51,7 +51,7 @@ def the_one_class(examples: Examples, selection: Selection) -> Label:
     if len(classes) == 1:
         return classes[0]
     fix = "Keep the rows of one class with --only CLASS"
-    if examples.schema.base is None:
+    if examples.schema.base is None:  # the file is not LIBSVM, so any column may be the label
         fix += ", and name another label with --label. If the file has no label, add --no-label"
     if not classes:
         raise InputError(f"Every label in {examples.label} is missing. {fix}.")

@@ -3,7 +3,10 @@
 Solve the KKT equations of the variables that seem to be above 0. If the system is nonsingular, each
 of those is proved positive, and every other has a strictly smaller shortfall, then that is the
 optimum, and its α is the only one. Repeated rows are merged first, and share their α freely.
-The other half of an equality is known to be tight, and changes no total.
+
+An equality is stored as two opposite inequalities. If the equations make one of them hold exactly,
+the other does too, so it needs no smaller shortfall. Raising both multipliers alike leaves their
+difference as it is, and that difference is the *total* that a user sees.
 """
 
 from __future__ import annotations
@@ -37,6 +40,7 @@ def proved_structure(
     """
     distinct, places = merged
     groups = distinct.layout.groups_of(places)  # for each group of `problem`, that of `distinct`
+    # A group's first used variable is its key, and its other used variables are basic.
     keys = used.argmax(axis=1)
     basic = np.argwhere(used & (np.arange(used.shape[1]) != keys[:, None]))
     if len(basic) > MAX_BASIC_VARIABLES:
@@ -75,6 +79,8 @@ def proved_structure(
         has_slack = distinct.determined & used[:, 1]
         tight = used.copy()
         tight[has_slack, 0] = False
+        # `pairs`, (2, count), keeps the equalities with a basic half. Both halves hold exactly and
+        # have no slack, so all their variables are tight.
         pairs = groups[totals.opposites]
         pairs = pairs[:, np.isin(pairs, basic_groups).any(axis=0) & ~distinct.determined[pairs[0]]]
         tight[pairs] = True
@@ -91,7 +97,7 @@ def proved_structure(
     least[is_unknown] = np.nan
     greatest[is_unknown] = np.nan
     # In a tube of width 0, α and α* can move together. If that width is given, they reach the cap.
-    has_choice = tight.sum(axis=1) > 1
+    has_choice = tight.sum(axis=1) > 1  # the group's cap can be split between several variables
     can_cancel = totals.opposed(has_choice & problem.capped)
     highest = np.where(np.isin(groups, pairs), problem.caps, greatest)
     peaks = np.zeros(len(can_cancel))
@@ -153,8 +159,11 @@ def _ranges(
     """Return the least and the greatest α of each group, as repeats share out their total.
 
     Group g of `problem` went into `groups[g]` of `distinct`. For each basic variable of `distinct`,
-    `group_mu` holds the sum of the basic μ of its group.
+    `group_mu` holds the sum of the basic μ of its group. A least α is NaN if the arithmetic cannot
+    tell whether it is 0.
     """
+    # If the key is a constraint, nothing is left under the cap, so α is the group's whole cost.
+    # Otherwise α is 0, except in the groups with a basic variable, which the loop works out.
     least = problem.costs.floats * (keys[groups] > 0)
     greatest = least.copy()
     mu_below, mu_above = proof.enclose(group_mu)
