@@ -1,8 +1,9 @@
 """What a candidate states that no gap has judged: its objective, margin, support and second w.
 
 Each must be true of the candidate's own classifier or of the optimum, whichever is nearer. The
-gap grows as the square of the distance to the optimum, so here too it is the square of a relative
-distance that is compared with `tol`.
+gap grows as the square of the distance to the optimum. So for a second w, and for the rows of a
+support, it is the square of a relative distance that is compared with `tol`. For an objective, a
+margin and a negative ε it is the relative error itself.
 """
 
 from __future__ import annotations
@@ -51,15 +52,18 @@ def agreement_claims(
     judge: str,
     clock: Clock,
 ) -> Iterator[Claim]:
-    """Of w, β and α, those that no gap has judged must agree with one that has, or be optimal.
+    """Yield a claim for each of w, β and α that the answer states and that no gap has judged.
 
-    `names` gives the candidate's own name for each of the three.
+    Each of the three defines a classifier. A claim holds if its classifier agrees with one that a
+    gap has judged, or is itself optimal within `tol`. `judge` is "primal" or "dual", and says which
+    objective's gap decided the verdict. `names` maps each of the three to the candidate's own name.
     """
     stated = {}
     for name in ("w", "beta", "alpha"):
         if value := getattr(answer, name):
             stated[name] = Answer(**{name: value})
-    # The dual gap judges the last of these. The primal judge takes the first, and any α.
+    # With the judge "primal", the gaps cover the first stated of w, β and α, and also α if it is
+    # stated. With the judge "dual", they cover only the last stated.
     order = list(stated)
     already_judged = sorted({order[0], "alpha"} & stated.keys())
     if judge == "dual":
@@ -101,14 +105,14 @@ def sign_and_multiplier_claims(
         alpha = completed_alpha(
             target, with_side(problem, point.alpha[is_data], answer.side_multipliers), is_data
         )
-        dual = judged(target, Answer(w=point.weights, alpha=alpha), tol, "primal", clock)
-        need = dual.gaps.needed_tol("primal").high
+        judgement = judged(target, Answer(w=point.weights, alpha=alpha), tol, "primal", clock)
+        need = judgement.gaps.needed_tol("primal").high
         message = (
             "No optimal α goes with the answer's multipliers. They are signed as in CVXPY, and "
             f"one optimum has {', '.join(map(number, target.best.multipliers))}."
         )
         finding = Finding("wrong-multipliers", message, {})
-        yield Claim("multipliers", min(need, tol) if dual.passed else need, finding)
+        yield Claim("multipliers", min(need, tol) if judgement.passed else need, finding)
 
 
 def disagreement(
@@ -138,17 +142,19 @@ def figure_claim(figure: Figure, judgements: list[Judgement], tol: float, clock:
     return _margin(figure.quantity, figure.value, parts[0])
 
 
-def _error(stated: float, truths: list[float], slack: float, unit: float | None = None) -> float:
-    """Return the least relative distance from `stated` to any of `truths`, beyond `slack`.
+def _error(
+    stated: float, truths: list[float], allowance: float, unit: float | None = None
+) -> float:
+    """Return the least relative distance from `stated` to any of `truths`, less `allowance`.
 
-    A distance is a share of `unit`, or without one of the true value.
+    A distance is divided by `unit`, or by the true value if there is no unit. The result is >= 0.
     """
     least = math.inf
     for truth in truths:
         distance = 0.0 if stated == truth else abs(stated - truth) / (unit or truth or math.nan)
         if distance >= 0:  # and so not NaN
             least = min(least, distance)
-    return max(least - slack, 0.0)
+    return max(least - allowance, 0.0)
 
 
 def _objective(stated: float, judgements: list[Judgement]) -> Claim:
@@ -170,8 +176,8 @@ def _objective(stated: float, judgements: list[Judgement]) -> Claim:
     if _error(-stated, truths, HINT_TOLERANCE, size) == 0:
         message += " That is the dual as a minimiser sees it: change its sign."
     finding = Finding("wrong-objective", message, {"stated": stated, "actual": actual})
-    slack = judgements[0].target.problem.loss.widest_gap
-    return Claim("objective", _error(stated, truths, slack, size), finding)
+    allowance = judgements[0].target.problem.loss.widest_gap
+    return Claim("objective", _error(stated, truths, allowance, size), finding)
 
 
 def _margin(quantity: str, stated: float, judgement: Judgement) -> Claim:
@@ -197,7 +203,8 @@ def _margin(quantity: str, stated: float, judgement: Judgement) -> Claim:
     # Some formulations call the whole width the margin, and those with a ρ may give ρ/‖w‖.
     allowed: set[float] = {numerator, max(numerator, problem.form.convention.margin)}
     if best.rho:
-        allowed.add(numerator * float(judgement.gaps.v[-1]))
+        rho = float(judgement.gaps.v[-1])
+        allowed.add(numerator * rho)
 
     actual = numerator / lengths[0] if lengths[0] else math.inf
     message = (
@@ -215,7 +222,12 @@ def _support(rows: Array, judgements: list[Judgement], tol: float, clock: Clock)
     """Judge `rows`, the row numbers that the answer gives as its support vectors.
 
     They must include every row whose coefficient is not negligible, and no row that lies beyond
-    the margin with a coefficient of 0.
+    the margin with a coefficient of 0. The claim's error is the larger of two:
+
+    - For a row too many, it is the square of that row's distance beyond the margin.
+    - For a row left out, it is the square of its coefficient, as a share of the largest. An answer
+      that states no α or β may mean any optimal α. So if it leaves out a row that the optimum uses,
+      the error is the dual gap of the best α on `rows`.
     """
     data = judgements[0].target.problem.data
     rows_in_use = np.unique(np.concatenate([part.target.problem.rows for part in judgements]))
@@ -246,7 +258,9 @@ def _support(rows: Array, judgements: list[Judgement], tol: float, clock: Clock)
     extra = rows[beyond[rows] ** 2 > tol].tolist()
     missing = []
     if omission_error > tol:
-        missing = np.flatnonzero(omitted > min(tol**0.5, omitted.max() / 2)).tolist()
+        # Name the rows whose share exceeds √tol. The largest is named even if it does not.
+        threshold = min(tol**0.5, omitted.max() / 2)
+        missing = np.flatnonzero(omitted > threshold).tolist()
     faults = []
     if extra:
         where = words(judgements[0].target.problem.form).clear

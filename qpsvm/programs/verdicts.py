@@ -136,6 +136,10 @@ def _sizes(optimum: Vector, own_columns: dict[int, fmpq]) -> Vector:
 
 
 def _missed_rows(program: Program, layout: Layout, x: Vector, sizes: Vector) -> Iterator[_Miss]:
+    """Yield each row i of the constraints that x violates.
+
+    The relative miss is the violation over the row's largest term, max(|bᵢ|, maxⱼ |Aᵢⱼ|·sizeⱼ).
+    """
     names = {
         row: part.entry_name(index)
         for part in layout.constraints

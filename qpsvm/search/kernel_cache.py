@@ -24,7 +24,10 @@ if TYPE_CHECKING:
 class KernelCache:
     """Holds up to `settings.CACHE_BYTES` of rows, and drops those that were used longest ago.
 
-    Problems on the same rows and kernel can share one cache, one after the other.
+    An example's *row* is the kernel's value between it and every example. A *slot* is a row of the
+    array `_values`, in which one such row is stored.
+
+    Problems on the same data and kernel can share one cache, one after the other.
     """
 
     def __init__(self, problem: Problem, clock: Clock) -> None:
@@ -33,9 +36,11 @@ class KernelCache:
         self._size = size = problem.layout.size
         self._capacity = min(size, max(settings.CACHE_BYTES // (8 * size), 1))
         self._slot_of = np.full(size, -1)
-        """Where each example's row is, or −1."""
+        """For each example, the slot that holds its row, or −1."""
         self._example_in = np.full(self._capacity, -1)
+        """For each slot, the example whose row it holds, or −1."""
         self._last_use = np.zeros(self._capacity, dtype=int)
+        """For each slot, the value of `_uses` when it was last asked for."""
         self._uses = 0
         self._rows_computed = 0
         self._seconds = 0.0
@@ -103,7 +108,10 @@ class KernelCache:
         in_threads(add, blocks(self._size, width))
 
     def _load(self, examples: Array) -> Array:
-        """Return the slot of each example's row, after working out the rows that are missing."""
+        """Return the slot of each example's row, after working out the rows that are missing.
+
+        The examples may repeat, but the distinct ones must all fit in the cache at once.
+        """
         self._uses += 1
         slots = self._slot_of[examples]
         self._last_use[slots[slots >= 0]] = self._uses
@@ -123,6 +131,7 @@ class KernelCache:
         return np.asarray(self._slot_of[examples], dtype=np.uintp)
 
     def _compute(self, examples: Array, slots: Array) -> None:
+        """Work out the rows of `examples` into `slots`, in tiles that the threads share out."""
         space = self._space
         values = self._values
 
@@ -131,6 +140,9 @@ class KernelCache:
             self._clock()
             values[slots[band], span] = space.gram(examples[band], span)
 
+        # A tile is a band of rows by a span of columns. If the rows are shorter than a tile's
+        # width, it is made taller, and if they are fewer than its height, it is made wider. So a
+        # task does not become too small to be worth a thread.
         height, width = settings.KERNEL_TILE
         height = max(height, height * width // self._size)
         width = max(width, height * width // len(examples))

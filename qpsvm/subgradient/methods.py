@@ -118,8 +118,9 @@ def pegasos(
 ) -> Run:
     """Run `descend` with each subgradient estimated from `batch_size` rows drawn at random.
 
-    An epoch draws as many rows as the data has. For an objective a‖w‖² + … the default `step`
-    is 1/(2ak), which on the formulation "pegasos" is that algorithm's 1/(lam k).
+    An epoch draws as many rows as the data has, rounded up to whole batches. For an objective
+    a‖w‖² + … the default `step` is 1/(2ak), which on the formulation "pegasos" is that algorithm's
+    1/(lam k).
 
     Notes
     -----
