@@ -109,7 +109,7 @@ def _texts(values: Iterable[Any]) -> list[str]:
 
 
 def verified_program(key: Record, progress: Progress = lambda done: None) -> VerifiedProgram:
-    """Have the lone checker judge a key's JSON, and return the answer that it holds."""
+    """Have the checker in `standalone` judge a key's JSON, and return the answer that it holds."""
     try:
         standalone.check_program(key, progress)
     except standalone.InvalidError as error:

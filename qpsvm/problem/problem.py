@@ -100,7 +100,7 @@ class Problem:
 
     @property
     def weights_shape(self) -> tuple[int, int]:
-        """The shape of w for the linear kernel, and else that of β."""
+        """The shape of w for the linear kernel, and else that of β in w = Σ βᵢ φ(xᵢ)."""
         rows = self.X.shape[1] if self.is_linear else self.layout.size
         return rows, self.layout.outputs
 
@@ -137,7 +137,12 @@ class Problem:
 
     @cached_property
     def kink_weights(self) -> dict[Family, KinkWeights]:
-        """For each family of constraints, the weights of the quantile that gives its best t."""
+        """For each family of constraints, the weight c·|σ| of each constraint's kink.
+
+        A family sees the free v only through one number t, such as the bias, as e·v = σt. With w
+        fixed, each of its hinges bends at one t, its *kink*, where the objective's slope in t grows
+        by c·|σ|. So the best t is a quantile of the kinks under these weights.
+        """
         families = self.intercepts.families or ()
         return {family: KinkWeights.of(family, self.costs) for family in families}
 
@@ -164,7 +169,8 @@ class Problem:
     def reach(self) -> Array:
         """Upper bounds on how far each margin moves as w, with any penalized v, moves by 1.
 
-        By Cauchy–Schwarz that is the length of (z, s·e). The shape is that of `h`.
+        By Cauchy–Schwarz that is the length of (z, s·e), where s holds the intercepts' `scales`.
+        The shape is that of `h`.
         """
         e = self.intercepts.e
         squared_code = min(self.layout.outputs, 2)  # a code has at most two entries, each ±1
@@ -235,8 +241,9 @@ class Problem:
     def merged(self) -> tuple[Self, Array]:
         """Return the problem with each set of repeated examples as one, and each example's place.
 
-        The repeats' costs add up. The result has the same optimal w and v, and lacks the ties
-        between repeats, which no interval could prove.
+        An example's place is the number of the merged example that stands for it. The repeats'
+        costs add up, so the result has the same optimal w and v. Repeats have exactly equal
+        margins, which intervals cannot prove, and merging removes the need to.
         """
         n = self.layout.size
         tables = [self.layout.patterns, self.h.index, self.intercepts.e.index, self.hard]
@@ -254,8 +261,11 @@ class Problem:
     def in_rationals(self, most_gram_rows: int = 300) -> Self | None:
         """Return the problem in a form that rationals can solve, or None if there is none.
 
-        The result is None for RBF, and for a Gram matrix with a δ unless that matrix has at most
-        `most_gram_rows` rows and is exactly semidefinite. Such a matrix needs no δ.
+        Without a δ, that is the problem itself, unless its kernel or its loss is `irrational`.
+
+        A Gram matrix with a δ must have at most `most_gram_rows` rows and be exactly semidefinite.
+        It then needs no δ, and the result has δ = 0. In this case the loss is not looked at, so
+        the result may still be `irrational`.
 
         To prove a Gram matrix exactly semidefinite takes some seconds at the default size.
         """

@@ -94,7 +94,11 @@ class _Picked(NamedTuple):
 def from_arrays(
     variables: Mapping[str, Any], selection: Selection, like: Schema | None, task: str
 ) -> Examples:
-    """Take X and y from two variables, or from the columns of the only one."""
+    """Take X and y from two variables, or from the columns of the only one.
+
+    For a test file, `like` is the training file's schema, and otherwise it is None. `task` says
+    what y holds: "classes", a regression's "targets", or "nothing" for one-class.
+    """
     has_label = task != "nothing" or _has_label(variables, selection, like)
     if not has_label:
         picked = _without_labels(variables, selection)
@@ -218,13 +222,17 @@ def _has_label(variables: Mapping[str, Any], selection: Selection, like: Schema 
     """Whether a file for one-class has something to take for labels."""
     if selection.label is not None or (like is not None and like.has_label):
         return True
+    # With --no-label, a test file may still have labels that its training file lacked, so the
+    # option settles the matter only for a training file, or if the labels have their own file.
     if selection.no_label and (like is None or like.label_is_apart):
         return False
     if len(variables) != 1:
         return bool(named(list(variables), *LABEL_NAMES))
     ((name, value),) = variables.items()
-    features = 1 if like is None else like.width
-    return bool(_matrix(name, value).shape[1] > features + len(selection.ignore))
+    # A lone matrix has labels if a column is left over, beyond the ignored ones and the features.
+    # A training file needs at least one feature, and a test file as many as its training file has.
+    features_needed = 1 if like is None else like.width
+    return bool(_matrix(name, value).shape[1] > features_needed + len(selection.ignore))
 
 
 def as_labels(y: Array, task: str) -> list[Label | None]:

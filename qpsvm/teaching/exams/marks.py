@@ -1,4 +1,9 @@
-"""From typed cells to marks. Each ask earns all its points if some optimum has that answer."""
+"""From typed cells to marks. Each ask earns all its points if some optimum has that answer.
+
+An *ask* is one thing that the exam asks for, such as w or b, and a *cell* is a student's answer to
+it. A variant's optima form a segment. `ends` holds the right answers at its two ends, which are
+equal if the optimum is unique. It is empty if there is no optimum.
+"""
 
 from __future__ import annotations
 
@@ -125,6 +130,7 @@ def _mark_cell(exam: Exam, ends: list[Values], ask: str, text: str) -> Mark:
     if typed_answers.says_none(text):
         return Mark(text, "separable", "This problem does have a solution.") if ends else Mark(text)
     if not ends:
+        # A number is a wrong answer, but a word, of three letters or more, may be a right one.
         has_digit = re.search(r"\d", text)
         has_word = re.search(r"[^\W\d_]{3}", text.replace("sqrt", ""))
         if has_word or not has_digit:
@@ -158,9 +164,13 @@ def _mark_cell(exam: Exam, ends: list[Values], ask: str, text: str) -> Mark:
 
 
 def _mark_interval(text: str, intervals: list[Vector], first: Vector, last: Vector) -> Mark:
-    """Mark an answer that gives an interval for b. Every b in it must be optimal."""
+    """Mark an answer that gives an interval for b. Every b in it must be optimal.
+
+    `intervals` are the readings of the text as two limits. The optimal b run from `first` to
+    `last`, so a reading is right if both its limits lie between them.
+    """
     try:
-        numbers = typed_answers.readings(text, "b", 1)  # [-0,5] may also be one number
+        numbers = typed_answers.readings(text, "b", 1)  # [-0,5] may also be the number −0.5
     except UnreadableError:
         numbers = []
     readings = {*intervals, *numbers}
