@@ -191,8 +191,11 @@ def _decay_table() -> Any:
 def _decay(t: Any) -> Any:
     """Return exp(−t) for 0 <= t <= `_MAX_DECAY`, with a relative error below 6u.
 
-    The table gives 3u, the last addition of the series and the product u each, and the rest of the
-    series less than u/100, since |r| <= 2⁻¹¹.
+    With s the table's nearest point to t, and r = s − t, the result is exp(−s)·exp(r). The first
+    factor is looked up, and the second is a Taylor series.
+
+    The table errs by 3u. The last addition of the series and the final product add u each. The rest
+    of the series adds less than u/100, since |r| <= 2⁻¹¹.
     """
     steps = np.rint(t * _TABLE_STEPS)
     # r is exact, since it is a multiple of t's last place that is no larger than t.

@@ -190,7 +190,7 @@ class State(Record):
 
 
 def complaint(error: ValidationError) -> str:
-    """Say what is wrong with the first field that is."""
+    """Return a sentence that names the first invalid field and says what is wrong with it."""
     first = error.errors()[0]
     fields = [name for name in first["loc"] if isinstance(name, str) and name.isidentifier()]
     message = first["msg"].removeprefix("Value error, ").removesuffix(".")

@@ -39,8 +39,9 @@ def prove_segment(structure: Structure, first: Array, last: Array) -> None:
     reaches_greatest = (np.maximum(first, last) == structure.greatest).all()
     if not (reaches_least and reaches_greatest):
         raise UnprovedError("an optimal α lies beyond its two ends")
-    # Two optimal α differ by a relation among the rows whose α varies. If there is only one such
-    # relation, the optima lie on a line, and the ranges above end that line at `first` and `last`.
+    # The difference u of two optimal α has Σ u z = 0 and Σ u e = 0, so it is a linear relation
+    # among the rows whose α varies. If all such relations are multiples of one, the optima lie on a
+    # line, and the ranges above end that line at `first` and `last`.
     varying = np.flatnonzero(first != last)
     if len(varying) == 0:
         return
@@ -56,6 +57,7 @@ def prove_infeasible(problem: Problem, rows: Array, u: Array) -> None:
     """
     if not (len(rows) and problem.hard[rows].all() and (u > 0).all()):
         raise UnprovedError("its witness does not put positive weights on hard constraints")
+    # This is ‖Σ u z‖² + ‖Σ u e‖², which is 0 only if both sums are.
     squared_norm = (constraint_products(problem, rows) * u * u[:, None]).sum()
     right_side = (u * problem.h[rows, 0].read(RATIONALS)).sum()
     if squared_norm != 0 or right_side <= 0:

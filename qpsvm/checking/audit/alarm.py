@@ -11,7 +11,7 @@ from typing import Any
 SHORTEST_DELAY = 1e-3
 """The shortest time in seconds that a timer is set to. A delay of 0 would switch it off."""
 _LONGEST_DELAY = 1e8
-"""A limit of more seconds counts as none, since a timer cannot be set to any length."""
+"""A limit of more seconds counts as none, since too long a delay overflows the timer."""
 _REPEAT_DELAY = 0.1
 """The seconds after which an alarm rings again, in case the solver caught it."""
 

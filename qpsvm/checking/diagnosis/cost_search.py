@@ -133,9 +133,15 @@ class CostSearch:
         return max(least) <= self.good_enough
 
     def _bracket(self) -> tuple[Fraction, Fraction] | None:
-        """Return two neighbours on the grid with the best t between them, unless none can fit."""
+        """Return two neighbours on a geometric grid of factors, with the best t between them.
+
+        A factor at which the answer's gap is only noise is returned as both ends. The result is
+        None if no t can fit, if a factor has no optimum to compare with, or if the search reaches
+        an end of the grid.
+        """
 
         def grid(step: int) -> Fraction:
+            """Return about 2^(step / `COST_STEPS_PER_OCTAVE`), as a simple fraction."""
             octave, step_in_octave = divmod(step, COST_STEPS_PER_OCTAVE)
             within_octave = short_decimal(
                 2 ** (step_in_octave / COST_STEPS_PER_OCTAVE), COST_GRID_DIGITS

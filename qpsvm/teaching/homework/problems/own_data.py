@@ -24,7 +24,11 @@ _HOW_TO_WRITE_OPTIONS = (
 
 
 def own_exercises(task: Task) -> list[Exercise]:
-    """Return each of the teacher's files at each strength, and with each kernel."""
+    """Return problems on the teacher's files, so that each file meets every strength and kernel.
+
+    A strength is a value of C or lam. The strengths and the kernels advance together, each in its
+    own cycle, so not every pair of them occurs.
+    """
     exercises: list[Exercise] = []
     signature = task.signature
     forms = [task.form_at(place) for place in range(task.least_problems)]
@@ -49,6 +53,7 @@ def own_exercises(task: Task) -> list[Exercise]:
                 f"{path} cannot be separated. Choose a soft margin, or set inseparable = true."
             )
         # The shape of a square W cannot show whether its rows or its columns are the classes.
+        # `w_shape` is (m, d), and the student's W has one more weight a class if it holds the bias.
         weights_per_class = d + 1 if signature.bias_place else d
         is_square = exercise.w_shape == (weights_per_class, d)
         if is_square and not task.settings.w_shape:

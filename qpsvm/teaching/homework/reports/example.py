@@ -43,6 +43,8 @@ def example(result: Result) -> Example | None:
         return None
     signature = result.problem_set.task.signature
     about = "It is not graded."
+    # The course's conventions, such as the sign of b, the shape of W and the scale of α, apply only
+    # to quantities that qpsvm knows by name.
     has_layout = not signature.has_free_returns
     if has_layout and (signature.bias_sign < 0 or signature.bias_place):
         about += " Both answers are shown for the score w·x + b, with b apart from w."
@@ -77,8 +79,10 @@ def _arguments_as_code(failed: Mark, task: Task) -> str:
     values = {slot.name: value for slot, (_, value) in zip(slots, given, strict=True)}
     label_name = next((slot.name for slot in slots if slot.quantity == "y"), None)
     lines = []
+    # A call holds two kinds of argument as dicts: the order in which a stochastic method is to
+    # visit the rows, under the key "rows", and the description of a kernel function.
     for name, value in values.items():
-        if isinstance(value, dict) and "rows" in value:  # the row indices of `order`
+        if isinstance(value, dict) and "rows" in value:
             lines.append(f"{name} = np.array({value['rows']})")
         elif isinstance(value, dict):
             kernel = task.kernels.described(failed.exercise.form.kernel)
@@ -103,6 +107,7 @@ def _right_values(failed: Mark, signature: Signature) -> dict[str, Any]:
     values = {}
     fields = signature.fields or [name for name in ("w", "b") if name in shapes(answer.formulation)]
     if signature.up_to_scale:
+        # Only the classifier is judged, so an α that was returned has been turned into its β.
         fields = ["beta" if name == "alpha" else name for name in fields]
     for name in [*fields, "objective"]:
         by_part = [getattr(part.exact or part, name) for part in parts]
