@@ -4,6 +4,10 @@ A *family* is a set of constraints that one number t shifts, as b shifts all mar
 is convex in t, and each family's t is found on its own. A constraint's *kink* is the shift of t at
 which it is met exactly. Its margin rises by σ for each unit of t, and for a classifier's b this σ
 is the label. Nothing here is trusted, since the gaps are proved for whatever is chosen.
+
+An *open* intercept is one that is to be chosen here, while the others keep their values. As in
+`Problem`, v holds the intercepts, and h holds the margins that the constraints demand. So a
+constraint's *shortfall* is h − margin.
 """
 
 from __future__ import annotations
@@ -66,7 +70,8 @@ def best_change(problem: Problem, is_open: Array, v: Array, margins: Array) -> A
     elif problem.loss.is_smooth and not problem.hard.all():
         shifts = [_stationary(problem, family, h - margins) for family in families]
     else:
-        # The best shifts form an interval that ends at kinks. With no α, none of them is ruled out.
+        # The best shifts form an interval that ends at kinks. `best_shifts` keeps t where it is if
+        # a hard constraint has α > 0. No α is known here, so t is left free to move.
         no_alpha = np.zeros(margins.shape, dtype=bool)
         shifts = [ends.middle() for ends in best_shifts(problem, FLOATS, h - margins, no_alpha)]
     for shift, family in zip(shifts, families, strict=True):
@@ -98,6 +103,11 @@ class _Penalty(NamedTuple):
         return -self.b / self.rate
 
     def derivative(self, shift: float) -> float:
+        """Return the term's derivative in the shift t.
+
+        After the shift, b is rate·(t − kink). So the term is a·|rate/s|ᵖ·|t − kink|ᵖ, where p is
+        the penalty's degree.
+        """
         penalty = self.problem.penalty
         slope = penalty.slopes(np.array(shift - self.kink))
         weight = nearest_float(self.problem.a) * abs(self.rate / self.scale) ** penalty.degree

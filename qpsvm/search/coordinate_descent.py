@@ -30,7 +30,7 @@ from qpsvm.search.projection import row_maxima, row_sums
 
 NAME = "coordinate descent"
 _LEAST_CURVATURE = 1e-100
-"""Stands in for that of an empty row, whose step then goes to a bound."""
+"""Replaces the curvature 0 of a row of zeros, so that its μ steps all the way to a bound."""
 
 
 class CompressedRows(NamedTuple):
@@ -175,10 +175,11 @@ class _Sweeper(ABC):
     def _mu(self) -> Array: ...
 
     def _is_held(self, gradient: Array, threshold: float) -> Array:
-        """Mark the groups whose μ are all at bounds, for constraints with a slack each."""
+        """Mark each μ that is firmly held at 0 or at its cap. Each group must be one constraint."""
         mu = self.point.mu[:, 0]
-        is_empty = (mu == 0) & (gradient[:, 0] < -threshold)
-        return np.asarray(is_empty | ((mu == self.dual.caps) & (gradient[:, 0] > threshold)))
+        is_held_at_zero = (mu == 0) & (gradient[:, 0] < -threshold)
+        is_held_at_cap = (mu == self.dual.caps) & (gradient[:, 0] > threshold)
+        return np.asarray(is_held_at_zero | is_held_at_cap)
 
 
 class _ByConstraint(_Sweeper):
@@ -191,6 +192,7 @@ class _ByConstraint(_Sweeper):
         examples = groups // layout.groups_each
         signs = layout.code(groups, np.zeros_like(groups))[:, 0]
         e_rows = dual.e_index[:, 0]
+        # A constraint has z = sign·x. The dual's curvature in its μ is ‖z‖² + ridge + Σⱼ s̃ⱼ²eⱼ².
         curvatures = dual.problem.squared_lengths[examples] * abs(signs) + dual.ridge
         curvatures += (np.square(dual.e) @ self.squared_scales)[e_rows]
         self.table = constraint_table(
@@ -221,10 +223,17 @@ def constraint_table(
     examples: Array,
     e_rows: Array,
 ) -> Array:
-    """Return the table of `descent_loops.sweep_constraints`, from a vector for each column."""
+    """Return the table of `descent_loops.sweep_constraints`, from a vector for each column.
+
+    The table holds steps in place of the `curvatures`. A visit adds step·gradient to μ, and the
+    step 1/curvature would reach the maximum along that μ. Over-relaxation takes a longer step.
+    """
     curvatures = np.maximum(curvatures, _LEAST_CURVATURE)
-    # Over-relaxation helps as far as the variables are coupled, which a ridge lessens.
-    steps = (1 + (settings.RELAXATION - 1) * np.square(1 - ridge / curvatures)) / curvatures
+    # A longer step helps only if the variables affect each other. The ridge couples none of them,
+    # so the factor falls from `RELAXATION` to 1 as the ridge's share of the curvature grows.
+    coupled_share = 1 - ridge / curvatures
+    relaxation = 1 + (settings.RELAXATION - 1) * np.square(coupled_share)
+    steps = relaxation / curvatures
     return np.column_stack([mu, caps, h, ridge, steps, signs, examples, e_rows])
 
 

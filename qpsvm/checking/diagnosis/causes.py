@@ -104,7 +104,12 @@ def _to_explain(answer: Answer, *, is_inconsistent: bool) -> Answer:
 def _explanations(
     failure: Failure, judgements: list[Judgement], notes: list[str], *, has_facts: bool
 ) -> list[Finding]:
-    """Return the confirmed mistakes, or else what is known of how the solver ended."""
+    """Return the findings that explain a failure: mistakes, an early stop, or divergence.
+
+    An early stop is named beside a single confirmed mistake, but in place of a pair of mistakes.
+    If nothing can be named, `notes` may get a cause that holds at a looser tolerance, or else a KKT
+    condition that is not met. `has_facts` says whether α is infeasible, or does not give w.
+    """
     fits = Search(failure).run()
     confirmed = [each for each in fits if each.is_confirmed(failure.tol)]
     if not (fits or failure.has_alpha) and (diverged := divergence(judgements)):
@@ -135,9 +140,13 @@ def _explanations(
 def _nearness(fits: list[Hypothesis]) -> float:
     """Return how near to the answer a descent must pass, to rival the mistake that fits best.
 
-    On its way a descent comes near to the optima of other problems, such as those of a smaller C.
-    A misfit is the square of a distance, so its root is taken. That is multiplied by the mistake's
-    `evidence`, since a mistake that could fit by chance is easier to rival.
+    A descent that passes near the answer suggests that the solver only stopped early. But on its
+    way a descent also comes near to the optima of other problems, such as those of a smaller C.
+    So the better a mistake fits, the nearer the descent must pass.
+
+    A misfit is a gap, which grows as the square of the distance from the optimum, so its root is
+    taken. That is multiplied by the mistake's `evidence`, since a mistake that could fit by chance
+    is easier to rival.
     """
     if not fits:
         return DESCENT_NEARNESS

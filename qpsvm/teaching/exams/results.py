@@ -1,4 +1,8 @@
-"""The marks that a folder holds, and the files in which it holds them."""
+"""The marks that a folder holds, and the files in which it holds them.
+
+An *ask* is one quantity that the exam asks for, such as "w" or "b". A *cell* is what a student
+typed for one ask, in the table of answers.
+"""
 
 from __future__ import annotations
 

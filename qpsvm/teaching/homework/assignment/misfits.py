@@ -24,12 +24,12 @@ def refuse_misfits(
     signature: Signature, settings: Settings, form: Formulation, piece: Piece | None
 ) -> None:
     """Raise `InputError` unless the signature suits `form`, and the `piece` or else a solver."""
-    keys = settings.model_fields_set
+    keys = settings.model_fields_set  # those that the teacher wrote, and did not leave to default
     messages = itertools.chain(
         _piece_misfits(piece) if piece else _solver_misfits(signature, settings, form),
         _layout_misfits(signature, keys, form),
         _bias_misfits(signature, keys, form),
-        _class_misfits(signature),
+        _constructor_misfits(signature),
     )
     for message in messages:
         raise InputError(message)
@@ -86,7 +86,7 @@ def _layout_misfits(signature: Signature, keys: set[str], form: Formulation) -> 
         yield "w_shape is for more than two classes."
 
 
-def _class_misfits(signature: Signature) -> Iterator[str]:
+def _constructor_misfits(signature: Signature) -> Iterator[str]:
     if signature.constructor_args is None:
         return
     if not signature.method:

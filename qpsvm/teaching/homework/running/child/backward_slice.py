@@ -127,14 +127,18 @@ class BackwardSlicer:
             dependents |= results
 
     def _add_direct_effects(self, statement: ast.stmt, names: Names) -> None:
-        """Add to `names` what the statement's own code alters."""
+        """Add to `names` what the statement's own code alters.
+
+        A statement that sets a library's option, as `lib.option = 5` does, binds `ANY`. Other
+        code may import that library under another name, and is still affected by the option.
+        """
         nodes = list(_run_at_once(statement))
         stored = _stored_into(nodes) - _PLOTTING
         handed = _handed_to_calls(nodes) - _PLOTTING
         if any(isinstance(node, ast.For | ast.While) for node in nodes):
             handed -= self._imported  # a loop uses a library, and does not set its options
         elif stored & self._imported:
-            names.binds.add(ANY)  # a library's options hold by whatever name it is imported
+            names.binds.add(ANY)
         if any(_is_interpreter_setting(node) for node in nodes):
             names.binds.add(ANY)
         names.alters |= stored | (handed - self.defined)
@@ -223,7 +227,7 @@ def _run_at_once(node: ast.AST) -> Iterator[ast.AST]:
 
 
 def _stored_into(nodes: Iterable[ast.AST]) -> set[str]:
-    """Return the `a` of each `a.b = c`, `a[b] = c`, `setattr(a, b, c)` and `@add_to(a)`."""
+    """Return the `a` of each `a.b = c`, `a[b] = c`, `setattr(a, b, c)`, `@add_to(a)` and `@a.b`."""
     targets: list[ast.expr] = []
     for node in nodes:
         match node:
