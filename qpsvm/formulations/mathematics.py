@@ -13,7 +13,7 @@ from qpsvm.problem.parameters import shown
 NOTATION = (
     "yᵢ is −1 or +1, or in a regression the target, and G is the Gram matrix. ρ, and the ε of "
     "nu-svr, are chosen along with w. αᵢ and αᵢ* belong to a row above and below the tube. "
-    "With m classes W has one row wₖ for each, "
+    "With m classes W has one row wₖ for each, eₖ is the kth unit vector, "
     "k ranges over the classes other than yᵢ, and vᵢₖ = 1 + wₖ·xᵢ − w_yᵢ·xᵢ."
 )
 _SYMBOLS = {"rho": "ρ", "epsilon": "ε", "nu": "ν"}

@@ -30,7 +30,7 @@ class Structure:
     margins: Array
     """(groups, width). Rationals if the proof was exact, and so are `least` and `greatest`."""
     tight: Array
-    """(groups, 1 + width), 1 or 0."""
+    """(groups, 1 + width): 1 if a variable is tight, else 0. Column 0 is the slack."""
     correct: Array
     """For each example, 1 if all its margins, without any ρ or ε, are above 0, else 0."""
     least: Array
