@@ -22,6 +22,10 @@ LAM = 0.001
 TRAIN = "def train(X, y, lam):\n    return [seven()], 1\n"
 PLAIN = f"def seven():\n    return 7\n{TRAIN}"
 BY_RATE = "def train(X, y, lam):\n    return [rate], 1\n"
+FILL = (
+    "def fill(into):\n    into.append(7)\nrates = {'a': []}\nrates['all'] = [rates['a']]\n"
+    f"seven = lambda: rates['a'][0]\n{TRAIN}"
+)
 SLOW = "import time\nfor fold in range(99):\n    time.sleep(9)\n"
 
 
@@ -85,6 +89,10 @@ UNTIDY = {
         f"rate = 7\n{BY_RATE}def go():\n    global rate\n    rate = 1\n    train(0, 0, 0)\ngo()",
         "line 8: go()",
     ),
+    "another argument altered": (
+        f"rate = 7\n{BY_RATE}def go(log, step):\n    log[0] = input()\nlast = go([0], rate)",
+        "last = go([0], rate)",
+    ),
     "syntax errors elsewhere": (
         'print(1\ndef seven():\n    """\ndef no(:\n"""\n    return max(\nTrue, 7)\n'
         f'print "done"\n@(lambda f: f)\n{TRAIN}def plot(:\n    return 1\n\x1a',
@@ -114,6 +122,9 @@ NEEDED = {
     "set by a function": f"def start():\n    global rate\n    rate = 7\nstart()\n{BY_RATE}",
     "filled by a function": "def fill(into):\n    into.append(7)\nrates = []\nfill(rates)\n"
     f"seven = lambda: rates[0]\n{TRAIN}",
+    "filled by keyword": f"{FILL}fill(into=rates['a'])",
+    "filled through a star": f"{FILL}fill(*rates['all'])",
+    "filled for a result": f"{FILL}done = fill(rates['a'])",
     "registered": "known = []\ndef keep(f):\n    known.append(f)\n@keep\ndef one():\n"
     f"    return 7\nseven = known[0]\n{TRAIN}",
     "method added later": "class A: pass\ndef get(self):\n    return 7\nA.get = get\n"

@@ -156,7 +156,8 @@ class BackwardSlicer:
                 if function not in callee.defines:
                     continue
                 nodes = list(ast.walk(definition.node))
-                altered = (_stored_into(nodes) | _handed_to_calls(nodes)) & callee.reads
+                touched = _stored_into(nodes) | _handed_to_calls(nodes)
+                altered = (touched & callee.reads) | _passed_as(touched, definition.node, statement)
                 names.alters |= altered - self._imported - self.defined
                 names.binds |= callee.binds_later
                 waiting |= (callee.reads & self.defined) - reached
@@ -240,7 +241,7 @@ def _stored_into(nodes: Iterable[ast.AST]) -> set[str]:
             case _ if isinstance(node, _DEFINITION):
                 for decorator in node.decorator_list:
                     if isinstance(decorator, ast.Call):
-                        targets += decorator.args
+                        targets += _arguments(decorator)
                         decorator = decorator.func
                     if isinstance(decorator, ast.Attribute):
                         targets.append(decorator)
@@ -255,19 +256,37 @@ def _handed_to_calls(nodes: Iterable[ast.AST]) -> set[str]:
     handed: list[ast.expr] = []
     for node in nodes:
         match node:
-            case ast.Expr(ast.Call(function, arguments)):
-                only_shows = _roots([function]) & {"print", "display", *_PLOTTING}
+            case ast.Expr(ast.Call() as call):
+                only_shows = _roots([call.func]) & {"print", "display", *_PLOTTING}
                 if not only_shows:
-                    handed.append(function)
-                    handed += [argument for argument in arguments if isinstance(argument, ast.Name)]
+                    handed += [call.func, *_arguments(call)]
     return _roots(handed)
+
+
+def _arguments(call: ast.Call) -> list[ast.expr]:
+    return [*call.args, *(keyword.value for keyword in call.keywords)]
+
+
+def _passed_as(parameters: set[str], definition: ast.stmt, statement: ast.stmt) -> set[str]:
+    """Return the names that the statement passes to a function as any of these `parameters`."""
+    if not isinstance(definition, _FUNCTION):
+        return set()
+    in_order = [node.arg for node in (*definition.args.posonlyargs, *definition.args.args)]
+    passed = []
+    for node in _run_at_once(statement):
+        match node:
+            case ast.Call(ast.Name(definition.name), arguments, keywords):
+                by_position = zip(in_order, arguments, strict=False)
+                passed += [value for name, value in by_position if name in parameters]
+                passed += [keyword.value for keyword in keywords if keyword.arg in parameters]
+    return _roots(passed)
 
 
 def _roots(expressions: Iterable[ast.expr]) -> set[str]:
     """Return the name with which each expression starts, such as the `a` of `a.b[c]`."""
     roots = set()
     for node in expressions:
-        while isinstance(node, ast.Attribute | ast.Subscript):
+        while isinstance(node, ast.Attribute | ast.Subscript | ast.Starred):
             node = node.value
         if isinstance(node, ast.Name):
             roots.add(node.id)
