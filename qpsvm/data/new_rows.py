@@ -184,7 +184,8 @@ def _from_libsvm(lines: list[str], selection: Selection, training: Training) -> 
     examples = libsvm_format.libsvm(lines, options, like, task)
 
     if not examples.schema.has_label:
-        first, last = examples.places[[0, -1]]
+        first = examples.places[0]
+        last = examples.places[-1]
         if blank := [line for line in range(first, last) if not lines[line - 1].strip()]:
             raise InputError(
                 f"Line {blank[0]} is empty, which without labels may be a row of zeros. Write "

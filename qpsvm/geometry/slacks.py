@@ -56,7 +56,8 @@ def slack_segments(
     if problem.form.task == "targets":
         rows, steps = _to_tube(best, problem)
     elif problem.form.convention.loss is Loss.LOGISTIC or is_flat(best):
-        rows, steps = np.arange(0), np.zeros((0, 2))
+        rows = np.arange(0)
+        steps = np.zeros((0, 2))
     elif best.w is None:
         if leads is None:
             surface = Surface.of(best)

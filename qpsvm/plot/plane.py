@@ -55,7 +55,8 @@ def window_of(ax: Axes, best: Optimum) -> Window:
     window = Window(*ax.get_xlim(), *ax.get_ylim(), samples)
     if ax.get_aspect() != "auto":
         return window
-    across, up = _ASPECT / [window.right - window.left, window.top - window.bottom]
+    across = _ASPECT[0] / (window.right - window.left)
+    up = _ASPECT[1] / (window.top - window.bottom)
     return replace(window, stretch=up / across)
 
 

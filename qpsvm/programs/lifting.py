@@ -114,6 +114,9 @@ def _denominator(residue: fmpz, modulus: fmpz, limit: fmpz) -> fmpz:
     factor = fmpz(1)
     while remainder > limit:
         quotient, rest = divmod(previous, remainder)
-        previous, remainder = remainder, rest
-        previous_factor, factor = factor, previous_factor - quotient * factor
+        next_factor = previous_factor - quotient * factor
+        previous = remainder
+        remainder = rest
+        previous_factor = factor
+        factor = next_factor
     return abs(factor)

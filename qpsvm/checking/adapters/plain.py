@@ -98,7 +98,9 @@ def _from_pair(pair: Any, form: Formulation) -> Fields | None:
     """
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         return None
-    intercept, w = sorted([pair[1], pair[0]], key=_extent)  # of two alike, w comes first
+    w, intercept = pair
+    if _extent(w) < _extent(intercept):
+        w, intercept = intercept, w
     has_axes = _extent(w)[0]
     if _extent(intercept) < _extent(w) or (isinstance(pair, tuple) and has_axes):
         intercept_name = "rho" if form.task == "nothing" else "b"
