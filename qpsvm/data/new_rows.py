@@ -26,11 +26,12 @@ from qpsvm.data.reading.classes import as_array, whole_rows
 from qpsvm.data.reading.columns import examples_in
 from qpsvm.data.reading.examples import LABEL_NAMES, Examples, Label, Schema, named, numbered
 from qpsvm.data.reading.grids import Grid
-from qpsvm.data.reading.heading import Sheet, sheet
+from qpsvm.data.reading.heading import sheet
 from qpsvm.data.reading.label_file import with_labels
 from qpsvm.data.reading.new_columns import features_and_label
 from qpsvm.data.reading.obstacles import DoubtError, ObstacleError, Remedy, mendable
 from qpsvm.data.reading.roles import Roles, columns_and_row_names
+from qpsvm.data.reading.sheet import Sheet
 from qpsvm.data.reading.source import File
 from qpsvm.data.reading.targets import target_array
 from qpsvm.data.reading.training import Training

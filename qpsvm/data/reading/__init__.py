@@ -1,4 +1,4 @@
-"""The readers of file formats. Each ends in `Examples`, of which `data.files` makes a table.
+"""The readers of file formats. Each ends in `Examples`, of which `data.tabulation` makes a table.
 
 A table goes through these modules in turn:
 
@@ -7,6 +7,7 @@ A table goes through these modules in turn:
     heading       from that to a `Sheet`, whose header is told from its rows
     roles         which columns are the features, and which is the label
     columns       from their cells to `Examples`
+    text_columns  the errors on features that hold text
 
 `arrays` and `libsvm_format` make `Examples` directly. Three parameters recur. `selection` holds
 the user's options. `like` is the training file's `Schema` while a test file is read, and else None.

@@ -6,19 +6,17 @@ A line that holds a number is left out only if a header stands below it, or if i
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
-from qpsvm.arithmetic.numbers import Array
 from qpsvm.data.reading.cells import MISSING, is_number, is_text
-from qpsvm.data.reading.examples import LABEL_NAMES, Schema, find_column, named, numbered
+from qpsvm.data.reading.examples import LABEL_NAMES, Schema, named, numbered
 from qpsvm.data.reading.grids import Grid, has_numbers
 from qpsvm.data.reading.obstacles import DoubtError, Remedy
+from qpsvm.data.reading.sheet import Sheet
 from qpsvm.data.selection import Selection
 from qpsvm.data.settings import (
-    MAX_NAME_LENGTH,
     MIN_NUMBERED_COLUMNS,
     MIN_ROWS_TO_SPOT_HEADER,
     SAMPLE_ROWS,
@@ -26,40 +24,6 @@ from qpsvm.data.settings import (
 from qpsvm.data.spreadsheets import Row
 from qpsvm.errors import InputError
 from qpsvm.rendering.text import counted
-
-
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    """A rectangle of cells. Its `names` are empty where no header gives one."""
-
-    names: list[str]
-    cells: Array
-    """(rows, columns) of text."""
-    lines: Array
-    """(rows,) the number of each row in the file."""
-    notes: list[str]
-    declared: Mapping[int, tuple[str, ...]]
-    """The values of each column that the format declares nominal."""
-
-    def find(self, option: str, name: str) -> int:
-        """Return the column that an option names."""
-        return find_column(option, name, self.names, len(self.names))
-
-    def describe(self, j: int) -> str:
-        """Return a column's number and any name, for a message."""
-        return f"column {j} ({self.title(j)})" if self.names[j] else f"column {j}"
-
-    def title(self, j: int) -> str:
-        """Return a column's name, or else its number, for a message."""
-        return repr(self.names[j][:MAX_NAME_LENGTH]) if self.names[j] else f"column {j}"
-
-    def handle(self, j: int) -> str:
-        """Return what to call a column in a command: its name if that is fit, else its number."""
-        name = self.names[j]
-        if 0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and self.names.count(name) == 1:
-            return name
-        # If another column is called by this one's number, count from the end.
-        return str(j - len(self.names)) if named(self.names, str(j)) else str(j)
 
 
 def sheet(grid: Grid, selection: Selection, like: Schema | None, task: str) -> Sheet:

@@ -8,8 +8,8 @@ from collections.abc import Collection
 from qpsvm.data.reading.cells import MISSING, Notation, is_number
 from qpsvm.data.reading.classes import are_measured, class_called
 from qpsvm.data.reading.examples import LABEL_NAMES, Label, named
-from qpsvm.data.reading.heading import Sheet
 from qpsvm.data.reading.obstacles import DoubtError, Remedy
+from qpsvm.data.reading.sheet import Sheet
 from qpsvm.data.selection import Selection
 from qpsvm.data.settings import MAX_CODES_IN_FIRST_COLUMN, MAX_COLUMNS_TO_OFFER_ALL
 

@@ -12,8 +12,8 @@ from collections.abc import Callable, Collection, Sequence
 from qpsvm.data.labels import listed
 from qpsvm.data.reading.cells import unquoted
 from qpsvm.data.reading.examples import LABEL_NAMES, Label, named
-from qpsvm.data.reading.heading import Sheet
 from qpsvm.data.reading.obstacles import DoubtError, Remedy
+from qpsvm.data.reading.sheet import Sheet
 from qpsvm.data.reading.training import Training
 from qpsvm.data.selection import Selection
 from qpsvm.errors import InputError

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from qpsvm.data.labels import listed
 from qpsvm.data.reading.cells import is_text
 from qpsvm.data.reading.examples import LABEL_NAMES, Schema, named, numbered
-from qpsvm.data.reading.heading import Sheet
 from qpsvm.data.reading.label_column import label_column, refuse_ids
+from qpsvm.data.reading.sheet import Sheet
 from qpsvm.data.selection import Selection
 from qpsvm.errors import InputError
 
