@@ -11,8 +11,8 @@ from qpsvm.teaching.homework.exercise import Exercise
 from qpsvm.teaching.homework.marks import Mark, unanswered
 from qpsvm.teaching.homework.piece_marking import mark_piece
 from qpsvm.teaching.homework.pieces.piece import answers_with
+from qpsvm.teaching.homework.returns import WrongReturn
 from qpsvm.teaching.homework.running.isolation import Reply, Request, Runner
-from qpsvm.teaching.homework.signature import WrongReturn
 from qpsvm.teaching.homework.solver_marking import mark_solver, solver_call
 
 

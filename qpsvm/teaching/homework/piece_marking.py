@@ -12,8 +12,8 @@ from qpsvm.teaching.homework.assignment.task import Task
 from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.marks import Mark, credited
 from qpsvm.teaching.homework.pieces.piece import Piece, answers_with
+from qpsvm.teaching.homework.returns import Returned, read_returns
 from qpsvm.teaching.homework.running.isolation import Runner
-from qpsvm.teaching.homework.signature import Returned
 
 
 def mark_piece(
@@ -81,7 +81,7 @@ def mark_piece(
 
 def _read(task: Task, exercise: Exercise, values: Values, right: Values) -> Returned:
     """Return the parts of an answer that can be compared, each in the shape of the right one."""
-    read = task.signature.returned(values, exercise, exercise.X)
+    read = read_returns(task.signature, values, exercise, exercise.X)
     usable = Returned({}, read.faults)
     for quantity, value in read.answer.items():
         name = task.signature.name_of(quantity)

@@ -1,8 +1,8 @@
-"""How a course calls a function and reads its answer.
+"""How a course calls a function, and what it has the function return.
 
 A course has its own layout: W may be transposed, b may lie among the weights or have the other
-sign, α may have another scale, and labels may be 0 and 1. Arguments are put into that layout, and
-answers back into qpsvm's.
+sign, α may have another scale, and labels may be 0 and 1. Arguments are put into that layout
+here, and `returns` puts answers back into qpsvm's.
 """
 
 from __future__ import annotations
@@ -10,50 +10,29 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.errors import InputError, unknown_name
 from qpsvm.formulations.formulation import Formulation
-from qpsvm.formulations.symbols import classifiers, kernel_numbers, parameters, shapes
+from qpsvm.formulations.symbols import classifiers, kernel_numbers
 from qpsvm.teaching.homework.alpha_scale import alpha_factor
 from qpsvm.teaching.homework.exercise import Exercise, Values
-from qpsvm.teaching.homework.settings import SUPPORT_VECTOR_TOLERANCE
+from qpsvm.teaching.homework.vocabulary import (
+    NU_VARIABLES,
+    ONE_ROW,
+    SUPPORT,
+    WEIGHTS,
+    Quantities,
+    as_written,
+    quantities_in,
+)
 from qpsvm.teaching.schema import Settings
 
-WEIGHTS = ("w", "wb", "bw")
-"""w alone, or one array that holds b after w or before it."""
-SUPPORT = ("support", "support_vectors")
-"""The support as the numbers of its rows, or as the rows themselves."""
-ONE_ROW = ("x", "label", "i")
-"""One row of X, its entry of y, and its number."""
 _DATA = ("X", "K", "y", *ONE_ROW, "order")
 """The arguments that a class gets in its method, unless `constructor_args` says otherwise."""
-_SYNONYMS = {"W": "w", "decision_function": "predict"}
-_NU_VARIABLES = ("rho", "epsilon")
-"""The margin and the tube, which a formulation with ν leaves to the solver."""
-
-
-class WrongReturn(Exception):
-    """What a function returned does not fit the signature."""
-
-
-class Returned(NamedTuple):
-    """What a call gave, in qpsvm's layout, and what is wrong with each part that is missing."""
-
-    answer: dict[str, Any]
-    faults: list[str]
-
-
-class Quantities(NamedTuple):
-    """What one kind of function may take and return."""
-
-    inputs: list[str]
-    outputs: list[str] | None
-    """None allows any names. Such values have no layout, and are compared as they come."""
-    default_args: list[str]
 
 
 @dataclass(frozen=True)
@@ -116,7 +95,7 @@ class Signature:
             constructor_args=None if constructor_args is None else tuple(constructor_args),
             returns=_slots("returns", settings.returns, [*outputs, "_"]),
             has_free_returns=known.outputs is None,
-            predicts_labels=form.task == "classes" and "predict" in _written(settings.returns),
+            predicts_labels=form.task == "classes" and "predict" in as_written(settings.returns),
             alpha_scale=str(settings.alpha_scale),
             negative_label=settings.labels[0],
             transposed=settings.w_shape == "d x m",
@@ -160,7 +139,7 @@ class Signature:
             "alpha": self.gives("alpha"),
             "beta": self.gives("beta"),
             "b": self.gives("b") or (self.bias_place and self.gives(*WEIGHTS)),
-            **{name: self.gives(name) for name in _NU_VARIABLES},
+            **{name: self.gives(name) for name in NU_VARIABLES},
         }
         return [name for name, is_given in given.items() if is_given]
 
@@ -267,107 +246,6 @@ class Signature:
             if (name not in for_constructor) == of_method
         }
 
-    def returned(self, values: Values, exercise: Exercise, X: Array) -> Returned:
-        """Read what a call gave. X (n, d) has the problem's rows in the order of that call."""
-        read = Returned({}, [])
-        for slot in self.returns:
-            try:
-                if slot.quantity != "_":
-                    read.answer.update(self._read(slot, values[slot.quantity], exercise, X))
-            except WrongReturn as error:
-                read.faults.append(str(error))
-        if self.gives("alpha_star") and not self.has_free_returns:
-            _join_multipliers(read)
-        return read
-
-    def _read(self, slot: Slot, value: Any, exercise: Exercise, X: Array) -> dict[str, Array]:
-        """Return the parts of an answer that one returned value holds, in qpsvm's layout.
-
-        If the value was not numbers, the child has sent the reason in its place, as a string.
-        """
-        if value is None:
-            raise WrongReturn(f"{slot.name} is None. Is a return or an assignment missing?")
-        if isinstance(value, str):
-            raise WrongReturn(value)
-        value = np.array(value)
-        quantity = slot.quantity
-        if self.has_free_returns:
-            return {quantity: value}
-        if quantity in WEIGHTS:
-            return dict(zip(("w", "b"), self._weights(slot, value, exercise), strict=False))
-        if quantity == "gradient":
-            parts = self._weights(slot, value, exercise)
-            return dict(zip(("gradient", "bias_gradient"), parts, strict=False))
-        if quantity in ("b", "bias_gradient"):
-            return {quantity: self.bias_sign * value}
-        if quantity in ("alpha", "alpha_star"):
-            return {quantity: value / self.alpha_factor(exercise)}
-        if quantity == "support_vectors":
-            return {"support": _rows_among(value, self.rows(X), slot.name)}
-        return {quantity: value}
-
-    def _weights(self, slot: Slot, value: Array, exercise: Exercise) -> list[Array]:
-        """Return w or its gradient as (d,) or (m, d), and then that of b if `value` holds it."""
-        shape = exercise.w_shape
-        if self.bias_place:
-            shape = (*shape[:-1], shape[-1] + 1)
-        wanted = shape[::-1] if self.transposed else shape
-        if len(shape) == 1 and np.squeeze(value).shape == np.empty(shape).squeeze().shape:
-            value = value.reshape(shape)  # a row or a column will do for a vector
-        elif value.shape == wanted:
-            value = value.T if self.transposed else value
-        elif value.shape == wanted[::-1] and slot.quantity != "gradient":  # W may come either way
-            value = value if self.transposed else value.T
-        else:
-            raise WrongReturn(f"{slot.name} must have shape {wanted}, but has shape {value.shape}.")
-        if not self.bias_place:
-            return [value]
-        place = 0 if self.bias_place == "first" else -1
-        return [np.delete(value, place, axis=-1), self.bias_sign * value[..., place]]
-
-
-def data_quantities(form: Formulation) -> list[str]:
-    """Return the names under which the data are passed. A one-class problem has no y."""
-    return ["X"] if form.task == "nothing" else ["X", "y"]
-
-
-def weight_quantities(form: Formulation) -> list[str]:
-    """Return the names under which this formulation's w and b can be passed or returned."""
-    symbols = shapes(form)
-    if "w" in symbols and "b" in symbols:
-        return [*WEIGHTS, "b"]
-    return [name for name in ("w", "b") if name in symbols]
-
-
-def kernel_quantities(form: Formulation) -> list[str]:
-    """Return the names under which the numbers of this formulation's kernel can be passed."""
-    names = list(kernel_numbers(form.kernel))
-    return [*names, "sigma"] if "sigma2" in names else names
-
-
-def solver_quantities(form: Formulation) -> Quantities:
-    """Return what a function that finds the optimum may take and return."""
-    symbols = shapes(form)
-    usual = [*data_quantities(form), *parameters(form)]
-    starts = [f"{name}0" for name in ("w", "b") if name in symbols]
-    variables = [name for name in (*_NU_VARIABLES, "alpha", "beta") if name in symbols]
-    if form.task == "targets":
-        variables.append("alpha_star")
-    return Quantities(
-        inputs=[*usual, "K", "kernel", *kernel_quantities(form), *starts],
-        outputs=[*weight_quantities(form), *variables, *SUPPORT, "predict"],
-        default_args=usual,
-    )
-
-
-def quantities_in(entries: list[str]) -> list[str]:
-    """Return the quantity that each entry of `args` or `returns` stands for."""
-    return [_SYNONYMS.get(name, name) for name in _written(entries)]
-
-
-def _written(entries: list[str]) -> list[str]:
-    return [entry.rpartition("=")[2].strip() for entry in entries]
-
 
 def _slots(key: str, entries: list[str], known: Collection[str]) -> tuple[Slot, ...]:
     """Read the `entries` of "args" or "returns", each of which must be a `known` quantity."""
@@ -384,33 +262,6 @@ def _slots(key: str, entries: list[str], known: Collection[str]) -> tuple[Slot, 
             raise InputError(f"{key} has {written!r} twice.")
         slots.append(Slot(quantity, name or written, bool(equals)))
     return tuple(slots)
-
-
-def _join_multipliers(read: Returned) -> None:
-    """Put a regression's α and α*, each (n,), side by side as qpsvm's α, (n, 2)."""
-    pair = [
-        read.answer.pop(name).ravel() for name in ("alpha", "alpha_star") if name in read.answer
-    ]
-    if len(pair) < 2:  # the other one has its fault already
-        return
-    if len(pair[0]) == len(pair[1]):
-        read.answer["alpha"] = np.column_stack(pair)
-    else:
-        read.faults.append(f"α has {len(pair[0])} entries, but α* has {len(pair[1])}.")
-
-
-def _rows_among(vectors: Array, X: Array, name: str) -> Array:
-    """Return the row number in X (n, d) of each of the `vectors` (k, d), and none twice."""
-    if vectors.size % X.shape[1] or vectors.shape[1:] not in ((), X.shape[1:]):
-        raise WrongReturn(f"{name} must hold rows of X, but has shape {vectors.shape}.")
-    rows: list[int] = []
-    for vector in vectors.reshape(-1, X.shape[1]):
-        distances = abs(X - vector).max(axis=1)
-        distances[rows] = np.inf
-        if not distances.min() <= SUPPORT_VECTOR_TOLERANCE * abs(vector).max():
-            raise WrongReturn(f"{name} must hold rows of X, but its row {len(rows)} is not one.")
-        rows.append(int(distances.argmin()))
-    return np.array(rows, dtype=int)
 
 
 def _with_column(rows: Array, column: Any, place: str) -> Array:

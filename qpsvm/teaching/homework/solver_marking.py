@@ -21,7 +21,8 @@ from qpsvm.teaching.homework.problems.predictions import fitted_model, least_gap
 from qpsvm.teaching.homework.problems.scaling import best_multiple
 from qpsvm.teaching.homework.problems.shuffling import order_of, unshuffled
 from qpsvm.teaching.homework.quantities import right_in_answer
-from qpsvm.teaching.homework.signature import WEIGHTS, Returned, WrongReturn
+from qpsvm.teaching.homework.returns import Returned, WrongReturn, read_returns
+from qpsvm.teaching.homework.vocabulary import WEIGHTS
 
 _NOT_SEPARABLE = {"status": "infeasible"}
 """The answer that is checked for a solver which says that there is no solution."""
@@ -50,7 +51,7 @@ def mark_solver(
     read = Returned({}, [])
     says_no_solution = signature.inseparable and _gives_no_classifier(exercise, values)
     if not says_no_solution:
-        read = signature.returned(values, exercise, exercise.X[order])
+        read = read_returns(signature, values, exercise, exercise.X[order])
     answer = unshuffled(read.answer, order)
     if answer and not read.faults and exercise.separable:
         if signature.predicts_labels:

@@ -12,7 +12,8 @@ from qpsvm.problem.parameters import shown
 from qpsvm.teaching.homework.assignment.assignment_file import Assignment
 from qpsvm.teaching.homework.assignment.task import Task
 from qpsvm.teaching.homework.pieces.piece import remarks_on, written_out
-from qpsvm.teaching.homework.signature import WEIGHTS, Signature
+from qpsvm.teaching.homework.signature import Signature
+from qpsvm.teaching.homework.vocabulary import WEIGHTS
 
 _SYMBOLS = ("C", "lam", "gamma", "sigma2", "coef0", "degree", "w", "b", "c", "rho")
 """The quantities that stand in the formulas under these very names."""

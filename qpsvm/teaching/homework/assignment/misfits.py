@@ -14,7 +14,8 @@ from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.symbols import classifiers, shapes
 from qpsvm.teaching.homework.pieces.loss import LossFunction
 from qpsvm.teaching.homework.pieces.piece import Piece
-from qpsvm.teaching.homework.signature import SUPPORT, WEIGHTS, Signature
+from qpsvm.teaching.homework.signature import Signature
+from qpsvm.teaching.homework.vocabulary import SUPPORT, WEIGHTS
 from qpsvm.teaching.schema import Settings
 
 _BARE_LOSS_ONLY = 'regulariser = false is for a loss function, with "loss" among returns.'

@@ -31,7 +31,8 @@ from qpsvm.teaching.homework.assignment.rubric import read_rubric
 from qpsvm.teaching.homework.pieces.inputs import METHOD_NUMBERS
 from qpsvm.teaching.homework.pieces.kinds import implied_formulation, kind_of_piece
 from qpsvm.teaching.homework.pieces.piece import Piece
-from qpsvm.teaching.homework.signature import Signature, quantities_in, solver_quantities
+from qpsvm.teaching.homework.signature import Signature
+from qpsvm.teaching.homework.vocabulary import quantities_in, solver_quantities
 from qpsvm.teaching.schema import FORM_KEYS, DataKeys, Settings, Tier, checked
 
 SOLVER_TOLERANCE = 1e-2

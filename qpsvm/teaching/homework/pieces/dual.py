@@ -18,7 +18,7 @@ from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.pieces.inputs import has_plain_dual, row_costs, with_its_weights
 from qpsvm.teaching.homework.pieces.piece import Piece, Slip, remarks_on, written_out
 from qpsvm.teaching.homework.settings import FREE_ROW_CLEARANCE, PIECE_TOLERANCE
-from qpsvm.teaching.homework.signature import Quantities, kernel_quantities, weight_quantities
+from qpsvm.teaching.homework.vocabulary import Quantities, kernel_quantities, weight_quantities
 from qpsvm.teaching.schema import Settings
 
 _AT_BOUND = 1e-7

@@ -14,7 +14,8 @@ from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.symbols import classifiers, shapes
 from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.settings import POINTS_PER_PROBLEM
-from qpsvm.teaching.homework.signature import ONE_ROW, WEIGHTS, Signature
+from qpsvm.teaching.homework.signature import Signature
+from qpsvm.teaching.homework.vocabulary import ONE_ROW, WEIGHTS
 
 POINT = (*WEIGHTS, "b", "beta")
 """The quantities that make up a classifier at which a piece is called."""

@@ -14,7 +14,7 @@ from qpsvm.formulations.symbols import kernel_numbers
 from qpsvm.problem.kernels import RBF, Linear
 from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.pieces.piece import Piece, Slip
-from qpsvm.teaching.homework.signature import Quantities, kernel_quantities
+from qpsvm.teaching.homework.vocabulary import Quantities, kernel_quantities
 from qpsvm.teaching.schema import Settings
 
 

@@ -10,7 +10,7 @@ from qpsvm.teaching.homework.pieces.loss import LossFunction
 from qpsvm.teaching.homework.pieces.piece import Piece
 from qpsvm.teaching.homework.pieces.steps import Steps
 from qpsvm.teaching.homework.pieces.teachers_reference import TeachersReference
-from qpsvm.teaching.homework.signature import ONE_ROW, WEIGHTS, quantities_in
+from qpsvm.teaching.homework.vocabulary import ONE_ROW, WEIGHTS, quantities_in
 from qpsvm.teaching.schema import Settings
 
 _INPUTS_OF_PIECES = {*POINT, *ONE_ROW, *METHOD_NUMBERS, "alpha", "order", "Z", "z"}

@@ -25,7 +25,7 @@ from qpsvm.formulations.formulation import Formulation
 from qpsvm.formulations.symbols import parameters, shapes
 from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.pieces.piece import Ask, Piece, remarks_on, written_out
-from qpsvm.teaching.homework.signature import (
+from qpsvm.teaching.homework.vocabulary import (
     ONE_ROW,
     WEIGHTS,
     Quantities,

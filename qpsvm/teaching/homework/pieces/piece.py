@@ -25,7 +25,8 @@ from qpsvm.problem.parameters import shown
 from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.pieces.inputs import drawn_inputs
 from qpsvm.teaching.homework.settings import ERROR_FLOOR_SHARE, LEAST_SIZE, PIECE_TOLERANCE
-from qpsvm.teaching.homework.signature import Quantities, Signature
+from qpsvm.teaching.homework.signature import Signature
+from qpsvm.teaching.homework.vocabulary import Quantities
 from qpsvm.teaching.schema import Settings
 
 Ask = Callable[[Values], Values | None]

@@ -32,7 +32,7 @@ from qpsvm.teaching.homework.pieces.piece import (
 )
 from qpsvm.teaching.homework.pieces.step_slips import SCHEDULES, slips_of
 from qpsvm.teaching.homework.settings import KINK_CLEARANCE, KINK_WIDTH, PIECE_TOLERANCE
-from qpsvm.teaching.homework.signature import (
+from qpsvm.teaching.homework.vocabulary import (
     ONE_ROW,
     Quantities,
     solver_quantities,

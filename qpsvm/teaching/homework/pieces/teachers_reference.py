@@ -12,7 +12,7 @@ from qpsvm.formulations.formulation import Formulation
 from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.pieces.inputs import METHOD_NUMBERS, has_plain_dual
 from qpsvm.teaching.homework.pieces.piece import Piece
-from qpsvm.teaching.homework.signature import (
+from qpsvm.teaching.homework.vocabulary import (
     ONE_ROW,
     Quantities,
     solver_quantities,

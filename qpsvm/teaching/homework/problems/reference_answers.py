@@ -14,6 +14,7 @@ from qpsvm.teaching.homework.assignment.task import Task
 from qpsvm.teaching.homework.exercise import Exercise, Values
 from qpsvm.teaching.homework.pieces.piece import relative_errors
 from qpsvm.teaching.homework.pieces.teachers_reference import TeachersReference
+from qpsvm.teaching.homework.returns import read_returns
 from qpsvm.teaching.homework.running.isolation import Isolated, Reply
 from qpsvm.teaching.homework.running.submissions import Submission
 
@@ -65,7 +66,7 @@ def _answers(task: Task, exercise: Exercise, reply: Reply) -> tuple[Values, ...]
     faults = [f"{reply['message']}\n{reply.get('traceback', '')}"] if "failure" in reply else []
     answers = []
     for values in reply.get("values", ()):
-        read = task.signature.returned(values, exercise, exercise.X)
+        read = read_returns(task.signature, values, exercise, exercise.X)
         faults += read.faults
         if not all(np.isfinite(value).all() for value in read.answer.values()):
             faults.append("It returns NaN or infinity.")
