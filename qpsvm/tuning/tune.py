@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -127,7 +127,12 @@ def tune_dataset(
         raise InputError("X is a Gram matrix, which scale would spoil. Leave scale out.")
     workers = count_workers(n_jobs)
     preparation = Preparation.of(data, scale)
-    refusals = _refusals(preparation.of_all_rows(data), forms)
+
+    prepared = preparation.of_all_rows(data)
+    errors = [_refusal(prepared, form) for form in forms]
+    refusals = {place: error for place, error in enumerate(errors) if error is not None}
+    if len(refusals) == len(forms):
+        raise refusals[0]
     chains = _chains(forms, [place for place in range(len(forms)) if place not in refusals])
 
     # A chain is the formulations of one kernel, which a fold solves in turn. Each task takes one
@@ -147,20 +152,21 @@ def tune_dataset(
         for fold, by_form in zip(batch, by_fold, strict=True):
             for place, outcome in zip(chain, by_form, strict=True):
                 outcomes[place][fold.number] = outcome
-    return Tuning.of(forms, outcomes, refusals, rows=sum(len(fold.held_out) for fold in folds))
+    reasons = {place: str(error) for place, error in refusals.items()}
+    return Tuning.of(forms, outcomes, reasons, rows=sum(len(fold.held_out) for fold in folds))
 
 
-def _refusals(data: Dataset, forms: list[Formulation]) -> dict[int, str]:
-    """Say why each formulation that does not suit the data does not. Raise that if none does."""
-    errors = {}
-    for place, form in enumerate(forms):
-        try:
-            problems(data, form)
-        except InputError as error:
-            errors[place] = error
-    if len(errors) == len(forms):
-        raise errors[0]
-    return {place: str(error) for place, error in errors.items()}
+def _refusal(data: Dataset, form: Formulation) -> InputError | None:
+    """Return the error with which `solve` would refuse a formulation on all the rows, if any.
+
+    Such a formulation must not be chosen as the best, even if every fold accepts it. Some checks,
+    such as that of ν against the classes' shares, need the problem's numbers, so it is posed.
+    """
+    try:
+        problems(data, form)
+    except InputError as error:
+        return error
+    return None
 
 
 def _chains(forms: list[Formulation], places: list[int]) -> list[list[int]]:
@@ -182,22 +188,32 @@ def _run(
     tasks: list[Task], clock: Clock, workers: int, n_jobs: int | None
 ) -> Iterator[list[list[Outcome]]]:
     """Yield each task's outcomes in order, and report how many folds are done."""
-    total = sum(len(task.forms) * len(task.folds) for task in tasks)
-    counter = itertools.count(1)  # threads can share it
-
-    def report(finished: int) -> None:
-        """Count so many more folds as finished, and show the number that is done in all."""
-        done = max(itertools.islice(counter, finished), default=0)
-        clock.report(f"{done:,} of {total:,} folds")
-
-    report(0)
+    tally = _Tally(clock, total=sum(task.size for task in tasks))
+    tally.add(0)
     if workers == 1:
         for task in tasks:
-            yield validate(task, lambda task=task: report(len(task.forms)))  # type: ignore[misc]
+            yield validate(task, tally.add)
         return
     import joblib
 
     results = joblib.Parallel(n_jobs, return_as="generator")(map(joblib.delayed(validate), tasks))
     for task, outcomes in zip(tasks, results, strict=True):
-        report(len(task.forms) * len(task.folds))
+        tally.add(task.size)
         yield outcomes
+
+
+class _Tally:
+    """The number of folds that are done, over all formulations. Threads may share it."""
+
+    def __init__(self, clock: Clock, total: int) -> None:
+        self._clock = clock
+        self._total = total
+        self._done = 0
+        self._lock = threading.Lock()
+
+    def add(self, folds: int) -> None:
+        """Count so many more folds as done, and report the sum."""
+        with self._lock:
+            self._done += folds
+            step = f"{self._done:,} of {self._total:,} folds"
+        self._clock.report(step)

@@ -46,9 +46,17 @@ class Task:
     """Whether folds start from the optimum on all rows, and not from their neighbour's in C."""
     deadline: float
 
+    @property
+    def size(self) -> int:
+        """The number of outcomes: one for each fold of each formulation."""
+        return len(self.forms) * len(self.folds)
 
-def validate(task: Task, on_fold: Callable[[], None] = lambda: None) -> list[list[Outcome]]:
-    """Return the outcomes, by fold and then by formulation."""
+
+def validate(task: Task, on_fold: Callable[[int], None] = lambda _: None) -> list[list[Outcome]]:
+    """Return the outcomes, by fold and then by formulation.
+
+    After each fold, `on_fold` is called with the number of that fold's outcomes.
+    """
     with one_blas_thread():
         try:
             validation = _Validation(task)
@@ -57,7 +65,7 @@ def validate(task: Task, on_fold: Callable[[], None] = lambda: None) -> list[lis
 
         def of_fold(fold: Fold) -> list[Outcome]:
             outcomes = validation.of_fold(fold)
-            on_fold()
+            on_fold(len(outcomes))
             return outcomes
 
         if validation.is_worth_threads:

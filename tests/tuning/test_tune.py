@@ -245,6 +245,18 @@ def test_a_setting_that_fails_does_not_lose_the_others():
     assert qpsvm.tune(rows, labels, "hard", [([0, 1, 4, 7], [5])]).best is None
 
 
+def test_a_setting_that_all_the_rows_refuse_is_not_chosen_though_its_fold_accepts_it():
+    rows = [0, 1, 2, 3, 4, 5, 10, 11]
+    labels = [0, 0, 0, 0, 0, 0, 1, 1]
+    even_fold = [([0, 1, 6, 7], [2])]
+    too_large = formulation("nu-svc", nu=0.75)  # twice the rarer class's share is 0.5
+    found = qpsvm.tune(rows, labels, [too_large, "soft"], even_fold)
+    assert found.best.name == "soft"
+    assert found.failures[0].startswith("nu = 0.75 is too large")
+    with pytest.raises(qpsvm.InputError, match=r"largest that works is 0\.5"):
+        qpsvm.tune(rows, labels, too_large, even_fold)
+
+
 def test_the_time_limit_is_a_failure_that_is_named():
     found = qpsvm.tune(X, y, GRID, time_limit=1e-9)
     assert found.best is None
