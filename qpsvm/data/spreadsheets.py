@@ -8,6 +8,7 @@ from __future__ import annotations
 import csv
 import datetime
 import io
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
@@ -134,14 +135,17 @@ def _from_header(
 def _refuse_open_quotation(lines: list[str], table: CellTable) -> None:
     """Raise InputError if a cell spans lines and its row's quotation marks are malformed.
 
-    A quotation mark that is left open swallows the rows below it into one cell. To tell that from
-    a cell that is meant to span lines, the row's own lines are read once more, strictly.
+    A quotation mark that is left open swallows the line's end, and any rows below, into one cell.
+    To tell that from a cell that is meant to span lines, the row's own lines are read once more,
+    strictly.
     """
+    delimiter = str(table.delimiter)
     first_line = 0
     for row in [table.header, *table.rows]:
-        if any("\n" in cell for cell in row.cells):
-            own_lines = lines[first_line : row.line]
-            reader = csv_reader(own_lines, str(table.delimiter), skipinitialspace=True, strict=True)
+        own_lines = lines[first_line : row.line]
+        with_padding = itertools.chain(*csv_reader(own_lines, delimiter, skipinitialspace=True))
+        if any("\n" in cell for cell in with_padding):
+            reader = csv_reader(own_lines, delimiter, skipinitialspace=True, strict=True)
             with failing_as(f"A quotation mark on or above line {row.line} is not closed"):
                 list(reader)
         first_line = row.line

@@ -218,6 +218,20 @@ def test_refusals(read, caplog, text, options, message):
     assert not caplog.records
 
 
+@pytest.mark.parametrize("delimiter", [",", ";", "\t", " "])
+@pytest.mark.parametrize("ending", ["", "\n", "\r\n\r\n", "\n# the end\n"])
+def test_a_quotation_mark_is_left_open_in_no_cell(read, delimiter, ending):
+    def table(i, j, spelling):
+        cells = [line.split(",") for line in CLEAN.splitlines()]
+        cells[i][j] = spelling.format(cells[i][j])
+        return "\n".join(map(delimiter.join, cells)) + ending
+
+    for i, j in np.ndindex(5, 3):
+        assert read(table(i, j, '"{}"')) == (X, Y)
+        with pytest.raises(qpsvm.InputError, match=f"line {i + 1} has no end"):
+            read(table(i, j, '"{}'))
+
+
 @pytest.mark.parametrize(
     "text",
     [

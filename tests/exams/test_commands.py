@@ -107,6 +107,8 @@ def test_a_workbook(mark):
         ("name,w,b,alpha\nunique,,,\n", "no column student"),
         (HEADER, "lists nobody"),
         (f'{HEADER}007,"(1, 0),,\n{RIGHT}', "quotation mark"),
+        (f'{HEADER}007,,,"1', "quotation mark"),
+        (f'{HEADER}007,"(1, 0),,\n\n', "quotation mark"),
     ],
 )
 def test_a_bad_table_is_refused_before_anything_is_written(mark, content, message):

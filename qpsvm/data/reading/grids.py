@@ -208,11 +208,14 @@ def cut(lines: list[str], delimiter: str) -> list[Row]:
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[Row]:
     has_single_quotes = any("'" in line for line in lines)
-    reader = _reader(lines, delimiter)
+    # A blank line is added. Only a cell whose quotation mark is never closed runs on into it.
+    reader = _reader([*lines, ""], delimiter)
     first_line = 1
     try:
         for cells in reader:
-            if reader.line_num > first_line and _has_swallowed_a_row(cells, delimiter):
+            spans_lines = reader.line_num > first_line
+            has_no_end = reader.line_num > len(lines)
+            if spans_lines and (has_no_end or _has_swallowed_a_row(cells, delimiter)):
                 raise csv.Error
             cells = list(map(str.strip, cells))
             if has_single_quotes:
