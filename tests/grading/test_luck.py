@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -26,6 +27,21 @@ def test_a_solver_with_full_marks_is_told_how_many_runs_passed(tmp_path):
     results = grade(tmp_path, write(tmp_path / "ann.py", source), **SOFT, problems=1)
     assert results["ann"]["score"] == 100
     assert "runs passed" in page(tmp_path, "ann")
+
+
+def test_a_failure_that_depends_on_the_order_of_the_rows_reproduces_from_the_feedback(tmp_path):
+    source = (
+        "from sklearn.svm import SVC\n"
+        "def train(X, y, C):\n"
+        "    assert y[0] == y[1] == y[-1], 'The rows are in another order.'\n"
+        "    model = SVC(C=C, kernel='linear', tol=1e-9).fit(X, y)\n"
+        "    return model.coef_[0], model.intercept_[0]\n"
+    )
+    told = grade(tmp_path, write(tmp_path / "ann.py", source), **SOFT, problems=3)["ann"]
+    assert told["score"] < 100
+    pasted = re.search(r"(?ms)^X = np.*?^C = .*?$", told["output"])[0]
+    with pytest.raises(AssertionError, match="in another order"):
+        exec(f"import numpy as np\n{source}\n{pasted}\ntrain(X, y, C)", {})
 
 
 def test_code_that_fixes_its_own_seed_gets_other_draws_too():

@@ -54,9 +54,7 @@ def mark(
     if marked.credit < 1 and not marked.call and not reply.get("unloaded"):
         # A request stops at the call that fails, so that call comes after those with values.
         place = len(reply.get("values", [])) if "failure" in reply else 0
-        # The call is shown with the rows unshuffled, as in run 0, but with the seed of this run.
-        unshuffled_call = request(task, exercise)[place]
-        marked = replace(marked, call={**unshuffled_call, "seed": run})
+        marked = replace(marked, call=request(task, exercise, [run])[place])
         if task.piece:
             marked = replace(marked, expected=answers_with(task.piece, exercise)[place])
     return replace(marked, label_type=reply.get("labels", task.signature.label_types[0]))

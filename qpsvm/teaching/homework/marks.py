@@ -39,7 +39,7 @@ class Mark:
     """What went wrong, as (code, message)."""
     traceback: str = ""
     call: Mapping[str, Any] = field(default_factory=dict)
-    """The call that is to blame, with the rows in order. Empty if none was made."""
+    """The call that is to blame, with its run's seed and order of rows. Empty if none was made."""
     answer: Mapping[str, Any] = field(default_factory=dict)
     expected: Mapping[str, Any] = field(default_factory=dict)
     """For a piece, what that call should have returned."""
