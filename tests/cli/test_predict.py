@@ -290,13 +290,14 @@ def test_a_single_feature(cli, train):
     ("labels", "printed"),
     [
         (["0.5", "2"], "0.5\n2\n"),
+        (["-1.0", "+1"], "-1\n1\n"),  # a key holds the numbers, and not their spelling
         (["-1", "yes"], "-1\nyes\n"),
         (["-", "+"], "-\n+\n"),
         (["=1+1", "@x"], "'=1+1\n'@x\n"),
         (['"a, b"', "né"], '"a, b"\nné\n'),
     ],
 )
-def test_labels_are_written_as_in_training_and_stay_text(cli, train, labels, printed):
+def test_labels_are_written_as_the_key_holds_them_and_stay_text(cli, train, labels, printed):
     content = "x,class\n0,{}\n4,{}\n".format(*labels)
     train(text("train.csv", content))
     ran = cli("predict", "key.json", text("new.csv", content))
