@@ -125,6 +125,8 @@ _ALL_NOTATIONS = [Notation(decimal, grouped=True) for decimal in _MARKS]
 
 def is_number(cell: str) -> bool:
     """Whether a cell is a number in any notation."""
+    if _NUMBER["point"].fullmatch(cell):  # the usual case, which needs no conversion
+        return True
     if cell in MISSING:
         return False
     return any(notation.number(cell) is not None for notation in _ALL_NOTATIONS)
