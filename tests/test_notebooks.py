@@ -1,4 +1,8 @@
-"""Run the lessons. Their own assertions hold them to what they teach."""
+"""Run the lessons. Their own assertions hold them to what they teach.
+
+After editing a lesson, store its outputs with
+`QPSVM_THOROUGH=1 QPSVM_STORE_NOTEBOOKS=1 pytest tests/test_notebooks.py`.
+"""
 
 import os
 import re

@@ -109,6 +109,10 @@ class Explanation:
     boundary, or an "outlier". In "nu-svc" the margin is held against ρ, and at an optimum of 0,
     where w = 0 and ρ = 0, every row is "on" it.
 
+    Side constraints. The least of a `multiplier_range` is what you gain by loosening the
+    constraint, and the greatest is what you pay for tightening it. An equality's multiplier is
+    positive if raising its right side lowers the objective.
+
     The VC bound. It is given only for margins of 1, with no l1 penalty or side constraints. R² is
     the largest K(x, x), and d is the dimension of the feature space: the number of monomials for a
     polynomial kernel, and infinite for RBF or your own kernel. Where the roles were not proved in

@@ -81,6 +81,33 @@ def verify(
     `#DIV/0!` for a class, and ARFF for CSV, and it paired `yval` with `X`. If a key of version 1
     fits its file only when it is read in that way, the command does so and says so. Here, give the
     file's path for that.
+
+    Nothing is solved, and the checks use none of the solver's proof. They are these.
+
+    - The data's shape, classes and digest match, after any transformation.
+    - The certificate's α is exactly feasible, and its dual objective is at least `lower`.
+    - `scale` times the certificate's w, b and any ρ or ε is feasible, with an objective of at most
+      `upper`. `scale` is within 1e-8 of 1.
+    - `objective` lies between the bounds, which are at most 1e-9 apart (logistic: 1e-6).
+    - `w`, `b`, `rho` and `epsilon` are the floats nearest to the certificate's, where an ε below 0
+      counts as 0. Free multiclass biases sum to 0.
+    - The square of `w_radius`, times the coefficient of ‖w‖², is at least the certificate's duality
+      gap. It is null only under an l1 penalty.
+    - `alpha`, `beta`, `multipliers`, `slack` and `margin` follow from the certificate, to 1e-8.
+    - Each interval is the set of best b, ρ or ε for the certificate's w, to 1e-8, and the reported
+      value is its middle or its only finite end. Without fractions, free multiclass biases and a ν
+      form with a constraint on b are only bounded by `b_radius`.
+    - `support` has the rows with α > 0, and `vectors` has the data's own rows.
+    - Some semidefinite matrix lies within `delta` of a user's Gram matrix.
+    - With `exact`, the duality gap is zero, and each fraction equals the certificate's.
+    - A `witness` weighs only hard margins and side constraints, gives no inequality a negative
+      weight, and adds up to say exactly that 0 is at least a positive number.
+
+    Nothing is `unproved` if three things hold. The certificate's w and its margin are within 0.1%
+    of the optimal ones. Each of b, ρ and ε, and each end of its interval, is within 0.1% of a
+    margin's size, which for b is increased by |b|. Each constraint with a multiplier is within 0.1%
+    of binding. α, β and the multipliers need not be unique, so a key proves only that they are
+    feasible and attain `lower`. Without fractions, a key cannot tell a w of 0 from a tiny one.
     """
     stored = key if isinstance(key, Key) else opened(key)
     require_data_for(stored, is_given=X is not None)

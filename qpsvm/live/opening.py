@@ -55,6 +55,13 @@ def playground(
     ------
     InputError
         For data that the plane cannot show.
+
+    Notes
+    -----
+    A solve gets 3 seconds, and your own solver 5. After that, the view says that it has no answer.
+
+    If a label would be misread in a CSV file, as NA would, the file that you take away and its key
+    number the classes, as in "class 0: NA".
     """
     if importlib.util.find_spec("anywidget") is None:
         raise ModuleNotFoundError(

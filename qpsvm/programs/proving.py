@@ -55,7 +55,24 @@ def prove(
     Notes
     -----
     What is proved is the problem in the numbers that CVXPY hands to a solver, each read as its
-    shortest decimal. So 0.1 is 1/10, but `x / 3` has the coefficient 0.3333333333333333.
+    shortest decimal. So 0.1 is 1/10, but `x / 3` has the coefficient 0.3333333333333333, and n
+    weights of 1/n may add up to just under 1. The report has a line "Rounding" if a contradiction
+    or the slope of a ray is only as large as rounding, or if an optimum's multipliers cancel to
+    that size. If there are several optima, you get one of them.
+
+    Convexity. `psd_wrap` only asserts it, so it is proved. At most the proof's `delta` is added to
+    the diagonal of P in ½xᵀPx. A matrix that needs more than about 1e-9 of its diagonal, as one
+    made in float32 does, is refused. If `delta` would account for more than about 0.1% of an
+    optimum that is not near 0, the result is a `NotCertifiedError`. `sum_squares(X.T @ a)` needs
+    no `delta`.
+
+    Size. The limits are 10,000 variables, 20,000 scalar constraints and 2.5 million coefficients,
+    counting those that CVXPY adds, and a `quad_form` that couples 1,500 variables. An answer that
+    rests on more than 2,500 coupled equations gets a `NotCertifiedError`.
+
+    Method. Exact pivots go on from the solver's answer, and a separate checker makes the
+    result. `time_limit` and Ctrl-C wait for a step inside CVXPY, a solver or FLINT, which takes
+    some seconds at the largest sizes.
 
     Examples
     --------

@@ -23,7 +23,8 @@ class Proof(ProgramAnswer):
     `proof[variable]` is an optimum in the variable's shape, or if the problem is unbounded a ray
     along which the objective improves for ever. `proof[constraint]` is its multipliers, signed as
     CVXPY's `dual_value`, or if the problem is infeasible its weights in the contradiction. A name
-    does as well as the object.
+    does as well as the object. `proof.point(variable)` is the feasible point where a ray starts.
+    The report calls a constraint by its `label`, if it has one.
 
     Attributes
     ----------
@@ -33,7 +34,8 @@ class Proof(ProgramAnswer):
         A `Fraction`, in the problem's own sense. Without an optimum it is CVXPY's infinity.
     conflict
         If the problem is infeasible, constraints of its own that cannot all be met, and of which
-        none can be left out. The variables' own bounds are always in force. Otherwise it is empty.
+        none can be left out. Otherwise it is empty. The variables' own bounds are always in force,
+        as are the constraints inside an `indicator` or a `partial_optimize`.
     delta
         0, or the most that was added to a diagonal entry of P to make it semidefinite.
     """

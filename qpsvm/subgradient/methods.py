@@ -59,6 +59,7 @@ def descend(
 ) -> Run:
     """Run the subgradient method from θ = 0 on any formulation without constraints.
 
+    Step k is θ ← θ − μₖsₖ, for a subgradient sₖ. `step` is any function from k = 1, 2, … to μₖ.
     The default `step` is geometric, and falls 1000-fold over the run. With a kernel the steps
     are those that w = Σ βᵢφ(xᵢ) would take in the feature space, and only β is stored. A ρ or
     an ε that the formulation chooses is part of θ, and a step that takes ε below 0 ends at 0.

@@ -22,7 +22,7 @@ def constant(c: Number) -> Schedule:
 
 
 def inverse(c: Number) -> Schedule:
-    """μₖ = c/k."""
+    """μₖ = c/k. For an objective a‖w‖² + … with no free bias, c = 1/(2a) suits it."""
     size = float(parameter("c", c))
     return lambda k: size / k
 
