@@ -32,7 +32,10 @@ class Hessian:
         damping = settings.DAMPING * min(typical, 1 / dual.squared_length)
         self.diagonal = precisions.copy()
         self.diagonal[band.size :][dual.is_free] = damping
-        self._matrix: Array | None = None
+        side = len(precisions) if self.is_exact else 0
+        self._matrix = np.zeros((side, side))
+        self._peaks = np.zeros(side)
+        """The largest that each entry of the diagonal has been since the matrix was formed."""
         self._factor: Array | None = None
         zeros = repeated(0.0, band.caps.shape)
         self._face = Face(np.zeros(band.layout.shape, dtype=bool), zeros)
@@ -62,21 +65,31 @@ class Hessian:
         has_changed |= is_curved & (face.shares != self._face.shares)
         changed = np.flatnonzero(has_changed)
         curved = np.flatnonzero(is_curved)
-        if self._matrix is None or 2 * len(changed) > len(curved):
-            self._matrix = np.zeros((len(self.diagonal),) * 2)
+        if len(changed):
             self._factor = None
+        if 2 * len(changed) > len(curved) or not self._update(changed, face, curvatures):
+            self._matrix.fill(0)
             self.band.add_hessian(self._matrix, curved, face[curved], curvatures[curved])
-        elif len(changed):
-            self._factor = None
-            # The old terms go by being added to the negative of the matrix.
-            np.negative(self._matrix, out=self._matrix)
-            old = self._face[changed], self._curvatures[changed]
-            self.band.add_hessian(self._matrix, changed, *old)
-            np.negative(self._matrix, out=self._matrix)
-            self.band.add_hessian(self._matrix, changed, face[changed], curvatures[changed])
+            self._peaks = self._matrix.diagonal().copy()
         self._face = face
         self._curvatures = curvatures
         return self._matrix
+
+    def _update(self, changed: Array, face: Face, curvatures: Array) -> bool:
+        """Replace the terms of the `changed` groups, and say whether the matrix is still accurate.
+
+        If a column loses nearly all its terms, as a rare feature can, their rounding is left over.
+        """
+        if len(changed) == 0:
+            return True
+        # The old terms go by being added to the negative of the matrix.
+        np.negative(self._matrix, out=self._matrix)
+        self.band.add_hessian(self._matrix, changed, self._face[changed], self._curvatures[changed])
+        np.negative(self._matrix, out=self._matrix)
+        self.band.add_hessian(self._matrix, changed, face[changed], curvatures[changed])
+        diagonal = self._matrix.diagonal()
+        self._peaks = np.maximum(self._peaks, diagonal)
+        return bool((diagonal + self.diagonal >= self._peaks / settings.MOST_CANCELLATION).all())
 
     def _iterate(self, face: Face, curvatures: Array, sides: Array, share: float) -> Array:
         band = self.band

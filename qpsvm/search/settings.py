@@ -206,6 +206,8 @@ DAMPING = 1e-3
 """This share of one row's curvature is added to a free intercept's diagonal in the Hessian."""
 HESSIAN_RIDGE = 1e-14
 """The share by which the Hessian's diagonal is enlarged, so that rounding leaves it definite."""
+MOST_CANCELLATION = 100
+"""A Hessian is formed anew once updates have shrunk an entry of its diagonal by this factor."""
 MOST_FACTORED = 4000
 """A Hessian of more weights is never formed. Of this many it takes 128 MB."""
 TYPICAL_PRODUCTS = 300

@@ -5,7 +5,9 @@ import pytest
 from scipy import sparse
 from sklearn import svm
 from sklearn.base import is_classifier
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import scale
 from threadpoolctl import threadpool_limits
 
 import qpsvm
@@ -183,3 +185,15 @@ def test_a_grid_of_different_formulations_on_one_kernel():
     forms = [qpsvm.formulation(name, kernel=kernel) for name in ("soft", "nu-svc", "hard")]
     optima = qpsvm.solve_each([0, 1], [0, 1], forms, solver="newton")
     assert [best.objective for best in optima] == pytest.approx([1, -1 / 16, 1])
+
+
+@pytest.mark.parametrize(("C", "solver"), [(3.5, None), (3.5, "newton"), (20, "newton")])
+def test_an_l1_penalty_on_pixels_that_few_images_use(C, solver):
+    X, digit = load_digits(return_X_y=True)
+    X = scale(X[digit < 8][:1400])
+    y = digit[digit < 8][:1400] % 2
+    peer = svm.LinearSVC(C=C, penalty="l1", dual=False, tol=1e-5, max_iter=10**5).fit(X, y)
+    slacks = np.maximum(1 - (2 * y - 1) * peer.decision_function(X), 0)
+    objective = abs(peer.coef_).sum() + abs(peer.intercept_[0]) + C * slacks @ slacks
+    best = qpsvm.solve(X, y, qpsvm.formulation_of(peer), solver=solver)
+    assert best.objective == pytest.approx(objective, rel=1e-4)
