@@ -23,7 +23,7 @@ from qpsvm.formulations.posing import Posed
 from qpsvm.problem.point import Point
 from qpsvm.search.projection import project
 from qpsvm.solving.limits import Clock
-from qpsvm.solving.settings import RIVAL_TIE_TOLERANCE
+from qpsvm.solving.settings import OSQP_ROW_COST, OSQP_WORK, RIVAL_TIE_TOLERANCE
 from qpsvm.statements.primal import primal_statement
 from qpsvm.statements.statement import Statement
 
@@ -32,7 +32,7 @@ _installed_solvers = functools.cache(cp.installed_solvers)  # which tries to imp
 _OSQP_INTERRUPTED = 10
 """OSQP's status after Ctrl-C, which it catches itself."""
 _OPTIONS: dict[str, dict[str, Any]] = {
-    "OSQP": {"polishing": True},
+    "OSQP": {"polishing": True, "max_iter": 10_000},  # CVXPY's own limit
     "HIGHS": {"qp_iteration_limit": 100_000},  # it can cycle, and by default never gives up
 }
 _TIME_OPTION = {
@@ -61,14 +61,20 @@ def installed_solver(name: object) -> str:
     return str(name).upper()
 
 
-def attempt(problem: Posed, solver: str, clock: Clock) -> Attempt:
-    """Run the solver. If it fails in any way, the finish starts from nothing."""
+def attempt(problem: Posed, solver: str, clock: Clock, *, is_default: bool = False) -> Attempt:
+    """Run the solver. If it fails in any way, the finish starts from nothing.
+
+    If OSQP `is_default` and was not named, its work is limited. Its status says if that stopped it.
+    """
     statement = primal_statement(problem)
     if problem.loss.irrational and solver in ("OSQP", "PIQP", "HIGHS"):
         raise InputError(
             f"{solver} solves only QPs, and logistic regression is none. Use Clarabel."
         )
-    status = run_solver(statement.problem, solver, clock, {})
+    work = OSQP_WORK if is_default else math.inf
+    if problem.form.multiclass is not None:  # the parts share it
+        work /= len(problem.data.classes)
+    status = run_solver(statement.problem, solver, clock, {}, work)
     with FLOATS.active():
         value = statement.problem.value
         if status not in cp.settings.SOLUTION_PRESENT or not np.isfinite(value):
@@ -76,15 +82,20 @@ def attempt(problem: Posed, solver: str, clock: Clock) -> Attempt:
         return Attempt(status, float(value), _start(problem, statement))
 
 
-def run_solver(problem: Any, solver: str, clock: Clock, options: Mapping[str, Any]) -> str:
-    """Solve a CVXPY problem in silence, and return its status, also if the solver fails."""
+def run_solver(
+    problem: Any, solver: str, clock: Clock, options: Mapping[str, Any], work: float = math.inf
+) -> str:
+    """Solve a CVXPY problem in silence, and return its status, also if the solver fails.
+
+    OSQP stops once its iterations have read `work` coefficients.
+    """
     options = {**_OPTIONS.get(solver, {}), **options}
     if solver in _TIME_OPTION and clock.remaining() < math.inf:
         # Half of the time is kept for the finish. Some solvers read a limit of 0 as none.
         options[_TIME_OPTION[solver]] = max(clock.remaining() / 2, 1e-3)
     with _silenced(), FLOATS.active():
         try:
-            return _run(problem, solver, options)
+            return _run(problem, solver, options, work)
         except (cp.SolverError, ValueError, ArithmeticError):
             return str(cp.SOLVER_ERROR)
 
@@ -114,14 +125,22 @@ class _Muted:
         return getattr(self._stream, name)
 
 
-def _run(problem: Any, solver: str, options: dict[str, Any]) -> str:
+def _run(problem: Any, solver: str, options: dict[str, Any], work: float) -> str:
     # The three steps of `problem.solve`, taken apart because it reports Ctrl-C as a solver error.
     data, chain, inverse = problem.get_problem_data(solver, solver_opts=options)
+    if solver == "OSQP":
+        options["max_iter"] = math.ceil(min(options["max_iter"], work / _work_of_iteration(data)))
     raw = chain.solve_via_data(problem, data, warm_start=False, solver_opts=options)
     if solver == "OSQP" and raw.info.status_val == _OSQP_INTERRUPTED:
         raise KeyboardInterrupt
     problem.unpack_results(raw, chain, inverse)
     return str(problem.status)
+
+
+def _work_of_iteration(data: Mapping[str, Any]) -> int:
+    """Count the coefficients that one iteration of OSQP reads, in CVXPY's `data` for it."""
+    matrices = data["P"], data["A"], data["F"]
+    return int(sum(matrix.nnz + OSQP_ROW_COST * matrix.shape[0] for matrix in matrices))
 
 
 def _start(problem: Posed, statement: Statement) -> Point:

@@ -7,11 +7,20 @@ The limits on time and memory, which users meet in messages, are in `limits`.
 # The first answer
 
 MAX_CLASSROOM_CONSTRAINTS = 2_000
-"""A job of up to this many margin constraints goes to OSQP, which then takes about a second."""
+"""A job of up to this many margin constraints goes to OSQP, and so needs no compiled loop."""
 MAX_CLASSROOM_ENTRIES = 100_000
 """The same limit, on the number of coefficients in those constraints."""
 STATEMENT_COST = 100
 """To state even the smallest problem in CVXPY takes as long as to solve this many constraints."""
+LOGISTIC_ENTRY_COST = 3
+"""A logistic coefficient counts so many times, since Clarabel factors anew in each iteration."""
+OSQP_WORK = 25_000_000
+"""Unless OSQP was named, its iterations read at most this many coefficients, in about 40 ms.
+
+Its last digits take thousands of iterations, where the finish needs a few pivots.
+"""
+OSQP_ROW_COST = 2
+"""Each variable and each constraint costs an iteration as much as this many coefficients."""
 RIVAL_TIE_TOLERANCE = 1e-3
 """Rival classes whose relative shortfalls differ by less are tied. OSQP is no more accurate."""
 
