@@ -6,6 +6,8 @@ products and elementary functions, and takes those for kernels from `ball_kernel
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from flint import fmpq
 from scipy import sparse
@@ -51,9 +53,7 @@ class Balls(Proving):
         return np.asarray(value.middle, dtype=float)
 
     def enclose(self, value: Value) -> tuple[Array, Array]:
-        # u is the unit roundoff. The 4u covers the rounding of middle ± reach. It also keeps each
-        # end a true bound when that float is later read as its shortest decimal.
-        reach = (value.radius + 4 * UNIT * abs(value.middle)) * INFLATION + TINY
+        reach = _reach(value)
         below = np.asarray(value.middle - reach, dtype=float)
         above = np.asarray(value.middle + reach, dtype=float)
         # One test serves the usual case, in which every end is finite.
@@ -63,9 +63,13 @@ class Balls(Proving):
         known = np.isfinite(below) & np.isfinite(above)
         return np.where(known, below, -np.inf), np.where(known, above, np.inf)
 
+    def upper_end(self, number: Value) -> float:
+        above = float(number.middle + _reach(number))
+        return above if math.isfinite(above) else math.inf
+
     def rationals_below(self, value: Value) -> Array:
         lower_ends = []
-        for middle, radius in zip(value.middle, value.radius, strict=True):
+        for middle, radius in zip(value.middle.tolist(), value.radius.tolist(), strict=True):
             is_positive = radius < middle < np.inf
             lower_ends.append(_binary(middle) - _binary(radius) if is_positive else fmpq(0))
         return np.array(lower_ends)
@@ -73,7 +77,14 @@ class Balls(Proving):
     def positive(self, value: Value) -> Array:
         return self.enclose(value)[0] > 0
 
+    def vector(self, numbers: list[Value]) -> Value:
+        middles = [number.middle for number in numbers]
+        radii = [number.radius for number in numbers]
+        return Ball(np.array(middles), np.array(radii))
+
     def stack(self, parts: list[Value]) -> Value:
+        if len(parts) == 1:
+            return parts[0]
         middles = [part.middle for part in parts]
         radii = [part.radius for part in parts]
         return Ball(np.concatenate(middles), np.concatenate(radii))
@@ -96,7 +107,7 @@ class Balls(Proving):
         if isinstance(left, Relative) and isinstance(largest, np.ndarray):
             # The radius of left is share·|left| + TINY, so one product serves for both terms.
             spread = product(_absolute(left.middle), errors + left.share * largest)
-            spread += TINY * largest.sum(axis=-2, keepdims=True)
+            spread += TINY * np.add.reduce(largest, -2, keepdims=True)
         else:
             spread = product(abs(left.middle), errors) + product(left.radius, largest)
         return rounded_ball(product(left.middle, right.middle), spread)
@@ -111,19 +122,33 @@ class Balls(Proving):
         np.maximum(left.radius, right.radius, out=radius, where=~is_clear)
         return Ball(np.maximum(left.middle, right.middle), radius)
 
+    def minimum(self, left: Value, right: Value) -> Value:
+        if isinstance(left, Relative) and isinstance(right, Relative):
+            # m − share·|m| and m + share·|m| both rise with m, so the lesser midpoint has the
+            # lesser of each end.
+            return Relative(np.minimum(left.middle, right.middle), max(left.share, right.share))
+        return super().minimum(left, right)
+
+    def positive_part(self, value: Value) -> Value:
+        # A ball that lies wholly below 0 gives exactly 0.
+        radius = value.radius
+        is_negative = radius * INFLATION + value.middle < 0
+        return Ball(np.maximum(value.middle, 0.0), np.where(is_negative, 0.0, radius))
+
     def total(self, value: Value) -> Value:
-        # The sum is taken as a tree, with at most `_FAN_IN` additions on each level. So an entry
-        # passes through at most `roundings` additions, far fewer than in one long sum.
-        terms = np.ravel(value.middle)
-        size = abs(terms).sum()
-        roundings = 0
-        while len(terms) > _FAN_IN:
-            terms = np.add.reduceat(terms, np.arange(0, len(terms), _FAN_IN))
-            roundings += _FAN_IN
-        roundings += len(terms)
-        return rounded_ball(
-            terms.sum(), value.radius.sum() + roundings * unit_roundoff(terms) * size
-        )
+        total, roundings = _sum_as_tree(value.middle)
+        errors = value.radius + roundings * unit_roundoff(total) * abs(value.middle)
+        return rounded_ball(total, errors.sum())
+
+    def inner(self, left: Value, right: Value) -> Value:
+        total, roundings = _sum_as_tree(left.middle * right.middle)
+        left_size = abs(left.middle)
+        right_size = abs(right.middle)
+        right_radius = right.radius
+        # The rule for × has the first two terms. Each product is rounded once before it is added.
+        spread = np.vdot(left_size, right_radius) + np.vdot(left.radius, right_size + right_radius)
+        rounding = (roundings + 1) * unit_roundoff(total) * np.vdot(left_size, right_size)
+        return rounded_ball(total, spread + rounding)
 
     def exp(self, value: Value) -> Value:
         middle = np.exp(value.middle)
@@ -162,6 +187,29 @@ class Balls(Proving):
         if degree == 1 or not ball_kernels.are_moderate_inputs(left, right, gamma, coef0):
             return super().polynomial(left, right, gamma, coef0, degree)
         return ball_kernels.polynomial(left, right, gamma, coef0, degree)
+
+
+def _reach(value: Ball) -> Array:
+    """Return how far from its midpoint each end of an enclosure is put.
+
+    With the unit roundoff u, the term 4u|middle| covers the rounding of middle ± reach. It also
+    keeps each end a true bound when that float is later read as its shortest decimal.
+    """
+    reach: Array = (value.radius + 4 * UNIT * abs(value.middle)) * INFLATION + TINY
+    return reach
+
+
+def _sum_as_tree(terms: Array) -> tuple[Array, int]:
+    """Return the sum of all entries, and the most additions that any of them passes through.
+
+    Each level of the tree adds up `_FAN_IN` terms, so that is far fewer than in one long sum.
+    """
+    terms = terms.ravel()
+    roundings = 0
+    while len(terms) > _FAN_IN:
+        terms = np.add.reduceat(terms, np.arange(0, len(terms), _FAN_IN))
+        roundings += _FAN_IN
+    return np.add.reduce(terms), roundings + len(terms)
 
 
 def _absolute(matrix: Matrix) -> Matrix:

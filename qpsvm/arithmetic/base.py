@@ -58,6 +58,10 @@ class Arithmetic(ABC):
     def zeros(self, *shape: int) -> Value:
         return self.read(Numbers(np.zeros(shape)))
 
+    def vector(self, numbers: list[Value]) -> Value:
+        """Return some single numbers as a vector."""
+        return np.array(numbers)
+
     def stack(self, parts: list[Value]) -> Value:
         """Join arrays along their first axis."""
         return np.concatenate(parts)
@@ -69,9 +73,20 @@ class Arithmetic(ABC):
     def maximum(self, left: Value, right: Value) -> Value:
         return np.maximum(left, right)
 
+    def minimum(self, left: Value, right: Value) -> Value:
+        return -self.maximum(-left, -right)
+
+    def positive_part(self, value: Value) -> Value:
+        """Return max(value, 0)."""
+        return self.maximum(value, self.zeros(1))
+
     def total(self, value: Value) -> Value:
         """Return the sum of all entries."""
         return value.sum()
+
+    def inner(self, left: Value, right: Value) -> Value:
+        """Return the sum of the products of the entries of two arrays of one shape."""
+        return self.total(left * right)
 
     def exp(self, value: Value) -> Value:
         return np.exp(value)
@@ -130,6 +145,14 @@ class Proving(Arithmetic):
     @abstractmethod
     def enclose(self, value: Value) -> tuple[Array, Array]:
         """Return floats below and above each entry; infinities where nothing is known."""
+
+    def upper_end(self, number: Value) -> float:
+        """Return a float that is at least a single number, or ∞ if none is known."""
+        return float(self.enclose(number)[1])
+
+    def lower_end(self, number: Value) -> float:
+        """Return a float that is at most a single number, or −∞ if none is known."""
+        return 0.0 - self.upper_end(-number)  # subtracting from 0.0 avoids a −0.0
 
     def magnitudes(self, value: Value) -> Array:
         """Return a float above the absolute value of each entry."""

@@ -37,8 +37,14 @@ class Floats(Searching):
     def numbers(self, value: Value) -> Numbers:
         return Numbers(np.array(value, dtype=float))
 
+    def inner(self, left: Value, right: Value) -> Value:
+        return np.vdot(left, right)
+
+    def positive_part(self, value: Value) -> Value:
+        return np.maximum(value, 0.0)
+
     def squared_row_norms(self, rows: Value) -> Value:
-        if sparse.issparse(rows):
+        if not isinstance(rows, np.ndarray):
             squares = sparse.csr_array(
                 (np.square(rows.data), rows.indices, rows.indptr), rows.shape
             )

@@ -51,11 +51,7 @@ class Ball:
 
     def __init__(self, middle: Matrix, radius: Matrix) -> None:
         self.middle = middle
-        self._radius = radius
-
-    @property
-    def radius(self) -> Matrix:
-        return self._radius
+        self.radius = radius
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -143,6 +139,13 @@ class Relative(Ball):
 
     def __getitem__(self, index: Any) -> Ball:
         return Relative(self.middle[index], self.share)
+
+
+def signed(value: Any, signs: Array) -> Any:
+    """Multiply an array of any arithmetic by `signs`, each −1, 0 or 1. That rounds nothing."""
+    if isinstance(value, Ball):
+        return Ball(value.middle * signs, value.radius * abs(signs))
+    return value * signs
 
 
 def as_ball(value: Any) -> Ball:

@@ -52,7 +52,7 @@ def rounded_up(value: Any) -> Any:
 def positive_sum(terms: Any) -> float:
     """Bound the sum of an array. It is 0 only if every term is."""
     with np.errstate(over="ignore"):
-        total = float(np.sum(terms))
+        total = float(np.add.reduce(terms, axis=None))
     return float(rounded_up(total)) if total else total
 
 
@@ -63,12 +63,6 @@ def positive_product(*factors: Any) -> Any:
         for factor in factors[1:]:
             product = rounded_up(product * factor)
     return product
-
-
-def quotient_above(numerators: Array, denominators: Array) -> Array:
-    """Bound n/|d|, given the floats nearest to d, and each n as one rounded product."""
-    least = np.maximum(abs(denominators) - TINY, 0)  # 0 gives an infinite bound
-    return np.asarray(rounded_up((numerators + TINY) / least))
 
 
 def squared_length_above(squares: Any) -> Array:
@@ -115,9 +109,8 @@ def rounding_of_combination(
     `coefficients` holds the rounded c, (vectors, outputs), and ‖xⱼ‖² <= `squared_lengths[j]`. The
     bound holds whether a float is read in binary or as its shortest decimal.
     """
-    errors = 2 * UNIT * abs(coefficients) + math.ulp(0)
-    lengths = np.sqrt(np.reshape(squared_lengths, (-1, 1)) + TINY)
-    lengths = np.broadcast_to(lengths, coefficients.shape)
-    with np.errstate(over="ignore", under="ignore"):
-        moves = errors[is_rounded] * lengths[is_rounded] + math.ulp(0)
-        return float(moves.sum() * INFLATION)
+    lengths = np.sqrt(np.asarray(squared_lengths).reshape(-1, 1) + TINY)
+    with np.errstate(over="ignore", under="ignore", invalid="ignore"):
+        errors = 2 * UNIT * abs(coefficients) + math.ulp(0)
+        moves = errors * lengths + math.ulp(0)
+        return float(moves[is_rounded].sum() * INFLATION)

@@ -10,8 +10,8 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager, nullcontext
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from flint import ctx
 from threadpoolctl import ThreadpoolController
@@ -30,9 +30,13 @@ class cached_property(functools.cached_property[_T]):  # noqa: TID251
     FLINT's lock, while the thread that holds FLINT's lock waits for the property's.
     """
 
-    def __init__(self, func: Callable[[Any], _T]) -> None:
-        super().__init__(func)
-        self.lock = nullcontext()
+    if not TYPE_CHECKING:  # the parent's signature holds
+
+        def __get__(self, instance, owner=None):
+            if instance is None:
+                return self
+            # If two threads work the value out at once, both get the one that is stored first.
+            return instance.__dict__.setdefault(self.attrname, self.func(instance))
 
 
 @contextmanager
@@ -74,7 +78,7 @@ class _Cores:
     def blas(self) -> ThreadpoolController:
         return ThreadpoolController().select(user_api="blas")
 
-    def take(self) -> None:
+    def __enter__(self) -> None:
         """Count one more user. The first notes how many threads BLAS has, and limits it to one."""
         with self.lock:
             if self.users == 0:
@@ -84,7 +88,7 @@ class _Cores:
                     self.limits.enter_context(self.blas.limit(limits=1))
             self.users += 1
 
-    def give_back(self) -> None:
+    def __exit__(self, *_: object) -> None:
         """Count one user fewer. The last gives BLAS its threads back."""
         with self.lock:
             self.users -= 1
@@ -105,18 +109,13 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_threads)
 
 
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
+def one_blas_thread() -> AbstractContextManager[None]:
     """Run BLAS on one thread, until the last of the threads that asked for it has left.
 
     BLAS rounds differently on different numbers of threads. On one, the same input always gives the
     same key. `in_threads` uses the other cores, on pieces that do not depend on their number.
     """
-    _cores.take()
-    try:
-        yield
-    finally:
-        _cores.give_back()
+    return _cores
 
 
 class AbandonedError(BaseException):
@@ -141,9 +140,15 @@ def in_threads(function: Callable[[_T], _Result], items: Iterable[_T]) -> list[_
     threadpoolctl and `OMP_NUM_THREADS` set that number. The calling thread takes part, so calls can
     be nested. If several items fail, the error is that of the first, as it is on one thread.
     """
+    items = list(items)
+    if len(items) <= 1:
+        return list(map(function, items))
+    return _shared_out(function, items)
+
+
+def _shared_out(function: Callable[[_T], _Result], items: list[_T]) -> list[_Result]:
+    """Let this thread and its helpers each take the next item, until none is left."""
     pending = list(enumerate(items))[::-1]
-    if len(pending) <= 1:
-        return [function(item) for _, item in pending]
     results: dict[int, _Result] = {}
     errors: dict[int, Exception] = {}
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +13,6 @@ from qpsvm.arithmetic.numbers import (
     Array,
     Numbers,
     constants,
-    each,
     nearest_float,
     rational,
     read_only,
@@ -30,8 +28,8 @@ class IndexedNumbers:
     distinct: Numbers
     index: Array
 
-    def __post_init__(self) -> None:
-        vars(self)["index"] = read_only(self.index)
+    def __init__(self, distinct: Numbers, index: Array) -> None:
+        vars(self).update(distinct=distinct, index=read_only(index))
 
     @classmethod
     def of(cls, numbers: Numbers) -> IndexedNumbers:
@@ -67,10 +65,10 @@ class IndexedNumbers:
 
     def times(self, other: IndexedNumbers) -> IndexedNumbers:
         """Multiply two vectors entry by entry, with one product for each distinct pair."""
+        if other.distinct.are_ones:
+            return self
         left = self.distinct.rationals()
         right = other.distinct.rationals()
-        if (right == 1).all():
-            return self
         pairs, index = np.unique(self.index * len(right) + other.index, return_inverse=True)
         left_places, right_places = np.divmod(pairs, len(right))
         return IndexedNumbers(Numbers.of(left[left_places] * right[right_places]), index)
@@ -83,32 +81,35 @@ class IndexedNumbers:
         return np.asarray(self.distinct.nonzero()[self.index])
 
     def positive(self) -> Array:
-        return np.asarray(self.distinct.rationals() > 0)[self.index]
+        return np.asarray(self.distinct.positive()[self.index])
 
     def total(self) -> fmpq:
         counts = np.bincount(self.index.ravel(), minlength=self.distinct.shape[0])
-        return rational((self.distinct.rationals() * counts).sum())
+        return rational(self.distinct.rationals().dot(counts))
 
     def integers(self) -> tuple[Array, int]:
         """Return whole numerators, whose sum cannot overflow, and their common denominator."""
-        distinct = self.distinct.rationals()
-        denominator = math.lcm(*(int(number.q) for number in distinct))
-        whole = each(lambda number: int((number * denominator).p), distinct)
-        fits = abs(whole).max() * self.index.size < 2**63
+        numerators, denominator = self.distinct.over_one_denominator
+        fits = max(map(abs, numerators)) * self.index.size < 2**63
         if fits and self.is_uniform:
-            return repeated(whole[0], self.index.shape), denominator
-        return (whole.astype(np.int64) if fits else whole)[self.index], denominator
+            return repeated(numerators[0], self.index.shape), denominator
+        return np.array(numerators, np.int64 if fits else object)[self.index], denominator
 
     @property
     def floats(self) -> Array:
         if self.is_uniform:
-            return repeated(self.distinct.floats[0], self.index.shape)
+            return np.asarray(self._copies.floats)
         return np.asarray(self.distinct.floats[self.index])
+
+    @cached_property
+    def _copies(self) -> Numbers:
+        """The float of a uniform table's one number, in the table's shape."""
+        return Numbers(repeated(self.distinct.floats[0], self.index.shape))
 
     def read(self, arithmetic: Arithmetic) -> Value:
         """Return the numbers in an arithmetic, converting as few of them as possible."""
         if self.is_uniform and arithmetic.reads_floats:
-            return arithmetic.read(Numbers(self.floats))
+            return arithmetic.read(self._copies)
         if self.distinct.shape[0] > self.index.size:
             return arithmetic.read(self.distinct[self.index])
         return arithmetic.read(self.distinct)[self.index]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,11 +10,10 @@ from flint import fmpq
 
 from qpsvm.arithmetic.base import Arithmetic, Value
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Array, Numbers, cached_array, read_only
-from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.arithmetic.numbers import Array, Numbers, places_of, read_only
 from qpsvm.arithmetic.threads import cached_property
 from qpsvm.problem.indexed_numbers import IndexedNumbers
-from qpsvm.problem.settings import MAX_CACHED_COEFFICIENTS
+from qpsvm.problem.intercept_table import InterceptTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,32 +23,44 @@ class Family:
     groups: Array
     sigma: IndexedNumbers
     """σ for each of the `groups`. For a classifier's bias it is the label ±1."""
+    signs: Array
+    """The sign of each σ, as −1 or 1."""
     price: fmpq
     """The coefficient of t in q·v."""
     direction: Numbers
     """The change of v, (k,), that raises t by 1 and leaves the other families' as they are."""
 
+    @property
+    def rates(self) -> IndexedNumbers:
+        """Each |σ|."""
+        return IndexedNumbers(self.sigma.distinct.sizes, self.sigma.index)
+
+    @property
+    def has_unit_rates(self) -> bool:
+        """Whether every |σ| is known to be 1, as it is without side constraints."""
+        return self.sigma.distinct.sizes.are_ones
+
 
 class KinkWeights(NamedTuple):
-    """By how much the objective's slope in t changes at the kink of each constraint of a family.
+    """The objective's slope in a family's t, for a fixed w, in whole numbers.
 
-    A constraint's *kink* is the t at which it is met exactly, and its hinge bends.
+    A constraint's *kink* is the t at which it is met exactly, and its hinge bends. Far to the left
+    the slope is price − Σ cσ, summed over the σ > 0, and each kink that is passed adds its c·|σ|.
+    All of these are multiplied by one common denominator of the c·|σ|.
     """
 
-    numerators: Array
-    """The whole numbers that, over `denominator`, are each constraint's c·|σ|."""
-    denominator: int
-    rises: Array
-    """Marks the constraints with σ > 0, whose margins rise with t."""
+    weights: Array
+    """What each constraint's kink adds to the slope. It is 0 for a hard constraint."""
+    deficit: fmpq
+    """How far the slope is below 0 to the left of all kinks."""
 
     @classmethod
     def of(cls, family: Family, costs: IndexedNumbers) -> KinkWeights:
-        sizes = abs(family.sigma.distinct.rationals())
-        weights = costs[family.groups]
-        if (sizes != 1).any():
-            weights = weights.times(IndexedNumbers(Numbers.of(sizes), family.sigma.index))
-        numerators, denominator = weights.integers()
-        return cls(read_only(numerators), denominator, read_only(family.sigma.positive()))
+        has_all = len(family.groups) == len(costs.index)
+        own_costs = costs if has_all else costs[family.groups]
+        weights, denominator = own_costs.times(family.rates).integers()
+        deficit = int(weights.dot(family.signs > 0)) - family.price * denominator
+        return cls(read_only(weights), deficit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,31 +72,52 @@ class Intercepts:
     """
 
     e: IndexedNumbers
-    """A row of k numbers for each constraint."""
+    """A row of k numbers for each constraint. Constraints with the same row are of one *kind*."""
     q: Numbers
     scales: Numbers
     """s for each variable, (k,). It is 0 for a free one."""
 
     def __len__(self) -> int:
-        return self.q.shape[0]
+        return len(self.q.floats)
 
-    @cached_array
+    @cached_property
+    def table(self) -> InterceptTable:
+        return InterceptTable.of(self.e.distinct, self.q, self.scales)
+
+    @property
     def free(self) -> Array:
         """The places of the free variables."""
-        return np.flatnonzero(~self.scales.nonzero())
+        return self.table.free
+
+    @property
+    def penalized(self) -> Array:
+        """The places of the other variables."""
+        return self.table.penalized
+
+    @property
+    def has_price(self) -> bool:
+        """Whether the objective has a term q·v."""
+        return self.table.has_price
+
+    @property
+    def idle(self) -> Array:
+        """Orthogonal directions of the free v that change no margin, (directions, k).
+
+        For example, adding the same number to the bias of every class changes none.
+        """
+        return self.table.idle
 
     def margins(self, arithmetic: Arithmetic, v: Value) -> Value:
         """Return e_r·v for every constraint."""
-        products = arithmetic.matmul(arithmetic.read(self.e.distinct), v[:, None])[:, 0]
-        return products[self.e.index]
+        of_kinds = arithmetic.matmul(arithmetic.read(self.e.distinct), v[:, None])
+        return of_kinds.reshape(-1)[self.e.index]
 
     def totals(self, arithmetic: Arithmetic, alpha: Value) -> Value:
-        """Return the sum of α over the constraints of each distinct e."""
+        """Return the sum of α over the constraints of each kind."""
         if arithmetic is FLOATS:
             return np.bincount(self.e.index.ravel(), alpha.ravel(), self.e.distinct.shape[0])
         flat = alpha.reshape(-1)
-        zero = arithmetic.zeros(1)  # adding it turns a number into a vector of one entry
-        return arithmetic.stack([zero + arithmetic.total(flat[places]) for places in self.members])
+        return arithmetic.vector([arithmetic.total(flat[places]) for places in self.members])
 
     def sums(self, arithmetic: Arithmetic, alpha: Value) -> Value:
         """Return Σ α_r e_r."""
@@ -97,14 +128,15 @@ class Intercepts:
 
     def as_weights(self, arithmetic: Arithmetic, v: Value) -> Value:
         """Return v_j/s_j for each penalized variable."""
-        penalized = self.scales.nonzero()
-        return v[penalized] / arithmetic.read(self.scales[penalized])
+        if len(self.penalized) == 0:
+            return arithmetic.zeros(0)
+        return v[self.penalized] / arithmetic.read(self.scales[self.penalized])
 
     @cached_property
     def members(self) -> list[Array]:
-        """The constraints of each distinct e, as places in a flattened array."""
-        index = self.e.index.ravel()
-        return [read_only(np.flatnonzero(index == row)) for row in range(self.e.distinct.shape[0])]
+        """The constraints of each kind, as places in a flattened array."""
+        kinds = range(self.e.distinct.shape[0])
+        return [read_only(places_of(self.e.index == kind)) for kind in kinds]
 
     @cached_property
     def families(self) -> list[Family] | None:
@@ -115,93 +147,18 @@ class Intercepts:
         """
         if len(self.free) == 0:
             return []
-        lines = self._analysis.lines
-        if lines is None or self.e.index.shape[1] > 1:
+        if self.e.index.shape[1] > 1 or self.table.lines is None:
             return None
         kinds = self.e.index[:, 0]
         families = []
-        for is_on_line, direction in lines:
-            groups = read_only(np.flatnonzero(is_on_line[kinds]))
+        for line in self.table.lines:
+            groups = read_only(places_of(line.has_kind[kinds]))
             has_all = len(groups) == len(kinds)
-            sigma = IndexedNumbers(self._analysis.sigmas, kinds if has_all else kinds[groups])
-            price = (self.q.rationals() * direction.rationals()).sum()
-            families.append(Family(groups, sigma, price, direction))
+            own_kinds = kinds if has_all else kinds[groups]
+            sigma = IndexedNumbers(self.table.sigmas, own_kinds)
+            signs = read_only(self.table.signs[own_kinds])
+            families.append(Family(groups, sigma, signs, line.price, line.direction))
         return families
-
-    @property
-    def idle(self) -> Array:
-        """Orthogonal directions of the free v that change no margin, (directions, k).
-
-        For example, adding the same number to the bias of every class changes none.
-        """
-        return self._analysis.idle
-
-    @cached_property
-    def _analysis(self) -> _Analysis:
-        e = self.e.distinct
-        free = tuple(self.free.tolist())
-        if e.exact is None and e.floats.size <= MAX_CACHED_COEFFICIENTS:
-            return _shared_analysis(e.floats.tobytes(), e.shape, free)
-        return _Analysis(e, free)
 
     def subset(self, groups: Array) -> Intercepts:
         return replace(self, e=self.e[groups])
-
-
-class _Analysis:
-    """What follows from the distinct rows of e alone, given the places of the free variables."""
-
-    def __init__(self, e: Numbers, free: tuple[int, ...]) -> None:
-        self.count = e.shape[1]
-        self.free = list(free)
-        self.e = e[:, self.free]
-
-    @cached_property
-    def sigmas(self) -> Numbers:
-        """The first entry of each row that is not 0, or else 0."""
-        rows = self.e.rationals()
-        return Numbers.of(rows[np.arange(len(rows)), (rows != 0).argmax(axis=1)])
-
-    @cached_property
-    def lines(self) -> list[tuple[Array, Numbers]] | None:
-        """For each line through 0 on which rows lie: marks on those rows, and a family's direction.
-
-        It is None unless the lines are independent, and as many as the free variables.
-        """
-        rows_on = dict[tuple[fmpq, ...], list[int]]()
-        for row, sigma in enumerate(self.sigmas.rationals()):
-            if sigma:
-                rows_on.setdefault(tuple(self.e.rationals()[row] / sigma), []).append(row)
-            if len(rows_on) > len(self.free):
-                return None
-        if len(rows_on) < len(self.free):
-            return None
-        unit = RATIONALS.zeros(1) + np.eye(len(self.free), dtype=int)
-        directions = RATIONALS.zeros(len(self.free), self.count)
-        try:
-            directions[:, self.free] = RATIONALS.solve(np.array([*rows_on]), unit).T
-        except ZeroDivisionError:
-            return None
-        lines = []
-        for rows, direction in zip(rows_on.values(), directions, strict=True):
-            is_on_line = np.isin(np.arange(self.e.shape[0]), rows)
-            lines.append((read_only(is_on_line), Numbers.of(direction)))
-        return lines
-
-    @cached_array
-    def idle(self) -> Array:
-        """An orthogonal basis of the null space of e, by Gram and Schmidt's method."""
-        basis: list[Array] = []
-        if self.free and np.linalg.matrix_rank(self.e.floats) < len(self.free):
-            for null_vector in RATIONALS.null_space(self.e.rationals()):
-                direction = RATIONALS.zeros(self.count)
-                direction[self.free] = null_vector
-                projection = sum(x * (x @ direction / (x @ x)) for x in basis)
-                basis.append(direction - projection)
-        return np.array(basis, dtype=object).reshape(len(basis), self.count)
-
-
-@functools.lru_cache(64)
-def _shared_analysis(e: bytes, shape: tuple[int, ...], free: tuple[int, ...]) -> _Analysis:
-    """Return one analysis for all problems with this e, which comes as bytes to be hashable."""
-    return _Analysis(Numbers(np.frombuffer(e).reshape(shape)), free)

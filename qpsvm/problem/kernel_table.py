@@ -48,7 +48,7 @@ class KernelTable:
             sizes += floor
             return np.divide(ball.radius, sizes, out=sizes).max(), ball.middle.min()
 
-        spans = list(blocks(n, settings.TABLE_TILE))
+        spans = blocks(n, settings.TABLE_TILE)
         tiles = [(rows, columns) for place, rows in enumerate(spans) for columns in spans[place:]]
         with BALLS.active():
             floor = float(settings.TABLE_FLOOR * kernel.squared_lengths(X.floats).max())
@@ -59,7 +59,7 @@ class KernelTable:
     def product(self, places: Array, beta: Ball, tick: Tick) -> Ball:
         """Enclose Σⱼ K(x, xⱼ) βⱼ for each row x, (n, outputs), where j runs over `places`."""
         outputs = beta.shape[1]
-        chunks = list(blocks(len(places), settings.TABLE_TERMS))
+        chunks = blocks(len(places), settings.TABLE_TERMS)
         # A term is rounded as often as its chunk has terms, and once more for each chunk.
         rounding = outward.relative_error(settings.TABLE_TERMS + len(chunks))
         largest = abs(beta.middle) + beta.radius

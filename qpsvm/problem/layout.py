@@ -13,7 +13,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from qpsvm.arithmetic.base import Value
-from qpsvm.arithmetic.numbers import Array, cached_array, read_only
+from qpsvm.arithmetic.midpoint_radius import signed
+from qpsvm.arithmetic.numbers import Array, cached_array, places_of, read_only
 
 
 class Layout(ABC):
@@ -83,7 +84,7 @@ class Layout(ABC):
     def examples_with(self, marked: Array) -> Array:
         """Return the examples that have a marked group or constraint."""
         marks_per_example = marked.size // self.size
-        places = np.flatnonzero(marked)
+        places = places_of(marked)
         if marks_per_example == 1:
             return places
         examples = places // marks_per_example
@@ -111,10 +112,10 @@ class Signs(Layout):
         return np.asarray(self.signs @ 3 ** np.arange(self.groups_each))
 
     def margins(self, scores: Value) -> Value:
-        return (scores * self.signs).reshape(*self.shape)
+        return signed(scores, self.signs).reshape(-1, 1)
 
     def beta(self, alpha: Value) -> Value:
-        terms = alpha.reshape(*self.signs.shape) * self.signs
+        terms = signed(alpha.reshape(self.size, self.groups_each), self.signs)
         if self.groups_each == 1:
             return terms
         if self.groups_each == 2:  # NumPy is slow to sum along a short axis

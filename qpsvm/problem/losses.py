@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from fractions import Fraction
 
 import numpy as np
@@ -26,8 +25,10 @@ class LossFunction:
 
     def slacks(self, arithmetic: Arithmetic, shortfalls: Value) -> Value:
         """Return each group's ξ, from the shortfalls, (groups, constraints in a group)."""
-        columns = (shortfalls[:, place] for place in range(shortfalls.shape[1]))
-        return functools.reduce(arithmetic.maximum, columns, arithmetic.zeros(1))
+        worst = shortfalls[:, 0]
+        for place in range(1, shortfalls.shape[1]):
+            worst = arithmetic.maximum(worst, shortfalls[:, place])
+        return arithmetic.positive_part(worst)
 
     def values(self, slacks: Value) -> Value:
         """Return each group's loss, from its ξ."""
@@ -80,7 +81,7 @@ class Logistic(LossFunction):
         s = shortfalls[:, 0]
         # log(1 + eˢ) = max(s, 0) + log(1 + exp(−|s|)), in which nothing overflows.
         tail = arithmetic.log1p(arithmetic.exp(-arithmetic.maximum(s, -s)))
-        return arithmetic.maximum(s, arithmetic.zeros(1)) + tail
+        return arithmetic.positive_part(s) + tail
 
     def conjugate(self, arithmetic: Arithmetic, shares: Value) -> Value:
         return shares * arithmetic.log(shares) + (1 - shares) * arithmetic.log1p(-shares)

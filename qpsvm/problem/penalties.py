@@ -20,7 +20,9 @@ class Penalty:
         self, arithmetic: Arithmetic, w: Value, squared_norm: Value, v_weights: Value
     ) -> Value:
         """Return the penalty of `w`, whose squared norm is given, and of the penalized v/s."""
-        return squared_norm + arithmetic.total(v_weights * v_weights)
+        if v_weights.shape == (0,):
+            return squared_norm
+        return squared_norm + arithmetic.inner(v_weights, v_weights)
 
     def slopes(self, weights: Array) -> Array:
         """Return a subgradient, in floats."""
@@ -43,4 +45,5 @@ class L1(Penalty):
         return np.asarray(np.sign(weights))
 
 
-PENALTIES = {"l2": Penalty(), "l1": L1()}
+L2 = Penalty()
+PENALTIES = {"l2": L2, "l1": L1()}

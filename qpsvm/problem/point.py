@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float
+from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float, places_of
 from qpsvm.problem.problem import Problem
 
 
@@ -40,5 +40,5 @@ def nonzero_rows(numbers: Numbers) -> Array:
     """Return the places of the rows that have an entry other than 0."""
     marks = numbers.nonzero()
     if marks.shape[1] == 1:
-        return np.flatnonzero(marks)
-    return np.flatnonzero(marks @ np.ones(marks.shape[1], bool))  # quicker than `any` on short rows
+        return places_of(marks)
+    return places_of(marks @ np.ones(marks.shape[1], bool))  # quicker than `any` on short rows

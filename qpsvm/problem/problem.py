@@ -35,7 +35,7 @@ from qpsvm.problem.intercepts import Family, Intercepts, KinkWeights
 from qpsvm.problem.kernels import Formula, Kernel, Linear
 from qpsvm.problem.layout import Layout, Signs
 from qpsvm.problem.losses import HINGE, LossFunction
-from qpsvm.problem.penalties import PENALTIES, Penalty
+from qpsvm.problem.penalties import L2, Penalty
 from qpsvm.problem.settings import MAX_DENSE_COEFFICIENTS
 from qpsvm.problem.spaces import FeatureSpace, KernelSpace, Space, Tick, no_tick
 
@@ -55,7 +55,7 @@ class Problem:
     a: fmpq
     """The factor on the penalty, such as ½."""
     loss: LossFunction = HINGE
-    penalty: Penalty = PENALTIES["l2"]
+    penalty: Penalty = L2
     kernel: Kernel = Linear()  # noqa: RUF009
     gram: Numbers | None = None
     """The examples' Gram matrix, if the kernel is the user's own."""
@@ -107,12 +107,21 @@ class Problem:
     @property
     def floor(self) -> float:
         """A lower bound on the objective that needs no proof: only q·v can be negative."""
-        return -math.inf if self.intercepts.q.nonzero().any() else 0.0
+        return -math.inf if self.intercepts.has_price else 0.0
 
     @cached_array
     def hard(self) -> Array:
         """Marks the groups that may have no slack."""
         return ~self.costs.nonzero()
+
+    @cached_property
+    def has_hard(self) -> bool:
+        return bool(np.count_nonzero(self.hard))
+
+    @property
+    def is_all_capped(self) -> bool:
+        """Whether every group is `capped`, as under the hinge with no hard constraint."""
+        return self.loss.is_capped and not self.has_hard
 
     @property
     def is_liftable(self) -> bool:
@@ -133,7 +142,7 @@ class Problem:
     def caps(self) -> Array:
         """Each group's cap in floats, which may be infinite."""
         costs = self.costs.floats
-        return costs if self.capped.all() else np.where(self.capped, costs, np.inf)
+        return costs if self.is_all_capped else np.where(self.capped, costs, np.inf)
 
     @cached_property
     def kink_weights(self) -> dict[Family, KinkWeights]:
@@ -172,11 +181,10 @@ class Problem:
         By Cauchy–Schwarz that is the length of (z, s·e), where s holds the intercepts' `scales`.
         The shape is that of `h`.
         """
-        e = self.intercepts.e
         squared_code = min(self.layout.outputs, 2)  # a code has at most two entries, each ±1
-        squared_z = np.repeat(self.squared_lengths * squared_code, self.layout.groups_each)
-        squared_e = np.square(e.distinct.floats * self.intercepts.scales.floats).sum(axis=1)
-        return length_above(squared_z[:, None] + squared_e[e.index])
+        squared_z = (self.squared_lengths * squared_code).repeat(self.layout.groups_each)
+        squared_e = self.intercepts.table.squared_lengths[self.intercepts.e.index]
+        return length_above(squared_z[:, None] + squared_e)
 
     def space(self, arithmetic: Arithmetic, tick: Tick = no_tick) -> Space:
         """Return the examples' inner products, as `arithmetic` computes them."""

@@ -12,8 +12,8 @@ KERNEL_TILE_COLUMNS = 320
 """The support vectors in one tile of kernel values."""
 MAX_DENSE_COEFFICIENTS = 10**6
 """Side constraints with more coefficients stay sparse, and the examples become sparse too."""
-MAX_CACHED_COEFFICIENTS = 64
-"""What `Intercepts` works out from an e of up to this size is cached, for reuse across problems."""
+MAX_SHARED_COEFFICIENTS = 64
+"""The `InterceptTable` of an e of up to this size is kept, for other problems with that e."""
 MAX_GRAM_DEFECT = 1e-5
 """A Gram matrix is refused if it is further than this from being symmetric and semidefinite.
 

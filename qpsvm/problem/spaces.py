@@ -8,7 +8,9 @@ Long sums go block by block. That bounds memory, and keeps the bound on rounding
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import functools
+import operator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,9 +38,9 @@ def no_tick() -> None:
     """Let the work go on."""
 
 
-def blocks(count: int, size: int) -> Iterator[slice]:
+def blocks(count: int, size: int) -> list[slice]:
     """Cut the places from 0 to `count` into slices of `size`."""
-    return (slice(start, start + size) for start in range(0, count, size))
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 @dataclass(eq=False)
@@ -69,16 +71,17 @@ class FeatureSpace:
             terms //= 8
 
         def of_rows(span: slice) -> Value:
-            total = arithmetic.zeros(self.X.shape[1], beta.shape[1])
             chosen = support[span]
-            for block in blocks(len(chosen), terms):
-                self.tick()
-                total = total + arithmetic.matmul(self.X[chosen[block]].T, beta[chosen[block]])
-            return total
+            return _added(of_block(chosen[block]) for block in blocks(len(chosen), terms))
 
-        spans = blocks(max(len(support), 1), max(SPARSE_TERMS_PER_BLOCK, len(support) // 16))
-        first, *others = _map_spans(arithmetic, of_rows, spans)
-        return sum(others, first)
+        def of_block(rows: Array) -> Value:
+            self.tick()
+            return arithmetic.matmul(self.X[rows].T, beta[rows])
+
+        if len(support) == 0:
+            return arithmetic.zeros(self.X.shape[1], beta.shape[1])
+        spans = blocks(len(support), max(SPARSE_TERMS_PER_BLOCK, len(support) // 16))
+        return _added(_map_spans(arithmetic, of_rows, spans))
 
     def scores(self, weights: Value, support: Array) -> Value:
         """Return w·xᵢ for every row."""
@@ -96,7 +99,7 @@ class FeatureSpace:
         return self.arithmetic.stack(_map_spans(self.arithmetic, of_rows, blocks(n, height)))
 
     def squared_norm(self, weights: Value, support: Array, scores: Value = None) -> Value:
-        return self.arithmetic.total(weights * weights)
+        return self.arithmetic.inner(weights, weights)
 
 
 @dataclass(eq=False)
@@ -134,13 +137,12 @@ class KernelSpace:
         width = KERNEL_TILE_COLUMNS
 
         def of_rows(block: slice) -> Value:
-            total = None
-            for span in blocks(len(support), width):
-                self.tick()
-                gram = self.gram(rows[block], support[span])
-                part = arithmetic.matmul(gram, weights[support[span]])
-                total = part if total is None else total + part
-            return total
+            spans = blocks(len(support), width)
+            return _added(of_tile(rows[block], support[span]) for span in spans)
+
+        def of_tile(examples: Array, vectors: Array) -> Value:
+            self.tick()
+            return arithmetic.matmul(self.gram(examples, vectors), weights[vectors])
 
         if len(rows) == 0 or len(support) == 0:
             return arithmetic.zeros(len(rows), weights.shape[1])
@@ -151,14 +153,19 @@ class KernelSpace:
     def squared_norm(self, weights: Value, support: Array, scores: Value = None) -> Value:
         """Return βᵀKβ. Pass the `scores` of these weights if they are at hand."""
         at_support = self.scores(weights, support, support) if scores is None else scores[support]
-        return self.arithmetic.total(weights[support] * at_support)
+        return self.arithmetic.inner(weights[support], at_support)
 
 
 Space = FeatureSpace | KernelSpace
 
 
+def _added(terms: Iterable[Value]) -> Value:
+    """Return the sum of one or more arrays."""
+    return functools.reduce(operator.add, terms)
+
+
 def _map_spans(
-    arithmetic: Arithmetic, function: Callable[[slice], Value], spans: Iterator[slice]
+    arithmetic: Arithmetic, function: Callable[[slice], Value], spans: Iterable[slice]
 ) -> list[Value]:
     """Work on each span. FLINT holds the interpreter's lock, so it gains nothing by threads."""
     return list(map(function, spans)) if arithmetic.costly else in_threads(function, spans)

@@ -18,8 +18,9 @@ import numpy as np
 
 from qpsvm.arithmetic.balls import BALLS, Ball
 from qpsvm.arithmetic.base import Arithmetic, Value
-from qpsvm.arithmetic.numbers import Array, Numbers, each, nearest_float
-from qpsvm.arithmetic.outward import quotient_above, relative_error
+from qpsvm.arithmetic.midpoint_radius import signed
+from qpsvm.arithmetic.numbers import Array, Numbers, each, nearest_float, places_of
+from qpsvm.arithmetic.outward import relative_error
 from qpsvm.problem.intercepts import Family
 from qpsvm.problem.problem import Problem
 from qpsvm.proof.settings import MAX_STEP_DOUBLINGS
@@ -54,7 +55,10 @@ def in_floats(ends: Array) -> Array:
 
 def kinks(family: Family, arithmetic: Arithmetic, shortfalls: Value) -> Value:
     """Return the kink of each constraint of a family, from all shortfalls, (groups, 1)."""
-    return shortfalls[family.groups, 0] / family.sigma.read(arithmetic)
+    signed_shortfalls = signed(shortfalls.reshape(-1)[family.groups], family.signs)
+    if family.has_unit_rates:
+        return signed_shortfalls
+    return signed_shortfalls / family.rates.read(arithmetic)
 
 
 def best_shifts(
@@ -66,31 +70,28 @@ def best_shifts(
     """
     # A positive multiplier on a hard constraint, or under a smooth loss, pins t where it is.
     # If all those multipliers are 0, those constraints all hold, and t may move while they do.
-    acts_as_hard = problem.hard | problem.loss.is_smooth
-    pins_t = acts_as_hard & is_support[:, 0]
+    is_smooth = problem.loss.is_smooth
+    pins_t = is_support[:, 0] if is_smooth else is_support[:, 0] & problem.hard
     shifts = []
     for family in problem.intercepts.families or ():
-        if pins_t[family.groups].any():
+        if np.count_nonzero(pins_t[family.groups]):
             shifts.append(Ends(*arithmetic.zeros(2)))
         else:
             family_kinks = kinks(family, arithmetic, shortfalls)
-            best, _ = _minimisers(problem, family, family_kinks, acts_as_hard[family.groups])
+            best, _ = _minimisers(problem, family, family_kinks, as_if_hard=is_smooth)
             shifts.append(best)
     return shifts
 
 
 def intercept_shifts(problem: Problem, arithmetic: Arithmetic, shifts: list[Ends]) -> Array:
     """Return the least and the greatest change of each v, (2, k), as each t keeps to its ends."""
-    changes = arithmetic.zeros(2, len(problem.intercepts))
+    falls, rises = arithmetic.zeros(2, len(problem.intercepts)).tolist()
     for family, (least, greatest) in zip(problem.intercepts.families or (), shifts, strict=True):
-        for j, rate in enumerate(arithmetic.read(family.direction)):
-            if rate > 0:
-                changes[0, j] = _moved(changes[0, j], least, rate, -math.inf)
-                changes[1, j] = _moved(changes[1, j], greatest, rate, math.inf)
-            elif rate < 0:
-                changes[0, j] = _moved(changes[0, j], greatest, rate, -math.inf)
-                changes[1, j] = _moved(changes[1, j], least, rate, math.inf)
-    return np.asarray(changes)
+        for j, rate in enumerate(arithmetic.read(family.direction).tolist()):
+            if rate != 0:
+                falls[j] = _moved(falls[j], least if rate > 0 else greatest, rate, -math.inf)
+                rises[j] = _moved(rises[j], greatest if rate > 0 else least, rate, math.inf)
+    return np.array([falls, rises], dtype=object if arithmetic.costly else float)
 
 
 def _moved(end: Any, shift: Any, rate: Any, infinity: float) -> Any:
@@ -100,42 +101,48 @@ def _moved(end: Any, shift: Any, rate: Any, infinity: float) -> Any:
     return end + shift * rate
 
 
-def _minimisers(problem: Problem, family: Family, kinks: Value, hard: Array) -> tuple[Ends, Ends]:
-    """Return the shifts that minimise the hinges, and the shifts that the `hard` rows allow.
+def _minimisers(
+    problem: Problem, family: Family, kinks: Value, *, as_if_hard: bool
+) -> tuple[Ends, Ends]:
+    """Return the shifts that minimise the hinges, and the shifts that the hard constraints allow.
 
     With c_r the cost of constraint r, the objective of a shift t is, up to a constant,
 
-        price·t + Σ c_r max(0, σ_r (kink_r − t)),  summed over the r that are not `hard`.
+        price·t + Σ c_r max(0, σ_r (kink_r − t)),  summed over the r that are not hard.
 
-    Far to the left it has the slope price − Σ cσ, summed over the σ > 0, and each kink passed adds
-    c|σ|. So the minimum is a weighted quantile of the kinks. It is an interval where the slope is
-    zero, which is decided in whole numbers. A hard constraint demands t ≥ kink_r if σ_r > 0, and
-    t ≤ kink_r if σ_r < 0. The best shifts are clipped to those limits.
+    Its slope rises at each kink, as `KinkWeights` says, so the minimum is a weighted quantile of
+    the kinks. It is an interval where the slope is zero, which is decided in whole numbers. A hard
+    constraint demands t ≥ kink_r if σ_r > 0, and t ≤ kink_r if σ_r < 0. The best shifts are clipped
+    to those limits. With `as_if_hard`, every constraint counts as hard.
     """
     order = _sorting_order(kinks)
-    weights, denominator, rises = problem.kink_weights[family]
-    weights = (weights * ~hard)[order]
-    rises = rises[order]
-    hard = hard[order]
-    # Just after kink i, the slope is (weight_passed[i] − balance)/denominator.
-    weight_passed = np.cumsum(weights)
-    balance = int(weights[rises].sum()) - family.price * denominator
+    weights, deficit = problem.kink_weights[family]
+    if as_if_hard:  # then the slope is the price everywhere
+        weights = np.zeros(len(order), dtype=int)
+        deficit = -family.price
+    # Just after kink i, the slope has the sign of weight_passed[i] − deficit.
+    weight_passed = np.add.accumulate(weights[order])
+    deficit_above = int(deficit.ceil())
+    deficit_below = int(deficit.floor())
 
     # The rest is in places of the sorted kinks, where −1 stands for −∞ and their count for ∞.
     # The best shifts run from the first kink after which the slope is ≥ 0 to the first after which
     # it is > 0. If that already holds left of all kinks, subtracting True gives the place −1.
-    first_best = int(np.count_nonzero(weight_passed < int(balance.ceil()))) - (balance <= 0)
-    last_best = int(np.count_nonzero(weight_passed <= int(balance.floor()))) - (balance < 0)
+    first_best = int(np.count_nonzero(weight_passed < deficit_above)) - (deficit_above <= 0)
+    last_best = int(np.count_nonzero(weight_passed <= deficit_below)) - (deficit_below < 0)
     first_allowed = -1
     last_allowed = len(order)
-    if hard.any():
-        first_allowed = np.flatnonzero(hard & rises).max(initial=first_allowed)
-        last_allowed = np.flatnonzero(hard & ~rises).min(initial=last_allowed)
-    first_best = min(max(first_best, first_allowed), last_allowed)
-    last_best = min(max(last_best, first_allowed), last_allowed)
+    if as_if_hard or problem.has_hard:
+        hard_signs = (family.signs * (problem.hard[family.groups] | as_if_hard))[order]
+        first_allowed = places_of(hard_signs > 0).max(initial=first_allowed)
+        last_allowed = places_of(hard_signs < 0).min(initial=last_allowed)
+        first_best = min(max(first_best, first_allowed), last_allowed)
+        last_best = min(max(last_best, first_allowed), last_allowed)
 
-    def kink_at(place: Any) -> Any:
-        return kinks[order[place]] if 0 <= place < len(order) else math.copysign(math.inf, place)
+    def kink_at(place: int) -> Any:
+        if 0 <= place < len(order):
+            return kinks.item(order[place])
+        return math.copysign(math.inf, place)
 
     best = Ends(kink_at(first_best), kink_at(last_best))
     allowed = Ends(kink_at(first_allowed), kink_at(last_allowed))
@@ -145,45 +152,41 @@ def _minimisers(problem: Problem, family: Family, kinks: Value, hard: Array) -> 
 def _sorting_order(values: Array) -> Array:
     """Return the places of floats or of fractions in ascending order."""
     if values.dtype != object:
-        return np.argsort(values)
+        return values.argsort()
     # Long fractions are slow to compare. Sorted by their floats first, they need few comparisons.
     order = np.argsort(np.clip(values, -_SORT_KEY_LIMIT, _SORT_KEY_LIMIT).astype(float))
     return order[np.argsort(values[order], kind="stable")]
 
 
 def optimal_shifts(
-    problem: Problem, family: Family, kinks: tuple[Array, Array], reach: Array
-) -> Array:
-    """Bound the interval of shifts that make t optimal.
+    problem: Problem, family: Family, lowest_kinks: Array, highest_kinks: Array
+) -> tuple[Ends, Ends]:
+    """Return lower bounds, and upper bounds, on the ends of the interval of optimal shifts.
 
-    `kinks` holds floats below and above the kinks of some w, and each margin of the optimal w is
-    within `reach` of that w's. The optimal t are the best t for the optimal w, and raising a kink
-    never lowers a best t. So the lowest kinks bound them from below, and the highest from above.
-
-    The result is (2, 2): lower bounds on the interval's two ends, and then upper bounds on them.
+    The kinks of the optimal w lie between the two arrays of floats. The optimal t are the best t
+    for that w, and raising a kink never lowers a best t. So the lowest kinks bound them from below,
+    and the highest from above.
     """
-    spread = quotient_above(reach, family.sigma.floats)
-    lowest_kinks = BALLS.enclose(Ball(kinks[0], spread))[0]
-    highest_kinks = BALLS.enclose(Ball(kinks[1], spread))[1]
-    hard = problem.hard[family.groups]
+    as_if_hard = False
     if problem.loss.ridge and family.price == 0:
         # If some t leaves no row any slack, a squared hinge has the optima of hard constraints.
-        rises = problem.kink_weights[family].rises
-        least_without_slack = highest_kinks[rises].max(initial=-np.inf)
-        greatest_without_slack = lowest_kinks[~rises].min(initial=np.inf)
-        if least_without_slack <= greatest_without_slack:
-            hard = np.ones_like(hard)
-    best_low, allowed_low = _minimisers(problem, family, lowest_kinks, hard)
-    best_high, allowed_high = _minimisers(problem, family, highest_kinks, hard)
-    bounds = np.array([best_low, best_high], dtype=float)
-    if problem.loss.is_smooth and not hard.all():
+        least_without_slack = highest_kinks[family.signs > 0].max(initial=-np.inf)
+        greatest_without_slack = lowest_kinks[family.signs < 0].min(initial=np.inf)
+        as_if_hard = bool(least_without_slack <= greatest_without_slack)
+    below, allowed_low = _minimisers(problem, family, lowest_kinks, as_if_hard=as_if_hard)
+    above, allowed_high = _minimisers(problem, family, highest_kinks, as_if_hard=as_if_hard)
+    if problem.loss.is_smooth and not (as_if_hard or problem.hard[family.groups].all()):
         step = float(np.median(highest_kinks - lowest_kinks)) / 2 + relative_error(1)
         # The optimal t is the loss's own best, clipped to what the hard rows allow.
-        bounds[0] = min(_overshoot(problem, family, lowest_kinks, -step), allowed_low.greatest)
-        bounds[1] = max(_overshoot(problem, family, highest_kinks, step), allowed_high.least)
-    lower_bounds = np.maximum(bounds[0], allowed_low.least)
-    upper_bounds = np.minimum(bounds[1], allowed_high.greatest)
-    return np.array([lower_bounds, upper_bounds])
+        least = min(_overshoot(problem, family, lowest_kinks, -step), allowed_low.greatest)
+        greatest = max(_overshoot(problem, family, highest_kinks, step), allowed_high.least)
+        below = Ends(least, least)
+        above = Ends(greatest, greatest)
+    floor = allowed_low.least
+    ceiling = allowed_high.greatest
+    below = Ends(max(below.least, floor), max(below.greatest, floor))
+    above = Ends(min(above.least, ceiling), min(above.greatest, ceiling))
+    return below, above
 
 
 def _overshoot(problem: Problem, family: Family, kinks: Array, shift: float) -> float:

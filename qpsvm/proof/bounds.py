@@ -72,7 +72,7 @@ def _bounded(
     is_support = point.alpha.nonzero()
     if alpha is not None:
         dual = objectives.dual(alpha, problem.layout.examples_with(is_support))
-        lower = max(float(arithmetic.enclose(dual)[0]), lower)
+        lower = max(arithmetic.lower_end(dual), lower)
         alpha_floats = arithmetic.floats(alpha)
         is_support = (alpha if arithmetic is RATIONALS else alpha_floats) > 0
         changes = abs(alpha_floats - point.alpha.floats)
@@ -164,7 +164,7 @@ def _upper_bound(
     problem = objectives.problem
     if scale != 1:
         model = objectives.scaled(model, arithmetic.scalar(scale))
-    if problem.hard.any():
+    if problem.has_hard:
         shortfalls_below, shortfalls_above = arithmetic.enclose(objectives.h - model.margins)
         doubtful = problem.layout.examples_with(~(shortfalls_above <= 0) & problem.hard[:, None])
         if len(doubtful):
@@ -173,8 +173,8 @@ def _upper_bound(
                 return _UpperBound(math.inf, math.inf, scale)
     primal = objectives.primal(model)
     # Taken in the arithmetic, the gap can be far below the spacing of floats near the objective.
-    gap = math.inf if dual is None else float(arithmetic.enclose(primal - dual)[1])
-    return _UpperBound(gap, float(arithmetic.enclose(primal)[1]), scale)
+    gap = math.inf if dual is None else arithmetic.upper_end(primal - dual)
+    return _UpperBound(gap, arithmetic.upper_end(primal), scale)
 
 
 def _hold_exactly(problem: Problem, point: Point) -> bool:

@@ -10,6 +10,7 @@ from qpsvm.arithmetic.base import Arithmetic, Proving, Value
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.outward import positive_product, positive_sum
 from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.problem.penalties import L2
 from qpsvm.problem.point import nonzero_rows
 from qpsvm.problem.problem import Problem
 from qpsvm.problem.spaces import KernelSpace, Space, Tick, no_tick
@@ -65,10 +66,14 @@ class Objectives:
         arithmetic = self.arithmetic
         if isinstance(self.space, KernelSpace):
             self._last_beta = w, scores, norm
-        margins = problem.layout.margins(scores) + problem.intercepts.margins(arithmetic, v)
-        v_weights = problem.intercepts.as_weights(arithmetic, v)
+        intercepts = problem.intercepts
+        margins = problem.layout.margins(scores)
+        if len(intercepts):
+            margins = margins + intercepts.margins(arithmetic, v)
+        v_weights = intercepts.as_weights(arithmetic, v)
         penalty = problem.penalty.value(arithmetic, w, norm, v_weights)
-        return Model(margins, norm, penalty, arithmetic.total(self.q * v))
+        price = arithmetic.inner(self.q, v) if intercepts.has_price else arithmetic.scalar(0)
+        return Model(margins, norm, penalty, price)
 
     def scaled(self, model: Model, factor: Value) -> Model:
         """Return the model of a positive multiple of (w, v)."""
@@ -84,7 +89,7 @@ class Objectives:
 
     def loss(self, margins: Value) -> Value:
         """Return Σ c ℓ, to which the hard groups add nothing."""
-        return self.arithmetic.total(self.costs * self.problem.loss.values(self.slacks(margins)))
+        return self.arithmetic.inner(self.costs, self.problem.loss.values(self.slacks(margins)))
 
     def primal(self, model: Model) -> Value:
         """Return a·penalty + q·v + Σ c ℓ. Hard constraints are not checked."""
@@ -92,7 +97,10 @@ class Objectives:
 
     def dual(self, alpha: Value, support: Array) -> Value:
         """Return the dual objective. Only the examples `support` have α ≠ 0."""
-        rewards = self.arithmetic.total(self.rewards(alpha))
+        if self.problem.loss.is_smooth:
+            rewards = self.arithmetic.total(self.rewards(alpha))
+        else:
+            rewards = self.arithmetic.inner(self.h, alpha)
         if not self.problem.penalty.is_strongly_convex:
             return rewards
         return rewards - self.squared_size(alpha, support, self.q) / (self.a * 4)
@@ -116,11 +124,10 @@ class Objectives:
         # Under l1, α is divided by the largest entry, so that entry's rounding weakens the bound.
         is_l1 = not self.problem.penalty.is_strongly_convex
         weights = self.space.weights(self.problem.layout.beta(alpha), support, is_delicate=is_l1)
-        is_penalized = intercepts.scales.nonzero()
-        if not is_penalized.any():
+        if len(intercepts.penalized) == 0:
             return weights, arithmetic.zeros(0)
         v_weights = (intercepts.sums(arithmetic, alpha) - q) * arithmetic.read(intercepts.scales)
-        return weights, v_weights[is_penalized]
+        return weights, v_weights[intercepts.penalized]
 
     def squared_size(self, alpha: Value, support: Array, q: Value = 0) -> Value:
         """Return the squared norm of both parts of `combination` together."""
@@ -128,7 +135,7 @@ class Objectives:
         norm = self._norm_near_last_beta(weights)
         if norm is None:
             norm = self.space.squared_norm(weights, support)
-        return norm + self.arithmetic.total(v_weights * v_weights)
+        return L2.value(self.arithmetic, weights, norm, v_weights)
 
     def _norm_near_last_beta(self, weights: Value) -> Value | None:
         """Return the squared norm of `weights`, if they are so near 2aβ that β's scores give it.
@@ -150,5 +157,5 @@ class Objectives:
             rounding = 2.0**-arithmetic.bits * abs(arithmetic.floats(norm))
             if arithmetic is RATIONALS or not remainder <= NEGLIGIBLE_ROUNDINGS * rounding < np.inf:
                 return None
-        total = arithmetic.widen(norm + arithmetic.total(delta * scores) * 2, remainder)
+        total = arithmetic.widen(norm + arithmetic.inner(delta, scores) * 2, remainder)
         return total * twice_a * twice_a

@@ -117,7 +117,7 @@ def _bound_at_origin(problem: Problem) -> float:
     Every margin is 0 there, so no slack exceeds the largest right side h. With hard constraints
     the origin may be infeasible, and the bound is infinite.
     """
-    if problem.hard.any():
+    if problem.has_hard:
         return math.inf
     slack = max(problem.h.distinct.rationals().max(), fmpq(0))
     if problem.loss.irrational:

@@ -12,11 +12,12 @@ import numpy as np
 from flint import fmpq
 
 from qpsvm.arithmetic import outward
+from qpsvm.arithmetic.balls import BALLS, Ball
 from qpsvm.arithmetic.base import Proving, Value
-from qpsvm.arithmetic.numbers import Array, Numbers, float_above, nearest_float, rational
+from qpsvm.arithmetic.numbers import Array, Numbers, float_above, nearest_float, places_of, rational
 from qpsvm.problem.point import nonzero_rows
 from qpsvm.problem.problem import Problem
-from qpsvm.proof.bias import in_floats, kinks, optimal_shifts
+from qpsvm.proof.bias import Ends, in_floats, kinks, optimal_shifts
 from qpsvm.proof.certificate import Certificate, is_sharp
 from qpsvm.proof.objectives import Objectives
 from qpsvm.proof.ranges import OptimalIntercepts
@@ -76,8 +77,7 @@ def with_intercept_radius(
         return replace(certificate, b_radius=0.0)
 
     model = certificate.model
-    scale = arithmetic.scalar(certificate.scale)
-    is_scaled = certificate.scale != 1
+    scale = None if certificate.scale == 1 else arithmetic.scalar(certificate.scale)
     if problem.is_liftable and arithmetic.costly and dual is not None:
         # A scale that is a float keeps the gap above 1e-16 of the objective, however long the
         # arithmetic is. So a long arithmetic finds a scale of its own that makes w feasible.
@@ -85,13 +85,12 @@ def with_intercept_radius(
         least_share = 1 - arithmetic.total(missing_shares)  # no margin is below this share of h
         if arithmetic.positive(least_share):
             scale = 1 / least_share
-            is_scaled = True
             gap = objectives.primal(objectives.scaled(model, scale)) - dual
-            w_radius = weight_radius(problem, float(arithmetic.enclose(gap)[1]))
+            w_radius = weight_radius(problem, arithmetic.upper_end(gap))
     if w_radius == math.inf or certificate.repair is None:
         return certificate
-    shortfalls = objectives.h - (model.margins * scale if is_scaled else model.margins)
-    lift = float(arithmetic.enclose(scale - 1)[1]) if is_scaled else 0.0
+    shortfalls = objectives.h - (model.margins if scale is None else model.margins * scale)
+    lift = 0.0 if scale is None else arithmetic.upper_end(scale - 1)
 
     families = problem.intercepts.families
     if families is None:
@@ -102,26 +101,31 @@ def with_intercept_radius(
         optimal = OptimalIntercepts(problem, arithmetic, alpha, shortfalls, w_radius, tick)
         return _with_ranges(certificate, optimal.ranges(), w_radius, lift)
 
-    all_kink_bounds = [
-        arithmetic.enclose(kinks(family, arithmetic, shortfalls)) for family in families
-    ]
+    # Where w_radius is 0, the product would be NaN for a row whose length overflows.
+    shortfalls = _widened(arithmetic, shortfalls, problem.reach * w_radius if w_radius else 0.0)
+    all_kink_bounds = [BALLS.enclose(kinks(family, BALLS, shortfalls)) for family in families]
     del shortfalls  # on tall data, the vectors from here on make up the peak of memory
-    shift_bounds = []
-    for family, kink_bounds in zip(families, all_kink_bounds, strict=True):
-        if w_radius:
-            reach = w_radius * problem.reach[family.groups, 0]
-        else:  # the product would be NaN where a row's length overflows
-            reach = np.zeros(len(family.groups))
-        shift_bounds.append(optimal_shifts(problem, family, kink_bounds, reach))
+    shift_bounds = [
+        optimal_shifts(problem, family, *kink_bounds)
+        for family, kink_bounds in zip(families, all_kink_bounds, strict=True)
+    ]
     error = _free_intercept_error(certificate, shift_bounds)
     return replace(certificate, b_radius=_intercept_radius(certificate, error, w_radius, lift))
+
+
+def _widened(arithmetic: Proving, values: Value, reach: Array | float) -> Ball:
+    """Return balls that hold every number within `reach` of some values."""
+    if not isinstance(values, Ball):
+        below, above = arithmetic.enclose(values)
+        values = Ball(below, above - below)
+    return Ball(values.middle, outward.rounded_up(values.radius + reach))
 
 
 def _covering_unscaled_point(certificate: Certificate, arithmetic: Proving) -> Certificate:
     """Widen `w_radius`, which holds for `scale` times w, so that it holds for w too."""
     if certificate.scale == 1:
         return certificate
-    squared_norm = float(arithmetic.enclose(certificate.model.squared_norm)[1])
+    squared_norm = arithmetic.upper_end(certificate.model.squared_norm)
     radius = outward.radius_before_scaling(certificate.w_radius, certificate.scale, squared_norm)
     return replace(certificate, w_radius=radius)
 
@@ -175,7 +179,7 @@ def sharpened(certificate: Certificate, arithmetic: Proving, step: Numbers) -> C
         alpha = certificate.repair.applied(problem, arithmetic)
         margins = certificate.model.margins[rows] * arithmetic.scalar(certificate.scale)
         squared_length = objectives.squared_size(d, problem.layout.examples_with(step.nonzero()))
-        length = np.sqrt(arithmetic.enclose(squared_length)[1])
+        length = np.sqrt(arithmetic.upper_end(squared_length))
         # The last two terms of the inequality. The gap is at most a·w_radius².
         allowance = outward.rounded_up(w_radius * (w_radius * float_above(problem.a) + length))
         imbalance = arithmetic.total(d[family.groups, 0] * family.sigma.read(arithmetic))
@@ -193,33 +197,39 @@ def sharpened(certificate: Certificate, arithmetic: Proving, step: Numbers) -> C
             gains = gains - d[rows] * margins * sign
             bound = (arithmetic.total(gains) - arithmetic.scalar(allowance)) / (imbalance * sign)
             shift_bounds[side] = float(arithmetic.enclose(bound)[side])
-        error = _free_intercept_error(certificate, [np.array(shift_bounds)[:, None]])
+        least, greatest = shift_bounds
+        error = _free_intercept_error(certificate, [(Ends(least, least), Ends(greatest, greatest))])
         radius = _intercept_radius(certificate, error, w_radius, certificate.scale - 1)
     return replace(certificate, b_radius=min(certificate.b_radius, radius))
 
 
-def _free_intercept_error(certificate: Certificate, shift_bounds: list[Array]) -> float:
+def _free_intercept_error(certificate: Certificate, shift_bounds: list[tuple[Ends, Ends]]) -> float:
     """Return how far a free intercept, or an end of its interval, can be off.
 
     `shift_bounds` holds each family's bounds on its optimal shifts, as `optimal_shifts` gives them.
     """
-    families = certificate.problem.intercepts.families or []
-    errors = np.zeros(1)
+    intercepts = certificate.problem.intercepts
+    errors = [0.0] * len(intercepts)
+    families = intercepts.families or []
     for family, bounds, reported in zip(families, shift_bounds, certificate.shifts, strict=True):
-        distances = np.where(bounds == reported, 0, abs(bounds - reported))  # ∞ − ∞ is NaN
-        error_of_t = distances.max() + abs(reported.middle())
-        rates = family.direction
-        errors = errors + np.where(rates.nonzero(), abs(rates.floats) * error_of_t, 0)
-    return float(errors.max())
+        distance = 0.0
+        for bound, end in zip([*bounds[0], *bounds[1]], [*reported, *reported], strict=True):
+            if bound != end:  # ∞ − ∞ would be NaN
+                distance = max(distance, abs(bound - end))
+        error_of_t = distance + abs(reported.middle())
+        for j in places_of(family.direction.nonzero()).tolist():
+            errors[j] += abs(family.direction.floats.item(j)) * error_of_t
+    return math.inf if any(map(math.isnan, errors)) else max(errors)
 
 
 def _intercept_radius(
     certificate: Certificate, error: float, w_radius: float, lift: float
 ) -> float:
     """Return `b_radius`, from the `error` of the free intercepts of (1 + lift) times the point."""
-    penalized = w_radius * certificate.problem.intercepts.scales.floats.max()  # v/s is a weight
-    ranges = in_floats(certificate.ranges)
-    size = abs(certificate.point.v.floats).sum() + abs(ranges[np.isfinite(ranges)]).sum()
+    largest_scale = max(certificate.problem.intercepts.scales.floats.tolist())
+    penalized = w_radius * largest_scale  # v/s is a weight
+    range_ends = filter(math.isfinite, in_floats(certificate.ranges).ravel().tolist())
+    size = sum(map(abs, [*certificate.point.v.floats.tolist(), *range_ends]))
     scaling_and_rounding = (lift + outward.relative_error(8)) * size
     radius = outward.rounded_up(error + penalized + scaling_and_rounding)
     return float(radius) if radius < math.inf else math.inf  # NaN proves nothing

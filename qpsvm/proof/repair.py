@@ -4,11 +4,11 @@ The symbols are those of `problem/problem.py`. Constraint r has the margin z_r·
 holds the intercepts, and the objective has the terms q·v and a times the penalty on w. Each free
 intercept gives the dual an equality. For a plain bias, e_r is the label y_r and q is 0.
 
-The equalities Σ α_r e_r = q see only the total of α over the constraints of each distinct e. So
-exact totals that meet them are chosen, none above the total that α is proved to have, and the
-multipliers of each distinct e are scaled down to their chosen total. Scaling down keeps α >= 0 and
-the caps. If no such totals exist, as when q ≠ 0 and α is a rounding error short, α is first
-enlarged a little.
+The equalities Σ α_r e_r = q see only the total of α over each *kind* of constraint, which is
+those with the same e. So exact totals that meet them are chosen, none above the total that α is
+proved to have, and the multipliers of each kind are scaled down to their chosen total. Scaling down
+keeps α >= 0 and the caps. If no such totals exist, as when q ≠ 0 and α is a rounding error short, α
+is first enlarged a little.
 """
 
 from __future__ import annotations
@@ -41,7 +41,7 @@ class Repair:
     growth: fmpq
     """The factor, at least 1, by which they are first enlarged."""
     totals: Array | None
-    """The total that each distinct e is to have, unless there is no equality."""
+    """The total that each kind is to have, unless there is no equality."""
     divisor: fmpq = _ONE
     """What all of α is divided by in the end, to meet the constraint of an l1 penalty."""
 
@@ -64,13 +64,15 @@ class Repair:
         if self.totals is None:
             return alpha
         intercepts = problem.intercepts
-        # An e that no equality sees keeps the factor 1, and a total of 0 is not divided by.
-        is_unseen = ~intercepts.e.distinct.nonzero()[:, intercepts.free].any(axis=1)
-        is_divisor = (self.totals != 0) & ~is_unseen
-        if not is_divisor.all():
-            totals = totals * is_divisor.astype(int) + (1 - is_divisor)
-        factors = arithmetic.read(Numbers.of(np.where(is_unseen, 1, self.totals))) / totals
-        return alpha * factors[intercepts.e.index]
+        factors = []
+        for kind, wanted in enumerate(self.totals):
+            if not intercepts.table.is_seen[kind]:  # no equality asks anything of this kind
+                factors.append(arithmetic.scalar(1))
+            elif wanted == 0:  # its present total may be 0 too, so it is not divided by
+                factors.append(arithmetic.scalar(0))
+            else:
+                factors.append(arithmetic.scalar(wanted) / totals[kind])
+        return alpha * arithmetic.vector(factors)[intercepts.e.index]
 
     def _grown(self, arithmetic: Arithmetic) -> Value:
         """Return max(α, 0) times `growth`."""
@@ -80,20 +82,20 @@ class Repair:
     def _within_caps(self, problem: Problem, arithmetic: Arithmetic) -> Value:
         """Return the enlarged α, with each group that exceeds its cap scaled down to it."""
         value = self._grown(arithmetic)
-        if not problem.capped.any():
+        if not problem.is_all_capped and not problem.capped.any():
             return value
         caps = problem.costs.read(arithmetic)
-        if problem.layout.width == 1 and problem.capped.all():
-            return -arithmetic.maximum(-value, -caps[:, None])  # the minimum of the two
+        if problem.layout.width == 1 and problem.is_all_capped:
+            return arithmetic.minimum(value, caps[:, None])
         sums = value.sum(axis=1)
-        if not problem.capped.all():  # the other groups get the factor 1/max(1, 0)
+        if not problem.is_all_capped:  # the other groups get the factor 1/max(1, 0)
             capped = problem.capped.astype(int)
             caps = caps * capped + (1 - capped)
             sums = sums * capped
         return value * (caps / arithmetic.maximum(caps, sums))[:, None]
 
     def _least_totals(self, problem: Problem, arithmetic: Arithmetic, totals: Value) -> Array:
-        """Return a rational lower bound on the total of each distinct e.
+        """Return a rational lower bound on the total of each kind.
 
         The bound from `totals` falls short by their rounding. If the equalities need every α at
         its cap, no growth makes up for that. But an enlarged α that is proved to exceed its cap
@@ -136,7 +138,7 @@ def _growths(problem: Problem, arithmetic: Arithmetic) -> Iterator[fmpq]:
 
     Floats with a radius can seldom prove that α reaches a q ≠ 0 as it is, so there they skip 1.
     """
-    if not (isinstance(arithmetic, Balls) and problem.intercepts.q.nonzero().any()):
+    if not (problem.intercepts.has_price and isinstance(arithmetic, Balls)):
         yield fmpq(1)
     for power in range(FIRST_GROWTH_BITS - arithmetic.bits, MAX_GROWTH_BITS, 3):
         yield 1 + fmpq(2) ** power
@@ -144,28 +146,29 @@ def _growths(problem: Problem, arithmetic: Arithmetic) -> Iterator[fmpq]:
 
 def _balanced(intercepts: Intercepts, available: Array) -> Array | None:
     """Return totals between 0 and `available` that meet the equalities exactly, or None."""
-    e = intercepts.e.distinct.rationals()[:, intercepts.free]
-    q = intercepts.q.rationals()[intercepts.free]
+    table = intercepts.table
     if intercepts.families is None:
         # The variables are the factors on the totals, and their sum is to be largest.
         ones = RATIONALS.zeros(len(available)) + 1
-        factors = best_point(ones, e.T * available, q, ones, ones)
+        factors = best_point(ones, table.free_e.T * available, table.free_q, ones, ones)
         if factors is None:
             return None
         totals = available * factors
     else:
         totals = available.copy()
-        for family in intercepts.families:
-            # The family's equality is Σ σ·total = price. The totals whose σ has the sign of the
+        sigmas = table.sigmas.rationals()
+        for line in table.lines or ():
+            # The line's equality is Σ σ·total = price. The totals whose σ has the sign of the
             # excess are scaled down by one factor, which removes the excess.
-            sigmas = e @ family.direction.rationals()[intercepts.free]
-            excess = sigmas @ available - family.price
-            is_heavy = sigmas * excess > 0
-            heavy_sum = sigmas[is_heavy] @ available[is_heavy] if is_heavy.any() else 0
-            if heavy_sum:
-                totals[is_heavy] *= 1 - excess / heavy_sum
-    is_feasible = (totals @ e == q).all() and (totals >= 0).all() and (totals <= available).all()
-    return totals if is_feasible else None
+            terms = {kind: sigmas[kind] * available[kind] for kind in line.kinds}
+            excess = sum(terms.values()) - line.price
+            heavy = [kind for kind, term in terms.items() if term * excess > 0]
+            heavy_sum = sum(terms[kind] for kind in heavy)
+            for kind in heavy:
+                totals[kind] *= 1 - excess / heavy_sum
+    is_balanced = totals.dot(table.free_e).tolist() == table.free_q.tolist()
+    is_in_range = all(0 <= total <= most for total, most in zip(totals, available, strict=True))
+    return totals if is_balanced and is_in_range else None
 
 
 def feasible_alpha(problem: Problem, arithmetic: Arithmetic, alpha: Numbers) -> Value | None:
@@ -179,7 +182,7 @@ def _within_l1_limit(
     """Under an l1 penalty, divide α by a rational that brings ‖Σ α z‖∞ down to a."""
     if problem.penalty.is_strongly_convex:
         return repair, alpha
-    if problem.intercepts.q.nonzero().any():
+    if problem.intercepts.has_price:
         raise ValueError("Under an l1 penalty, scaling α would undo an equality with q ≠ 0.")
     objectives = Objectives(problem, arithmetic)
     support = problem.layout.examples_with(repair.alpha.positive())

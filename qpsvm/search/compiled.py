@@ -68,11 +68,17 @@ class Loop(Generic[_Parameters, _Result]):
         self._function = function
         self._lock = threading.Lock()
         self._is_compiling = False
+        self._compiled: Callable[_Parameters, _Result] | None = None
 
     def __call__(
         self, clock: Clock, /, *arguments: _Parameters.args, **options: _Parameters.kwargs
     ) -> _Result:
         clock()
+        if self._compiled is None:
+            self._compiled = self._wait_for_loading(clock)
+        return self._compiled(*arguments, **options)
+
+    def _wait_for_loading(self, clock: Clock) -> Callable[_Parameters, _Result]:
         with self._lock:
             loading = self._loading
         while not loading.done():
@@ -80,7 +86,7 @@ class Loop(Generic[_Parameters, _Result]):
             if self._is_compiling:
                 clock.report_compiling()
             clock()
-        return cast(_Result, loading.result()(*arguments, **options))
+        return cast("Callable[_Parameters, _Result]", loading.result())
 
     @functools.cached_property  # noqa: TID251
     def _loading(self) -> Future[Any]:

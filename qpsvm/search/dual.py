@@ -27,6 +27,7 @@ import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, nearest_float, repeated
+from qpsvm.arithmetic.threads import cached_property
 from qpsvm.problem.problem import Problem
 from qpsvm.search import settings
 from qpsvm.search.projection import FULL, row_maxima, row_sums
@@ -78,9 +79,6 @@ class Dual:
         self.to_last_digit = to_within is not None or self.h.size <= settings.SMALL_PROBLEM
         """Whether to go on beyond what the proof needs, as far as `finest`."""
         self.caps = problem.caps if self.twice_a == 1 else problem.caps / self.twice_a
-        self.ridge = repeated(0.0, self.caps.shape)
-        if problem.loss.ridge:
-            self.ridge = problem.ridge(FLOATS) * self.twice_a
 
         intercepts = problem.intercepts
         self.e = intercepts.e.distinct.floats
@@ -91,12 +89,19 @@ class Dual:
         """0 for a free intercept."""
         self.is_free = self.squared_scales == 0
 
-        self.squared_length = float(problem.squared_lengths.mean())
+        self.squared_length = float(problem.squared_lengths.sum()) / self.layout.size
         """That of a typical φ(x)."""
-        self.unit = float(abs(self.h).mean()) or self._margin_without_h()
+        self.unit = float(abs(self.h).sum()) / self.h.size or self._margin_without_h()
         """The size of a typical margin."""
         self.finest = max(settings.FINEST_TOLERANCE * self.unit, to_within or 0)
         """A violation that is not worth reducing."""
+
+    @cached_property
+    def ridge(self) -> Array:
+        """Each group's ridge."""
+        if not self.problem.loss.ridge:
+            return repeated(0.0, self.caps.shape)
+        return np.asarray(self.problem.ridge(FLOATS) * self.twice_a)
 
     def _margin_without_h(self) -> float:
         """Estimate the size of a margin where every h is 0, so that h gives no scale.
@@ -121,13 +126,13 @@ class Dual:
     def imbalance(self, mu: Array) -> Array:
         """Return Σ μe − q, (k,)."""
         totals = np.bincount(self.e_index.ravel(), mu.ravel(), len(self.e))
-        return np.asarray(totals @ self.e - self.q)
+        return np.asarray(totals.dot(self.e) - self.q)
 
     def shortfalls(self, point: Iterate) -> Array:
         """Return h − margin for each constraint."""
         shortfalls = self.h - self.layout.margins(point.scores)
         if len(point.v):
-            shortfalls -= (self.e @ point.v)[self.e_index]
+            shortfalls -= self.e.dot(point.v)[self.e_index]
         return np.asarray(shortfalls)
 
     def gradient(self, point: Iterate) -> Array:
@@ -167,7 +172,7 @@ class Dual:
         """Turn the factor by which the gap must shrink into that for the violations."""
         if self.problem.loss.is_smooth:
             excess **= 0.5  # the gap goes with the square of the violations
-        if self.is_free.any():
+        if len(self.problem.intercepts.free):
             excess = max(excess, worst / (settings.BIAS_TOLERANCE * self.unit))
         return excess
 
@@ -187,7 +192,7 @@ class Dual:
             gap += float(np.vdot(point.mu, behind))
             room = np.subtract(self.caps, totals, where=problem.capped, out=np.zeros(len(totals)))
             gap += float(np.vdot(room, unmet))
-        if problem.hard.any():  # the proof scales w up until the hard constraints hold
+        if problem.has_hard:  # the proof scales w up until the hard constraints hold
             gap += 2 * float(totals.sum() * violations[problem.hard].max())
         return gap
 
@@ -210,7 +215,7 @@ class Dual:
         """Σ μe − q must be 0 for a free intercept, and v/s² for a penalized one."""
         if not len(point.v):
             return 0.0
-        if self.is_free.all():
+        if len(self.problem.intercepts.penalized) == 0:
             missed = float(abs(self.imbalance(point.mu)).max())
             if missed == 0:  # even Σμ = 0 is then in balance
                 return 0.0

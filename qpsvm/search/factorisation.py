@@ -28,7 +28,7 @@ def cholesky(matrix: Array, tick: Callable[[], None]) -> Array:
     """
     if len(matrix) <= 2 * settings.CHOLESKY_TILE:
         return np.linalg.cholesky(matrix)
-    tiles = list(blocks(len(matrix), settings.CHOLESKY_TILE))
+    tiles = blocks(len(matrix), settings.CHOLESKY_TILE)
 
     def reduced(rows: slice, columns: slice) -> Array:
         """Return a tile, less what the columns to its left account for."""

@@ -68,25 +68,29 @@ class _Smo:
         """Marks the groups of the last working set."""
         self._room = np.empty(0)
         """For each round's matrix. Memory costs time when it is first written to, so it is kept."""
+        self.caps = np.ascontiguousarray(dual.caps)
         self.sigma = np.ones(len(dual.caps))
         """Each group's σ in the equality of its family, or 1 if it is in no equality."""
         self.equalities = []
+        families = dual.problem.intercepts.families
+        self.family_of = np.full(len(dual.caps), len(families or ()))
+        """The place of each group's equality. A group that has none comes after them all."""
         self.squared_scales = dual.squared_scales
         """Of the intercepts that are penalized, whether by the problem or only for moving."""
 
-        families = dual.problem.intercepts.families
-        for family in families or ():
+        for place, family in enumerate(families or ()):
+            self.family_of[family.groups] = place
             self.sigma[family.groups] = family.sigma.floats
             total = nearest_float(family.price) / dual.twice_a
             self.equalities.append(_Equality(family.groups, total, family.direction.floats))
         if families is None:
             first = settings.INTERCEPT_SCALE * dual.squared_length or 1.0
             self.squared_scales = np.where(dual.is_free, first, dual.squared_scales)
-        self.lower = np.where(self.sigma < 0, self.sigma * dual.caps, 0)
-        self.upper = np.where(self.sigma > 0, self.sigma * dual.caps, 0)
-        self.family_of = np.full(len(dual.caps), len(self.equalities))
-        for number, equality in enumerate(self.equalities):
-            self.family_of[equality.groups] = number
+        self.has_scales = bool(np.count_nonzero(self.squared_scales))
+        # x = σμ lies between 0 and σ times the cap.
+        far_ends = self.sigma * self.caps
+        self.lower = np.minimum(far_ends, 0.0)
+        self.upper = np.maximum(far_ends, 0.0)
 
     def run(self) -> bool:
         dual = self.dual
@@ -129,11 +133,11 @@ class _Smo:
 
     def _meet_equalities(self) -> None:
         """Give each family its total, by moving the variables that are most eager to move."""
-        mu = self.point.mu.copy()
-        x = mu[:, 0] * self.sigma
+        x = self.point.mu[:, 0] * self.sigma
         missing = [equality.total - x[equality.groups].sum() for equality in self.equalities]
         if not any(missing):
             return
+        mu = self.point.mu.copy()
         slopes = self._first_gradient(missing)[:, 0] / self.sigma
         for equality, amount in zip(self.equalities, missing, strict=True):
             sign = np.sign(amount)
@@ -165,7 +169,7 @@ class _Smo:
         intercept, the centre is 0. A free intercept is only drawn towards its centre (`is_drawn`)
         by the method of multipliers, which moves the centre each round until Σ μe = q.
         """
-        if not self.squared_scales.any():
+        if not self.has_scales:
             return
         is_drawn = self.dual.is_free & (self.squared_scales > 0)
         imbalance = self.dual.imbalance(self.point.mu)
@@ -184,18 +188,15 @@ class _Smo:
 
         Returns the gradient there.
         """
-        gradient = self.dual.gradient(self.point)
-        x = self.point.mu[:, 0] * self.sigma
-        slopes = gradient[:, 0] / self.sigma
-        for equality in self.equalities:
-            groups = equality.groups
-            rising = slopes[groups[x[groups] < self.upper[groups] * FULL]]
-            falling = slopes[groups[x[groups] > self.lower[groups] * FULL]]
-            ends = [rising.max()] if len(rising) else []
-            ends += [falling.min()] if len(falling) else []
-            level = sum(ends) / len(ends)
-            gradient[groups, 0] -= level * self.sigma[groups]
-            self.point.v = self.point.v + level * equality.direction
+        from qpsvm.search.smo_loops import level_family
+
+        dual = self.dual
+        point = self.point
+        gradient = dual.gradient(point)
+        for groups, _, direction in self.equalities:
+            fixed = groups.view(np.uintp), self.sigma, self.caps, point.mu.ravel()
+            level = level_family(dual.clock, *fixed, gradient.reshape(-1), FULL)
+            point.v = point.v + level * direction
         return gradient
 
     def _choose(self, gradient: Array, error: Error) -> _WorkingSet:
@@ -207,9 +208,9 @@ class _Smo:
         return self._in_families(groups)
 
     def _in_families(self, groups: Array) -> _WorkingSet:
-        groups = groups[np.argsort(self.family_of[groups], kind="stable")]
-        starts = np.searchsorted(self.family_of[groups], np.arange(len(self.equalities) + 1))
-        return _WorkingSet(groups, np.zeros_like(groups), starts)
+        groups = groups[self.family_of[groups].argsort(kind="stable")]
+        starts = self.family_of[groups].searchsorted(np.arange(len(self.equalities) + 1))
+        return _WorkingSet(groups, np.zeros(len(groups), int), starts)
 
     def _choose_single_slacks(self, gradient: Array, error: Error) -> Array:
         """Choose the free variables, and from each family the most eager to rise and to fall."""
@@ -275,35 +276,51 @@ class _Smo:
     def _improve(self, chosen: _WorkingSet, gradient: Array, tolerance: float) -> float | None:
         """Improve the working set. Return what the dual gains, or None if floats cannot go on."""
         dual = self.dual
-        groups, places, starts = chosen
-        if len(groups) == 0:
+        if len(chosen.groups) == 0:
             return 0.0
-        is_real = places >= 0
-        mu = self.point.mu
-        sigma = self.sigma[groups]
-        spare = np.maximum(dual.caps[groups] - row_sums(mu[groups]), 0)
-        x = np.where(is_real, mu[groups, places], spare) * sigma
-        slopes = gradient[groups, places] * is_real / sigma
-        upper = self.upper[groups] if self.layout.width == 1 else np.full(len(x), np.inf)
+        x, slopes, upper = self._variables(chosen, gradient)
         subproblem = Subproblem(
             self._matrix(chosen),
             x.copy(),
             slopes.copy(),
-            self.lower[groups],
+            self.lower[chosen.groups],
             upper,
-            starts.astype(np.uintp),
+            chosen.starts.view(np.uintp),
             dual.clock,
         )
 
         subproblem.solve(tolerance)
 
-        mu = mu.copy()
-        mu[groups[is_real], places[is_real]] = abs(subproblem.x / sigma)[is_real]
+        mu = self._mu_with(chosen, subproblem.x)
         rounding = mu.sum() * dual.squared_length * FLOATS.epsilon
         if not rounding < settings.MOST_ROUNDING * dual.unit:
             return None
         self._move_to(mu)
-        return float((subproblem.x - x) @ (subproblem.slopes + slopes)) / 2
+        return float((subproblem.x - x).dot(subproblem.slopes + slopes)) / 2
+
+    def _variables(self, chosen: _WorkingSet, gradient: Array) -> tuple[Array, Array, Array]:
+        """Return the x of a working set, the dual's slope in each, and each one's upper bound."""
+        groups, places, _ = chosen
+        mu = self.point.mu
+        if self.layout.width == 1:
+            sigma = self.sigma[groups]
+            return mu.take(groups) * sigma, gradient.take(groups) / sigma, self.upper[groups]
+        # What is left under a cap is a variable, so the cap is a fixed sum and not a bound.
+        is_real = places >= 0
+        spare = np.maximum(self.caps[groups] - row_sums(mu[groups]), 0)
+        x = np.where(is_real, mu[groups, places], spare)
+        return x, gradient[groups, places] * is_real, np.full(len(x), np.inf)
+
+    def _mu_with(self, chosen: _WorkingSet, x: Array) -> Array:
+        """Return a copy of μ, in which the working set has the values `x`."""
+        groups, places, _ = chosen
+        mu = self.point.mu.copy()
+        if self.layout.width == 1:
+            mu.put(groups, abs(x / self.sigma[groups]))
+        else:
+            is_real = places >= 0
+            mu[groups[is_real], places[is_real]] = abs(x[is_real])
+        return mu
 
     def _begin_round(self, groups: Array, error: Error) -> float:
         """Record the groups of a new working set, and return the violation to solve it to.
@@ -346,7 +363,7 @@ class _Smo:
         is_one_sign = codes.shape[1] == 1 and abs(codes[0, 0]) == 1 and (codes == codes[0]).all()
         if not is_one_sign:  # if all codes are +1, or all are −1, every cᵢ·cⱼ is 1
             matrix *= codes @ codes.T
-        if self.squared_scales.any():
+        if self.has_scales:
             e = dual.e[dual.e_index[groups, places]] * factors
             matrix += (e * self.squared_scales) @ e.T
         if dual.problem.loss.ridge:

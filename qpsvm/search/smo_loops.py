@@ -21,6 +21,7 @@ from qpsvm.search.compiled import (
     FixedIndices,
     FixedMatrix,
     FixedVector,
+    Indices,
     Loop,
     Matrix,
     Vector,
@@ -167,6 +168,36 @@ def _place_of(value: float, values: Vector, start: np.uintp, stop: np.uintp) -> 
     for k in range(start, stop):
         place = max(place, np.uintp(k) if values[k] == value else start)
     return place
+
+
+@Loop
+def list_face(
+    lower: FixedVector,
+    upper: FixedVector,
+    starts: FixedIndices,
+    x: FixedVector,
+    others: Indices,
+    keys: Indices,
+) -> int:
+    """Write the moves on the face of `x` to the start of `others` and `keys`. Return their number.
+
+    A family's key is its first variable between its bounds.
+    """
+    count = 0
+    for family in range(len(starts)):
+        is_alone = family + 1 == len(starts)
+        stop = np.uintp(len(x)) if is_alone else starts[family + 1]
+        key = stop  # none so far
+        for k in range(starts[family], stop):
+            if not lower[k] < x[k] < upper[k]:
+                continue
+            if key == stop and not is_alone:
+                key = k
+            else:
+                others[count] = k
+                keys[count] = k if is_alone else key
+                count += 1
+    return count
 
 
 @Loop
@@ -317,6 +348,41 @@ def _advance(x: Vector, step: Vector, lower: FixedVector, upper: FixedVector) ->
     if blocking >= 0:
         x[blocking] = upper[blocking] if step[blocking] > 0 else lower[blocking]
     return length, blocking
+
+
+@Loop
+def level_family(
+    groups: FixedIndices,
+    sigma: FixedVector,
+    caps: FixedVector,
+    mu: FixedVector,
+    gradient: Vector,
+    full_share: float,
+) -> float:
+    """Shift a family's intercept to where its worst violations up and down are equal.
+
+    A shift of t lowers the `gradient` of each of the family's `groups` by σt. Return t. A μ counts
+    as at its cap if it has the `full_share` of it.
+    """
+    steepest_rise = -np.inf
+    steepest_fall = np.inf
+    for group in groups:
+        slope = gradient[group] / sigma[group]
+        has_room = mu[group] < caps[group] * full_share
+        is_positive = mu[group] > 0
+        can_rise = has_room if sigma[group] > 0 else is_positive
+        can_fall = is_positive if sigma[group] > 0 else has_room
+        steepest_rise = max(steepest_rise, slope if can_rise else -np.inf)
+        steepest_fall = min(steepest_fall, slope if can_fall else np.inf)
+    if steepest_rise == -np.inf:
+        level = steepest_fall
+    elif steepest_fall == np.inf:
+        level = steepest_rise
+    else:
+        level = (steepest_rise + steepest_fall) / 2
+    for group in groups:
+        gradient[group] -= level * sigma[group]
+    return level
 
 
 @Loop

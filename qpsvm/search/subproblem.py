@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.numbers import Array, places_of
 from qpsvm.search import settings
 from qpsvm.search.factorisation import cholesky, factoring_cost
 
@@ -100,13 +100,11 @@ class Subproblem:
         family's other such variables, so that the sum stays fixed. `others` lists those, and `keys`
         has the key of each. A variable with no family is listed too, as its own key.
         """
-        free = np.flatnonzero((self.x > self.lower) & (self.x < self.upper))
-        starts = self.starts.view(np.intp)
-        families = np.searchsorted(starts, free, side="right") - 1
-        is_alone = families == len(starts) - 1
-        keys = np.where(is_alone, free, free[np.searchsorted(families, families)])
-        is_other = is_alone | (keys != free)
-        return free[is_other].view(np.uintp), keys[is_other].view(np.uintp)
+        from qpsvm.search.smo_loops import list_face
+
+        others, keys = np.empty((2, len(self.x)), np.uintp)
+        count = list_face(self.clock, self.lower, self.upper, self.starts, self.x, others, keys)
+        return others[:count], keys[:count]
 
     def _newton_step(self, others: Array, keys: Array) -> float:
         """Move the variables of a face to their optimum on it, and return what that cost."""
@@ -136,7 +134,7 @@ class Subproblem:
         work = np.zeros((4, len(before)))
         bounds_met = newton_on_face(self.clock, *fixed, self.x, self.slopes, basis, work)
         # The step Δ changes the gradient by −QΔ.
-        moved = np.flatnonzero(before != self.x)
+        moved = places_of(before != self.x)
         amounts = before[moved] - self.x[moved]
         add_rows(self.clock, self.Q, moved.view(np.uintp), amounts, self.slopes, 0, len(before))
         return cost + (bounds_met + 1) * bound_cost

@@ -37,7 +37,7 @@ def onto_hard_constraints(problem: Problem, point: Point, tick: Tick) -> Point:
     A plain hard margin (`is_liftable`) is left alone, since the proof makes its point feasible by
     scaling it up.
     """
-    if not problem.is_linear or not problem.hard.any() or problem.is_liftable:
+    if not problem.is_linear or not problem.has_hard or problem.is_liftable:
         return point
     groups = _near_groups(problem, point)
     rows = problem.X[groups // problem.layout.groups_each]

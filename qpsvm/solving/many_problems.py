@@ -128,7 +128,7 @@ def start_from(neighbour: Optimum, problem: Posed) -> Point | None:
         return None
     if problem.form.replace(**earlier.form.strength) != earlier.form:
         return None
-    if problem.form.nu is not None or problem.hard.any():
+    if problem.form.nu is not None or problem.has_hard:
         return None
     # If most nonzero multipliers are at their caps, scale α with the caps. Otherwise scale it with
     # a, which keeps w = Σ α z/(2a) as it was.

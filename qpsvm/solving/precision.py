@@ -71,7 +71,7 @@ class Refinement:
                 "has left this one short of that. Give its entries as fractions, name the kernel "
                 "instead, or leave out exact."
             )
-        if problem.irrational and problem.hard.any():
+        if problem.irrational and problem.has_hard:
             refute_by_pairs(problem)
 
     @property
@@ -152,7 +152,7 @@ class Refinement:
         every h raised by a little more than the rounding.
         """
         problem = self.problem
-        if problem.loss.is_smooth or problem.hard.any() or (problem.h.floats > 0).all():
+        if problem.loss.is_smooth or problem.has_hard or (problem.h.floats > 0).all():
             return None
         clearances = settings.MARGIN_CLEARANCE * certificate.model.margins.radius
         price = float(np.vdot(clearances, certificate.point.alpha.floats))
@@ -190,7 +190,7 @@ class Refinement:
         pivots = counted(finished.pivots, "step")
         self.steps.append(f"active-set finish in {stage.search.name} ({pivots})")
 
-        if finished.ray is not None and problem.hard.any() and not problem.irrational:
+        if finished.ray is not None and problem.has_hard and not problem.irrational:
             self._need_exact_gram("tell whether the data is separable")
             if len(finished.ray) > settings.MAX_ROWS_OF_QUICK_WITNESS and problem.gram is None:
                 # In a process of its own, the long call can be stopped at the time limit.
@@ -315,7 +315,7 @@ def _is_lost_in_rounding(certificate: Certificate) -> bool:
         model = Model(*map(BALLS.floats, vars(certificate.model).values()))
         gap = Objectives(problem, FLOATS).primal(model) - certificate.objective
     is_narrow = certificate.upper - certificate.lower <= allowed_gap
-    return bool(abs(gap) <= allowed_gap / 2 and not is_narrow and not problem.hard.any())
+    return bool(abs(gap) <= allowed_gap / 2 and not is_narrow and not problem.has_hard)
 
 
 def long_numbers(problem: Problem, point: Point, *, with_kernel: bool) -> int:

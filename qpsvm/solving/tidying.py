@@ -129,7 +129,7 @@ def restore_ties(
     if is_rounding(W, scores):
         W *= 0
         scores *= 0
-        if problem.intercepts.families and problem.capped.all():
+        if problem.intercepts.families and problem.is_all_capped:
             # The free intercepts were fitted to the noise in w. When every α is capped, `centred`
             # finds them from the margins alone, and starting it at 0 keeps that noise out of them.
             v[problem.intercepts.free] *= 0

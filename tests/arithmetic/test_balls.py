@@ -11,6 +11,7 @@ from scipy import sparse
 
 from qpsvm.arithmetic.ball_kernels import KernelValues
 from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
+from qpsvm.arithmetic.midpoint_radius import signed
 from qpsvm.arithmetic.numbers import Numbers
 from qpsvm.arithmetic.precise import RATIONALS, Intervals
 from tests.awkward import draws
@@ -24,6 +25,12 @@ OPERATIONS = {
     "divide": lambda _, a, b: a / (b * b + 1),
     "divide by the uncertain": lambda _, a, b: a / ((b * b + 1 + a) - a),
     "maximum": lambda on, a, b: on.maximum((a + b) - a, b * 1) - on.maximum(a, b),
+    "minimum of inputs": lambda on, a, b: on.minimum(a, b),
+    "minimum": lambda on, a, b: on.minimum((a + b) - a, b),
+    "positive part": lambda on, a, b: on.positive_part((a + b) - a - b) + on.positive_part(a),
+    "signed": lambda _, a, b: signed(a - b, np.array([[-1], [0], [1]], np.int8)),
+    "inner": lambda on, a, b: on.inner(a - b, a + b),
+    "inner of inputs": lambda on, a, b: on.inner(a, b),
     "sum": lambda _, a, b: (a * b).sum(axis=1),
     "total": lambda on, a, b: on.total(a * b),
     "matmul": lambda on, a, b: on.matmul(a - b, (a + b).T),
@@ -49,6 +56,10 @@ def assert_encloses(ball, true):
     ends = np.isfinite(below)
     assert np.all(~ends | (exact(np.where(ends, below, 0)) <= true))
     assert np.all(~ends | (true <= exact(np.where(ends, above, 0))))
+    if ball.shape == ():
+        lower, upper = BALLS.lower_end(ball), BALLS.upper_end(ball)
+        assert lower == -np.inf or exact(lower) <= true
+        assert upper == np.inf or true <= exact(upper)
 
 
 @st.composite
@@ -95,6 +106,7 @@ def test_a_long_sum_whose_errors_all_point_one_way():
     true = RATIONALS.read(Numbers(terms)).sum()
     assert_encloses(BALLS.matmul(BALLS.read(Numbers(terms)), BALLS.read(Numbers(ones))), true)
     assert_encloses(BALLS.total(BALLS.read(Numbers(terms))), true)
+    assert_encloses(BALLS.inner(BALLS.read(Numbers(terms)), BALLS.read(Numbers(ones.T))), true)
 
 
 @pytest.mark.parametrize("kind", [np.float64, *[np.longdouble] * LONG_BALLS.available])

@@ -113,7 +113,7 @@ def to_middle(
     shift = arithmetic.zeros(len(problem.intercepts))
     for family in families:
         kink_bounds = arithmetic.enclose(kinks(family, arithmetic, shortfalls))
-        bounds = optimal_shifts(problem, family, kink_bounds, np.zeros(len(family.groups)))
+        bounds = np.array(optimal_shifts(problem, family, *kink_bounds))
         # An end is known if it has finite bounds, or is surely infinite.
         is_known = np.isfinite(bounds).all(axis=0) | (bounds[0] == bounds[1])
         if not (is_known.all() and np.isfinite(kink_bounds).all()):
