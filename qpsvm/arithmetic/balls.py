@@ -27,7 +27,7 @@ from qpsvm.arithmetic.midpoint_radius import (
     rounded_ball,
     unit_roundoff,
 )
-from qpsvm.arithmetic.numbers import Array, Matrix, Numbers, nearest_float, rational
+from qpsvm.arithmetic.numbers import Array, Matrix, Numbers, as_float, nearest_float
 
 __all__ = ["BALLS", "LONG_BALLS", "UNIT", "Ball", "Balls", "LongBalls", "Relative"]
 
@@ -44,7 +44,7 @@ class Balls(Proving):
         return Relative(numbers.floats, UNIT)
 
     def scalar(self, number: object) -> Value:
-        return Relative(np.float64(nearest_float(rational(number))), UNIT)
+        return Relative(np.float64(as_float(number)), UNIT)
 
     def zeros(self, *shape: int) -> Value:
         return Ball(np.zeros(shape), np.zeros(shape))
@@ -66,6 +66,10 @@ class Balls(Proving):
     def upper_end(self, number: Value) -> float:
         above = float(number.middle + _reach(number))
         return above if math.isfinite(above) else math.inf
+
+    def magnitudes(self, value: Value) -> Array:
+        above = abs(value.middle) + _reach(value)
+        return np.asarray(np.fmin(above, np.inf), dtype=float)  # fmin turns NaN into ∞
 
     def rationals_below(self, value: Value) -> Array:
         lower_ends = []

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 from qpsvm.arithmetic.base import Searching, Value
-from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float, rational
+from qpsvm.arithmetic.numbers import Array, Numbers, as_float
 
 _MAX_SCALED_LENGTH = 200
 """Up to this γ‖x‖², the quick ‖x‖² + ‖z‖² − 2x·z is right to about 1e-13."""
@@ -26,7 +26,7 @@ class Floats(Searching):
         return numbers.floats
 
     def scalar(self, number: object) -> Value:
-        return np.float64(nearest_float(rational(number)))
+        return np.float64(as_float(number))
 
     def zeros(self, *shape: int) -> Value:
         return np.zeros(shape)

@@ -40,7 +40,7 @@ def rational(value: object) -> fmpq:
         if not math.isfinite(value):
             raise ValueError(f"{value} is not a finite number")
         return _shortest_decimal(float(value))
-    if isinstance(value, numbers.Rational):
+    if isinstance(value, int | numbers.Rational):  # an abstract class is slow to test for
         return fmpq(int(value.numerator), int(value.denominator))
     if isinstance(value, np.bool_):
         return fmpq(int(value))
@@ -49,7 +49,6 @@ def rational(value: object) -> fmpq:
     raise ValueError(f"{value!r} is not a number")
 
 
-@functools.lru_cache(256)  # a parameter such as C or γ is read again and again
 def _shortest_decimal(value: float) -> fmpq:
     return fmpq(*Decimal(repr(value)).as_integer_ratio())
 
@@ -93,6 +92,13 @@ def nearest_float(value: fmpq) -> float:
         return int(value.p) / int(value.q)
     except OverflowError:
         return math.inf if value > 0 else -math.inf
+
+
+def as_float(number: object) -> float:
+    """Return the float nearest to anything that `rational` accepts."""
+    if isinstance(number, float) and math.isfinite(number):
+        return number + 0.0  # which turns −0.0 into 0.0
+    return nearest_float(rational(number))
 
 
 def float_below(value: fmpq) -> float:
@@ -253,7 +259,7 @@ class Numbers:
     @cached_array
     def _decimals(self) -> Array:
         distinct, position = np.unique(self.dense().floats.ravel(), return_inverse=True)
-        decimals = each(_shortest_decimal.__wrapped__, distinct)[position].reshape(self.shape)
+        decimals = each(_shortest_decimal, distinct)[position].reshape(self.shape)
         return np.asarray(decimals)
 
 

@@ -140,22 +140,21 @@ class Objectives:
     def _norm_near_last_beta(self, weights: Value) -> Value | None:
         """Return the squared norm of `weights`, if they are so near 2aβ that β's scores give it.
 
-        That spares a second pass over the kernel. For weights = 2a(β + Δ) it is
+        That spares a second pass over the kernel. For weights = 2aβ + Δ it is
 
-            4a²(βᵀKβ + 2ΔᵀKβ + ΔᵀKΔ),  where  0 <= ΔᵀKΔ <= (Σ|Δᵢ|)² · the largest K(x, x).
+            4a(aβᵀKβ + ΔᵀKβ) + ΔᵀKΔ,  where  0 <= ΔᵀKΔ <= (Σ|Δᵢ|)² · the largest K(x, x).
         """
         arithmetic = self.arithmetic
         if self._last_beta is None or not isinstance(arithmetic, Proving):
             return None
         beta, scores, norm = self._last_beta
-        twice_a = self.a * 2
-        delta = weights / twice_a - beta
+        delta = weights - beta * (self.a * 2)
+        total = (self.a * norm + arithmetic.inner(delta, scores)) * (self.a * 4)
         distance = positive_sum(arithmetic.magnitudes(delta))
         remainder = 0.0
         if distance != 0:
             remainder = positive_product(distance, distance, self.problem.squared_lengths.max())
-            rounding = 2.0**-arithmetic.bits * abs(arithmetic.floats(norm))
+            rounding = 2.0**-arithmetic.bits * abs(arithmetic.floats(total))
             if arithmetic is RATIONALS or not remainder <= NEGLIGIBLE_ROUNDINGS * rounding < np.inf:
                 return None
-        total = arithmetic.widen(norm + arithmetic.inner(delta, scores) * 2, remainder)
-        return total * twice_a * twice_a
+        return arithmetic.widen(total, remainder)

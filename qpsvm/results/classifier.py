@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
+from qpsvm.arithmetic.balls import BALLS
 from qpsvm.arithmetic.base import Proving, Value
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.schedule import provers
@@ -18,8 +20,15 @@ from qpsvm.errors import InputError
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.kernels import Kernel
 from qpsvm.problem.point import Point, nonzero_rows
-from qpsvm.problem.spaces import FeatureSpace, Space
-from qpsvm.results.settings import SCORE_ERROR, TIE
+from qpsvm.problem.spaces import FeatureSpace, Space, blocks
+from qpsvm.results.settings import MAX_PARTS_AT_ONCE, SCORE_ERROR, TIE
+
+
+class _Estimates(NamedTuple):
+    """Scores, (rows, outputs), and marks on those that need no longer arithmetic."""
+
+    scores: Array
+    is_settled: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,21 +101,26 @@ class Classifier:
         for arithmetic in provers(rational=not self.kernel.irrational):
             if len(pending) == 0:
                 break
-            with arithmetic.active():
-                values = self.evaluate(arithmetic, rows[pending])
-                below, above = arithmetic.enclose(values)
-                middles = arithmetic.floats(values)
+            estimates = self._estimates(arithmetic, rows[pending], by_sign=scores.shape[1] == 1)
+            scores[pending] = estimates.scores
+            pending = pending[~estimates.is_settled.all(axis=1)]
+        return scores
+
+    def _estimates(self, arithmetic: Proving, rows: Numbers, *, by_sign: bool) -> _Estimates:
+        """Work out f(x) in one arithmetic. With `by_sign`, a score must have its sign proved."""
+        with arithmetic.active():
+            values = self.evaluate(arithmetic, rows)
+            below, above = arithmetic.enclose(values)
+            scores = arithmetic.floats(values)
+            is_settled = above - below < SCORE_ERROR * (1 + abs(scores))
+            if by_sign and not ((below > 0) | (above < 0)).all():
                 # +1 or −1 where the sign is proved, and otherwise 0.
                 signs = arithmetic.positive(values).astype(int) - arithmetic.positive(-values)
-                settled = above - below < SCORE_ERROR * (1 + abs(middles))
-            if scores.shape[1] == 1:
                 # Keep the sign of a value too small for a float, and none if it may be zero.
-                sizes = np.where(signs != 0, np.maximum(abs(middles), math.ulp(0)), 0)
-                middles = signs * sizes
-                settled &= signs != 0
-            scores[pending] = middles
-            pending = pending[~settled.all(axis=1)]
-        return scores + 0.0  # −0.0 becomes 0.0
+                sizes = np.where(signs != 0, np.maximum(abs(scores), math.ulp(0)), 0)
+                scores = signs * sizes
+                is_settled &= signs != 0
+        return _Estimates(scores + 0.0, is_settled)  # adding 0 turns −0.0 into 0.0
 
     def evaluate(self, arithmetic: Proving, rows: Numbers) -> Value:
         """Return f(x), (rows, outputs), in one arithmetic."""
@@ -128,6 +142,48 @@ def predicted_classes(classes: Array, scores: Array) -> Array:
     return np.asarray(classes[places])
 
 
+def scores_of_parts(classifiers: list[Classifier], rows: Numbers) -> Array:
+    """Return the `scores` of classifiers of the same data and kernel side by side, (rows, outputs).
+
+    The parts of a reduction have many support vectors in common. So they are evaluated together,
+    and only a score that floats leave open goes back to its own part.
+    """
+    if len(classifiers) == 1:
+        return classifiers[0].scores(rows)
+    columns = []
+    for block in blocks(len(classifiers), MAX_PARTS_AT_ONCE):
+        parts = classifiers[block]
+        scores, is_settled = _side_by_side(parts)._estimates(BALLS, rows, by_sign=True)
+        for place in np.flatnonzero(~is_settled.all(axis=0)):
+            open_rows = np.flatnonzero(~is_settled[:, place])
+            scores[open_rows, place] = parts[place].scores(rows[open_rows])[:, 0]
+        columns.append(scores)
+    return np.hstack(columns)
+
+
+def _side_by_side(parts: list[Classifier]) -> Classifier:
+    """Return one classifier with the single output of each part. Only `BALLS` may evaluate it.
+
+    It keeps just the nearest float of each number, which is all that `BALLS` reads.
+    """
+    every_support = np.concatenate([part.support for part in parts])
+    support, firsts, lines = np.unique(every_support, return_index=True, return_inverse=True)
+    outputs = np.arange(len(parts)).repeat([len(part.support) for part in parts])
+    weights = np.zeros((len(support), len(parts)))
+    weights[lines, outputs] = np.concatenate([part.weights.floats[:, 0] for part in parts])
+    bias = np.concatenate([part.bias.floats for part in parts])
+
+    vectors = None
+    every_vectors = [part.vectors.floats for part in parts if part.vectors is not None]
+    if any(map(sparse.issparse, every_vectors)):
+        vectors = Numbers(sparse.vstack(list(map(sparse.csr_array, every_vectors)), "csr")[firsts])
+    elif every_vectors:
+        vectors = Numbers(np.concatenate(every_vectors)[firsts])
+    return replace(
+        parts[0], weights=Numbers(weights), bias=Numbers(bias), support=support, vectors=vectors
+    )
+
+
 def ranked_scores(classifiers: list[Classifier], rows: Numbers, *, exact: bool) -> Array:
     """Return all the classifiers' outputs, (rows, outputs), such that `argmax` is the prediction.
 
@@ -135,7 +191,7 @@ def ranked_scores(classifiers: list[Classifier], rows: Numbers, *, exact: bool) 
     even far from the data, where an RBF kernel's scores underflow or all round to b. If the
     classifiers are `exact`, only equal outputs tie.
     """
-    scores = np.hstack([classifier.scores(rows) for classifier in classifiers])
+    scores = scores_of_parts(classifiers, rows)
 
     # Only the rows on which two outputs are near the top need a closer look.
     highest = scores.max(axis=1, keepdims=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.formulations.formulation import Formulation
 from qpsvm.rendering.text import Report, label, number
-from qpsvm.results.classifier import predicted_classes, ranked_scores
+from qpsvm.results.classifier import predicted_classes, ranked_scores, scores_of_parts
 from qpsvm.results.optimal_set import OptimalSet
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.proved_predictions import ProvedPredictions
@@ -46,7 +47,7 @@ class Reduction(Report, ProvedPredictions):
         classifiers = [part.evidence.classifier for part in self.parts.values()]
         rows = classifiers[0].rows(X)
         if self.formulation.multiclass == "ovo":
-            return np.hstack([classifier.scores(rows) for classifier in classifiers])
+            return scores_of_parts(classifiers, rows)
         exact = all(part.exact is not None for part in self.parts.values())
         return ranked_scores(classifiers, rows, exact=exact)
 
@@ -54,9 +55,12 @@ class Reduction(Report, ProvedPredictions):
         """Turn scores (rows, parts) into (rows, classes): the same for "ovr", votes for "ovo"."""
         if self.formulation.multiclass == "ovr":
             return scores
-        first, second = np.triu_indices(len(self.classes), 1)
+        count = len(self.classes)
+        first, second = np.array([*itertools.combinations(range(count), 2)]).T
         winners = np.where(scores > 0, second, first)
-        return np.column_stack([(winners == k).sum(axis=1) for k in range(len(self.classes))])
+        # Each vote is for one cell of the table (rows, classes), which is counted flat.
+        cells = winners + count * np.arange(len(scores))[:, None]
+        return np.bincount(cells.ravel(), minlength=len(scores) * count).reshape(-1, count)
 
     def predict(self, X: Any) -> Array:
         """Return the class of highest score, or of most votes. A tie goes to the first."""

@@ -3,6 +3,9 @@
 SCORE_ERROR = 1e-9
 """A score is worked out again if its bounds are further apart than this share of 1 + its size."""
 
+MAX_PARTS_AT_ONCE = 32
+"""So many parts of a reduction predict together. With more, most of their joint β would be 0."""
+
 SCORE_BITS = 320
 """The precision in which scores are bounded if the weights are long floats. It is above theirs."""
 

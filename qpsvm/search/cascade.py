@@ -63,7 +63,7 @@ def search(
         is_converged = False
         with contextlib.suppress(OutOfTimeError):
             if cache is None and not problem.is_linear:
-                cache = KernelCache(problem, clock)
+                cache = KernelCache.of(problem, clock)
             if start is not None:
                 point = _iterate_at(dual, start, cache)
             for name, method in _methods(dual, point, cache):

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 import time
+from abc import ABC, abstractmethod
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Array
+from qpsvm.arithmetic.numbers import Array, places_of, read_only
 from qpsvm.arithmetic.threads import cached_property, in_threads
 from qpsvm.problem.kernel_table import KernelTable
 from qpsvm.problem.problem import Problem
@@ -21,17 +22,120 @@ if TYPE_CHECKING:
     from qpsvm.solving.limits import Clock
 
 
-class KernelCache:
-    """Holds up to `settings.CACHE_BYTES` of rows, and drops those that were used longest ago.
-
-    An example's *row* is the kernel's value between it and every example. A *slot* is a row of the
-    array `_values`, in which one such row is stored.
+class KernelCache(ABC):
+    """An example's *row* is the kernel's value between it and every example.
 
     Problems on the same data and kernel can share one cache, one after the other.
     """
 
-    def __init__(self, problem: Problem, clock: Clock) -> None:
+    seconds_a_row = 0.0
+    """About how long the proof will take for each support vector. It serves a time limit."""
+
+    @staticmethod
+    def of(problem: Problem, clock: Clock) -> KernelCache:
+        """Return an empty cache. A problem that is solved whole will need every value at once."""
+        is_small = problem.layout.size <= settings.WHOLE_PROBLEM
+        return _WholeMatrix(problem, clock) if is_small else _RecentRows(problem, clock)
+
+    def __init__(self, clock: Clock) -> None:
         self._clock = clock
+        self._room = np.empty(0)
+
+    @abstractmethod
+    def block(self, examples: Array) -> Array:
+        """Return the kernel's matrix among some examples, which may repeat.
+
+        It is valid until the next call. Unless it is read-only, the caller may overwrite it.
+        """
+
+    @abstractmethod
+    def scores(self, examples: Array, beta: Array) -> Array:
+        """Return Σⱼ K(x, xⱼ) βⱼ for every x, for distinct `examples` j with `beta` (j, outputs)."""
+
+    def _room_for(self, side: int) -> Array:
+        """Return a square array. Memory costs time when it is first written to, so it is kept."""
+        if len(self._room) < side**2:
+            # A working set that has grown once is likely to grow again.
+            spacious = max(side, min(2 * side, settings.LARGEST_WORKING_SET))
+            self._room = np.empty(spacious**2 if len(self._room) else side**2)
+        return self._room[: side**2].reshape(side, side)
+
+    def _add_rows(self, values: Array, rows: Array, beta: Array, scores: Array) -> None:
+        """Add βᵀ·values[rows] to `scores`, (outputs, columns). β is (rows, outputs)."""
+        from qpsvm.search.smo_loops import add_rows
+
+        columns = values.shape[1]
+        for amounts, out in zip(beta.T, scores, strict=True):
+            used = places_of(amounts)
+            add = partial(add_rows, self._clock, values, rows[used], amounts[used], out)
+            width = max(settings.ENTRIES_A_TASK // (len(used) + 1), settings.NARROWEST_SPAN)
+            starts = range(0, columns, width)
+            in_threads(operator.call, [partial(add, at, min(at + width, columns)) for at in starts])
+
+
+class _FullCache(KernelCache):
+    """A cache whose examples are at `_places` in a matrix `_values` that has every value."""
+
+    _values: Array
+    _places: Array
+
+    def block(self, examples: Array) -> Array:
+        from qpsvm.search.smo_loops import copy_block
+
+        places = self._places[examples]
+        lines = np.arange(len(places), dtype=np.uintp)
+        if len(places) == len(self._values) and (places == lines).all():
+            return self._values
+        out = self._room_for(len(places))
+        copy_block(self._clock, self._values, places, places, out, lines)
+        return out
+
+    def scores(self, examples: Array, beta: Array) -> Array:
+        scores = np.zeros((beta.shape[1], len(self._values)))
+        self._add_rows(self._values, self._places[examples], beta, scores)
+        return scores.take(self._places, axis=1).T
+
+
+class TableCache(_FullCache):
+    """The cache of a problem whose examples are at `places` in a table, which threads can share."""
+
+    def __init__(self, table: KernelTable, places: Array, clock: Clock) -> None:
+        super().__init__(clock)
+        self._values = table.values
+        self._places = places.astype(np.uintp)
+
+
+class _WholeMatrix(_FullCache):
+    """The cache of a small problem. It works out the whole matrix when that is first needed."""
+
+    def __init__(self, problem: Problem, clock: Clock) -> None:
+        super().__init__(clock)
+        self._problem = problem
+        self._places = np.arange(problem.layout.size, dtype=np.uintp)
+
+    @cached_property
+    def _values(self) -> Array:
+        space = self._problem.space(FLOATS)
+        size = self._problem.layout.size
+
+        def of_band(band: slice) -> Array:
+            self._clock()
+            return np.ascontiguousarray(space.gram(band, slice(size)))
+
+        columns = self._problem.X.shape[1]
+        height = max(settings.PRODUCTS_A_TASK // (size * columns + 1), settings.KERNEL_TILE[0])
+        bands = in_threads(of_band, blocks(size, height))
+        return read_only(bands[0] if len(bands) == 1 else np.concatenate(bands))
+
+
+class _RecentRows(KernelCache):
+    """Holds up to `settings.CACHE_BYTES` of rows, and drops those that were used longest ago.
+
+    A *slot* is a row of the array `_values`, in which one example's row is stored.
+    """
+
+    def __init__(self, problem: Problem, clock: Clock) -> None:
+        super().__init__(clock)
         self._problem = problem
         self._size = size = problem.layout.size
         self._capacity = min(size, max(settings.CACHE_BYTES // (8 * size), 1))
@@ -53,13 +157,7 @@ class KernelCache:
     def _values(self) -> Array:
         return np.empty((self._capacity, self._size))
 
-    @property
-    def seconds_a_row(self) -> float:
-        """About how long the proof will take for each support vector. It serves a time limit."""
-        return settings.PROOF_OVER_SEARCH * self._seconds / max(self._rows_computed, 1)
-
-    def block(self, examples: Array, out: Array) -> None:
-        """Write the kernel's matrix among some examples, which may repeat, to `out`."""
+    def block(self, examples: Array) -> Array:
         from qpsvm.search.smo_loops import copy_block
 
         if self._capacity == self._size and 2 * len(examples) > self._size:
@@ -68,6 +166,7 @@ class KernelCache:
         space = self._space
         values = self._values
         columns = examples.astype(np.uintp)
+        out = self._room_for(len(examples))
 
         def copy(places: Array) -> None:
             rows = slots[places].astype(np.uintp)
@@ -79,33 +178,19 @@ class KernelCache:
 
         height = max(settings.ENTRIES_A_TASK // len(examples), settings.KERNEL_TILE[0])
         tasks = []
-        for fill, places in (
-            (compute, np.flatnonzero(slots < 0)),
-            (copy, np.flatnonzero(slots >= 0)),
-        ):
+        for fill, places in ((compute, places_of(slots < 0)), (copy, places_of(slots >= 0))):
             tasks += [partial(fill, places[band]) for band in blocks(len(places), height)]
         in_threads(operator.call, tasks)
+        return out
 
     def scores(self, examples: Array, beta: Array) -> Array:
-        """Return Σⱼ K(x, xⱼ) βⱼ for every x, for distinct `examples` j with `beta` (j, outputs)."""
         scores = np.zeros((beta.shape[1], self._size))
         # Rows that are at hand go first, before the others can push them out.
         order = np.argsort(self._slot_of[examples] < 0, kind="stable")
         for batch in blocks(len(order), self._capacity):
             slots = self._load(examples[order[batch]])
-            for amounts, out in zip(beta[order[batch]].T, scores, strict=True):
-                self._add_rows(slots[amounts != 0], amounts[amounts != 0], out)
+            self._add_rows(self._values, slots, beta[order[batch]], scores)
         return scores.T
-
-    def _add_rows(self, slots: Array, amounts: Array, out: Array) -> None:
-        from qpsvm.search.smo_loops import add_rows
-
-        def add(span: slice) -> None:
-            stop = min(span.stop, self._size)
-            add_rows(self._clock, self._values, slots, amounts, out, span.start, stop)
-
-        width = max(settings.ENTRIES_A_TASK // (len(slots) + 1), settings.NARROWEST_SPAN)
-        in_threads(add, blocks(self._size, width))
 
     def _load(self, examples: Array) -> Array:
         """Return the slot of each example's row, after working out the rows that are missing.
@@ -116,7 +201,7 @@ class KernelCache:
         slots = self._slot_of[examples]
         self._last_use[slots[slots >= 0]] = self._uses
         if (slots < 0).any():
-            missing = np.flatnonzero(np.bincount(examples[slots < 0]))
+            missing = places_of(np.bincount(examples[slots < 0]))
             vacated = np.argsort(self._last_use, kind="stable")[: len(missing)]
             dropped = self._example_in[vacated]
             self._slot_of[dropped[dropped >= 0]] = -1
@@ -125,6 +210,7 @@ class KernelCache:
             self._compute(missing, vacated)
             self._seconds += time.perf_counter() - began
             self._rows_computed += len(missing)
+            self.seconds_a_row = settings.PROOF_OVER_SEARCH * self._seconds / self._rows_computed
             self._slot_of[missing] = vacated
             self._example_in[vacated] = missing
             self._last_use[vacated] = self._uses
@@ -148,31 +234,3 @@ class KernelCache:
         width = max(width, height * width // len(examples))
         bands = blocks(len(examples), height)
         in_threads(fill, [(band, span) for band in bands for span in blocks(self._size, width)])
-
-
-class FullCache(KernelCache):
-    """The cache of a problem whose examples are at `places` in a table that has every value.
-
-    It never changes, so threads can share the table.
-    """
-
-    def __init__(self, table: KernelTable, places: Array, clock: Clock) -> None:
-        self._clock = clock
-        self._values = table.values
-        self._places = places.astype(np.uintp)
-        self._size = len(table.values)
-        self._rows_computed = 0
-        self._seconds = 0.0
-
-    def block(self, examples: Array, out: Array) -> None:
-        from qpsvm.search.smo_loops import copy_block
-
-        places = self._places[examples]
-        lines = np.arange(len(places), dtype=np.uintp)
-        copy_block(self._clock, self._values, places, places, out, lines)
-
-    def scores(self, examples: Array, beta: Array) -> Array:
-        scores = np.zeros((beta.shape[1], self._size))
-        for amounts, out in zip(beta.T, scores, strict=True):
-            self._add_rows(self._places[examples[amounts != 0]], amounts[amounts != 0], out)
-        return scores.T[self._places]

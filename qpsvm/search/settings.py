@@ -127,6 +127,8 @@ KERNEL_TILE = 128, 1024
 """Kernel values are worked out in tiles of this shape, which stay in the processor's cache."""
 ENTRIES_A_TASK = 400_000
 """Copying or adding so many numbers is worth waking a thread for."""
+PRODUCTS_A_TASK = 12_000_000
+"""So many products in a matrix product are worth waking a thread for."""
 NARROWEST_SPAN = 1024
 """Fewer columns of a row are slow to read from memory."""
 CHOLESKY_TILE = 192

@@ -66,8 +66,6 @@ class _Smo:
         """Whether the last working set had every variable that now wants to move."""
         self._was_chosen = np.zeros(len(dual.caps), dtype=bool)
         """Marks the groups of the last working set."""
-        self._room = np.empty(0)
-        """For each round's matrix. Memory costs time when it is first written to, so it is kept."""
         self.caps = np.ascontiguousarray(dual.caps)
         self.sigma = np.ones(len(dual.caps))
         """Each group's σ in the equality of its family, or 1 if it is in no equality."""
@@ -352,16 +350,17 @@ class _Smo:
             rows = dual.problem.X.floats[examples]
             matrix = np.ascontiguousarray(FLOATS.matmul(rows, rows.T))
         else:
-            if len(self._room) < len(groups) ** 2:
-                side = min(2 * len(groups), settings.LARGEST_WORKING_SET, 2 * dual.h.size)
-                self._room = np.empty(len(groups) ** 2 if self.rounds == 0 else side**2)
-            matrix = self._room[: len(groups) ** 2].reshape(len(groups), -1)
-            self.cache.block(examples, matrix)
+            matrix = self.cache.block(examples)
 
         factors = ((places >= 0) / self.sigma[groups])[:, None]
         codes = self.layout.code(groups, places) * factors
+        # If all codes are +1, or all are −1, every cᵢ·cⱼ is 1.
         is_one_sign = codes.shape[1] == 1 and abs(codes[0, 0]) == 1 and (codes == codes[0]).all()
-        if not is_one_sign:  # if all codes are +1, or all are −1, every cᵢ·cⱼ is 1
+        if is_one_sign and not (self.has_scales or dual.problem.loss.ridge):
+            return matrix
+        if not matrix.flags.writeable:
+            matrix = matrix.copy()
+        if not is_one_sign:
             matrix *= codes @ codes.T
         if self.has_scales:
             e = dual.e[dual.e_index[groups, places]] * factors

@@ -111,7 +111,8 @@ def _solve_chain(
     clock: Clock, exact: bool, solver: str | None, parts: list[Posed]
 ) -> list[Optimum]:
     """Solve the parts in order, each from the answer before it, with one kernel cache."""
-    cache = KernelCache(parts[0], clock) if len(parts) > 1 and not parts[0].is_linear else None
+    shares_kernel = len(parts) > 1 and not parts[0].is_linear
+    cache = KernelCache.of(parts[0], clock) if shares_kernel else None
     optima: list[Optimum] = []
     for part in parts:
         start = start_from(optima[-1], part) if optima else None

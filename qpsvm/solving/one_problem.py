@@ -53,7 +53,7 @@ def solve_problem(
     try:
         with one_blas_thread():
             if uses_search and cache is None and not problem.is_linear:
-                cache = KernelCache(problem, clock)
+                cache = KernelCache.of(problem, clock)
             refinement = Refinement(problem, clock, exact=exact, cache=cache)
             try:
                 if uses_search:

@@ -56,6 +56,8 @@ def assert_encloses(ball, true):
     ends = np.isfinite(below)
     assert np.all(~ends | (exact(np.where(ends, below, 0)) <= true))
     assert np.all(~ends | (true <= exact(np.where(ends, above, 0))))
+    sizes = BALLS.magnitudes(ball)
+    assert np.all((sizes == np.inf) | (abs(true) <= exact(np.where(sizes < np.inf, sizes, 0))))
     if ball.shape == ():
         lower, upper = BALLS.lower_end(ball), BALLS.upper_end(ball)
         assert lower == -np.inf or exact(lower) <= true

@@ -1,0 +1,39 @@
+"""The parts of a reduction predict together, and must give what each one's own w or β gives."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics.pairwise import pairwise_kernels
+
+import qpsvm
+
+KERNELS = {
+    "linear": (None, {}),
+    "rbf": (qpsvm.RBF(gamma=0.3), {"gamma": 0.3}),
+    "poly": (qpsvm.Polynomial(2), {"degree": 2, "gamma": 1, "coef0": 1}),
+}
+
+
+@pytest.mark.parametrize("stored", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize(("multiclass", "classes"), [("ovo", 3), ("ovo", 10), ("ovr", 35)])
+def test_each_column_is_its_parts_own_score(multiclass, classes, kernel, stored):
+    random = np.random.default_rng(classes)
+    y = np.arange(4 * classes) % classes
+    X = random.normal(size=(len(y), 3)) + random.normal(size=(classes, 3))[y]
+    new = random.normal(size=(7, 3))
+    own, options = KERNELS[kernel]
+    form = qpsvm.formulation(kernel=own, multiclass=multiclass)
+    best = qpsvm.solve(stored(X), y, form, solver="newton")
+
+    gram = pairwise_kernels(new, X, metric=kernel, **options)
+    expected = np.column_stack([gram @ part.beta + part.b for part in best.parts.values()])
+    np.testing.assert_allclose(best.decision_function(stored(new)), expected, atol=1e-8)
+
+
+def test_an_exact_tie_of_one_pair_is_seen_beside_the_clear_scores_of_the_others():
+    # The boundaries are at 0.2, 0.4 and 0.5, of which floats hold only the last.
+    form = qpsvm.formulation("hard", multiclass="ovo")
+    best = qpsvm.solve([[0.1], [0.3], [0.7]], ["a", "b", "c"], form, exact=True)
+    scores = best.decision_function([[0.2], [0.4], [0.5]])
+    assert np.sign(scores).tolist() == [[0, -1, -1], [1, 0, -1], [1, 1, 0]]
