@@ -11,45 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from qpsvm.arithmetic.base import Value
-from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.checking.adapters.answers import Answer
-from qpsvm.checking.intercepts import best_change, can_search
+from qpsvm.checking.intercepts import best_change, left_out
 from qpsvm.checking.spans import HUGE, Span
 from qpsvm.checking.target import Target
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.point import nonzero_rows
 from qpsvm.proof.objectives import Model, Objectives
-
-
-class InterceptSources(NamedTuple):
-    """Marks, (intercepts,), on those that an answer leaves out. It states all the others."""
-
-    is_searched: Array
-    """These get the values that serve the answer's own w best."""
-    is_borrowed: Array
-    """These get the optimum's values, since no search along a line can find the best ones."""
-
-    @property
-    def borrows(self) -> bool:
-        return bool(self.is_borrowed.any())
-
-
-def intercept_sources(problem: Posed, answer: Answer) -> InterceptSources:
-    """Say where each intercept of an answer comes from.
-
-    An answer without w states a penalized b through its α or β. The biases of a joint problem of
-    many classes are borrowed, and so is a penalized b that is left out together with ρ or ε.
-    """
-    is_bias = np.arange(len(problem.intercepts)) < len(problem.bias_places)
-    is_free = ~problem.intercepts.scales.nonzero()
-    is_left_out = np.where(is_bias, answer.bias is None, answer.variable is None)
-    if answer.w is None:
-        is_left_out &= is_free
-    for is_searched in (is_left_out, is_left_out & is_free):
-        if can_search(problem, is_searched):
-            return InterceptSources(is_searched, is_left_out & ~is_searched)
-    return InterceptSources(np.zeros_like(is_left_out), is_left_out)
 
 
 class Completed(NamedTuple):
@@ -80,17 +49,15 @@ def completed_classifier(target: Target, objectives: Objectives, answer: Answer)
         scores = arithmetic.widen(scores, min(HUGE, answer.dropped * target.longest_row))
         norm = arithmetic.widen(norm, min(HUGE, answer.dropped * (2 * length + answer.dropped)))
 
-    sources = intercept_sources(problem, answer)
-    borrowed = arithmetic.read(target.point.v) * sources.is_borrowed.astype(int)
-    v = _stated_intercepts(problem, objectives, answer, beta, borrowed)
+    v = _stated_intercepts(problem, objectives, answer, beta)
     model = objectives.assembled(weights, v, scores, norm)
-    if sources.is_searched.any():
-        # A second round recovers the digits that a large b cost the first round.
-        rounds = 1 if arithmetic is FLOATS else 2
+    if left_out(problem, answer).any():
+        # The search is given floats, so a longer arithmetic gets its further digits in a second
+        # round, which starts from the first round's intercepts.
+        rounds = 1 if arithmetic.reads_floats else 2
         for _ in range(rounds):
-            margins = arithmetic.floats(model.margins)
-            change = best_change(problem, sources.is_searched, arithmetic.floats(v), margins)
-            v = v + arithmetic.read(Numbers(change))
+            change = best_change(problem, answer, arithmetic, v, model.margins, target.size)
+            v = v + arithmetic.read(change)
             model = objectives.assembled(weights, v, scores, norm)
 
     if problem.form.task == "nothing":
@@ -112,13 +79,13 @@ def expansion(objectives: Objectives, answer: Answer) -> tuple[Value, Array]:
 
 
 def _stated_intercepts(
-    problem: Posed, objectives: Objectives, answer: Answer, beta: Value | None, defaults: Value
+    problem: Posed, objectives: Objectives, answer: Answer, beta: Value | None
 ) -> Value:
-    """Return v as the answer states it or its β implies it, and otherwise as in `defaults`."""
+    """Return v as the answer states it or its β implies it, with 0 for what it leaves out."""
     arithmetic = objectives.arithmetic
     places = problem.bias_places
     scales = problem.intercepts.scales
-    bias = defaults[places]
+    bias = arithmetic.zeros(len(places))
     if answer.bias is not None:
         bias = arithmetic.read(answer.bias[places])
     elif beta is not None and scales[places].nonzero().any():
@@ -130,7 +97,7 @@ def _stated_intercepts(
             total = sums[places] / (objectives.a * 2)
         bias = total * arithmetic.read(Numbers.of(scales[places].rationals() ** 2))
     if answer.variable is None:
-        variable = defaults[len(places) :]
+        variable = arithmetic.zeros(len(problem.intercepts) - len(places))
     else:
         variable = arithmetic.read(answer.variable)
     return arithmetic.stack([bias, variable])

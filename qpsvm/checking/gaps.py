@@ -17,7 +17,7 @@ from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.classifiers import completed_classifier
 from qpsvm.checking.dual_side import dual_misses, repaired_dual, topped_up
-from qpsvm.checking.intercepts import best_change
+from qpsvm.checking.line_search import change_along_lines
 from qpsvm.checking.settings import GAP_PRECISION
 from qpsvm.checking.side_constraints import side_misses
 from qpsvm.checking.spans import HUGE, Span, or_inf
@@ -238,14 +238,13 @@ def _bias_gap(target: Target, model: Model, v: Array, answer: Answer, gap: float
     """
     problem = target.problem
     if not problem.intercepts.families:
-        # A penalized b, or the biases of a joint problem, cannot be searched for along a line.
+        # A penalized b, or the biases of a joint problem, have no one side to which they could err.
         # They are blamed for as much of the gap as goes away when the answer gives only its α.
-        alpha_alone = Answer(alpha=answer.alpha, kernel_sums=answer.kernel_sums)
-        return max(gap - gaps_of(target, alpha_alone).gap.value, 0.0)
+        return max(gap - _gap_of_alpha(target, answer), 0.0)
     if not _errs_to_one_side(target, model.margins):
         return 0.0
     is_free = ~problem.intercepts.scales.nonzero()
-    change = best_change(problem, is_free, v, model.margins)
+    change = change_along_lines(problem, is_free, FLOATS, v, model.margins)
     margins = model.margins + problem.intercepts.margins(FLOATS, change)
     shifted = replace(
         model, margins=margins, price=model.price + target.float_objectives.q @ change
@@ -253,6 +252,22 @@ def _bias_gap(target: Target, model: Model, v: Array, answer: Answer, gap: float
     with_stated_b, _ = _primal(problem, target.float_objectives, model)
     with_best_b, _ = _primal(problem, target.float_objectives, shifted)
     return max(or_inf((with_stated_b.value - with_best_b.value) / target.size), 0.0)
+
+
+def _gap_of_alpha(target: Target, answer: Answer) -> float:
+    """Return the primal gap of what the answer's α gives, with the optimum's free intercepts."""
+    problem = target.problem
+    biases = len(problem.bias_places)
+    v = target.point.v
+    of_alpha = Answer(
+        alpha=answer.alpha,
+        bias=v[:biases] if problem.form.bias == "free" else None,
+        variable=v[biases:] if len(problem.intercepts) > biases else None,
+    )
+    objectives = answer.kernel_sums.serving(problem, target.float_objectives)
+    model = completed_classifier(target, objectives, of_alpha).model
+    primal, _ = _primal(problem, objectives, model)
+    return _excess(primal, target).value
 
 
 def _errs_to_one_side(target: Target, margins: Array) -> bool:

@@ -1,182 +1,157 @@
-"""The intercepts that serve a given w best, in floats. They stand in for any that are left out.
+"""The intercepts that serve a given w best. They stand in for any that an answer leaves out.
 
-A *family* is a set of constraints that one number t shifts, as b shifts all margins. The objective
-is convex in t, and each family's t is found on its own. A constraint's *kink* is the shift of t at
-which it is met exactly. Its margin rises by σ for each unit of t, and for a classifier's b this σ
-is the label. Nothing here is trusted, since the gaps are proved for whatever is chosen.
+With w fixed, what remains is a small convex problem in the intercepts v. It has the form of any
+`Problem`, with no features, and with each constraint's *shortfall* h − margin as its right side:
 
-An *open* intercept is one that is to be chosen here, while the others keep their values. As in
-`Problem`, v holds the intercepts, and h holds the margins that the constraints demand. So a
-constraint's *shortfall* is h − margin.
+    minimise  a·Σ (v_j/s_j)² + q·v + Σ_g c_g · ℓ(max over r in g of shortfall_r − e_r·v)
+
+So qpsvm's own methods solve it. Where the intercepts can be chosen one at a time, `line_search`
+finds the same minimum in a small share of the time.
+
+A pass does not trust the result, since any intercepts give a true upper bound on the objective. But
+poor ones would fail a right w, so the search goes on until a duality gap shows that they are best.
 """
 
 from __future__ import annotations
 
-import bisect
-import math
-from collections.abc import Callable
+import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
-from qpsvm.arithmetic.balls import UNIT
-from qpsvm.arithmetic.floats import FLOATS
+from qpsvm.arithmetic.balls import BALLS
+from qpsvm.arithmetic.base import Arithmetic, Proving, Value
 from qpsvm.arithmetic.numbers import Array, Numbers, nearest_float
-from qpsvm.problem.intercepts import Family
+from qpsvm.arithmetic.schedule import few_stages
+from qpsvm.checking.adapters.answers import Answer
+from qpsvm.checking.line_search import change_along_lines, has_lines
+from qpsvm.checking.settings import INTERCEPTS_GAP, LARGEST_MARGIN
+from qpsvm.formulations.posing import Posed
+from qpsvm.problem.indexed_numbers import IndexedNumbers
+from qpsvm.problem.point import Point
 from qpsvm.problem.problem import Problem
-from qpsvm.proof.bias import best_shifts, kinks
+from qpsvm.proof.objectives import Objectives
+from qpsvm.proof.repair import repaired
+from qpsvm.search.cascade import search
+from qpsvm.solving.active_set.finish import finish
+from qpsvm.solving.feasibility import onto_hard_constraints
+from qpsvm.solving.limits import Clock
+from qpsvm.solving.tidying import point_of
 
-_LARGEST_MARGIN = 1e150
-"""The square of a larger margin could overflow, so no intercept is sought then."""
-_FLAT_LOSS = 40
-"""Beyond a margin of this size, every loss is flat or straight to the last digit."""
 
+def left_out(problem: Posed, answer: Answer) -> Array:
+    """Mark the intercepts that an answer leaves out, (intercepts,).
 
-def can_search(problem: Problem, is_open: Array) -> bool:
-    """Whether `best_change` finds the intercepts that `is_open` marks.
-
-    They must form families. A penalty would couple the families, so a penalized one must be alone.
+    An answer without w states a penalized b through its α or β.
     """
-    is_penalized = problem.intercepts.scales.nonzero()
-    if (is_open & is_penalized).any() and is_open.sum() > 1:
-        return False
-    return _with_only_free(problem, is_open).intercepts.families is not None
+    is_bias = np.arange(len(problem.intercepts)) < len(problem.bias_places)
+    is_left_out = np.where(is_bias, answer.bias is None, answer.variable is None)
+    if answer.w is None:
+        is_left_out &= ~problem.intercepts.scales.nonzero()
+    return is_left_out
 
 
-def best_change(problem: Problem, is_open: Array, v: Array, margins: Array) -> Array:
-    """Return the best change of the intercepts that `is_open` marks, or 0 unless `can_search`.
+def best_change(
+    problem: Posed, answer: Answer, arithmetic: Arithmetic, v: Value, margins: Value, size: float
+) -> Numbers:
+    """Return the best change of the intercepts that the answer leaves out, (intercepts,).
 
-    `is_open`, `v` and the result are (intercepts,). `margins` holds the margins at this `v`, and is
-    (groups, constraints in a group).
+    `margins` are the answer's at the intercepts `v`, and both are in `arithmetic`. `size` is that
+    of the optimum, and says how small a gain is still worth seeking.
     """
-    change = np.zeros(len(v))
-    if not (can_search(problem, is_open) and abs(margins).max() < _LARGEST_MARGIN):
-        return change
-    scales = problem.intercepts.scales.floats[is_open]
-    problem = _with_only_free(problem, is_open)
-    families = problem.intercepts.families or []
-    h = problem.h.floats
-    if scales.any():  # one penalized b, whose penalty joins the derivative
-        (family,) = families
-        rate = family.direction.floats[is_open].item()
-        penalty = _Penalty(problem, v[is_open].item(), scales.item(), rate)
-        shifts = [_stationary(problem, family, h - margins, penalty)]
-    elif problem.is_liftable and all((abs(each.sigma.floats) == 1).all() for each in families):
-        # A hard margin is judged after w and b are divided by the least margin, so the best shift
-        # makes that margin largest. Taking one number from every h does not move that shift, and
-        # taking the least h lets tiny margins keep their digits.
-        shifts = [_centre(family, h - h.min() - margins) for family in families]
-    elif problem.loss.is_smooth and not problem.hard.all():
-        shifts = [_stationary(problem, family, h - margins) for family in families]
-    else:
-        # The best shifts form an interval that ends at kinks. `best_shifts` keeps t where it is if
-        # a hard constraint has α > 0. No α is known here, so t is left free to move.
-        no_alpha = np.zeros(margins.shape, dtype=bool)
-        shifts = [ends.middle() for ends in best_shifts(problem, FLOATS, h - margins, no_alpha)]
-    for shift, family in zip(shifts, families, strict=True):
-        change += shift * family.direction.floats
-    return change
+    is_open = left_out(problem, answer)
+    if has_lines(problem, is_open):
+        return Numbers(change_along_lines(problem, is_open, arithmetic, v, margins))
+    assert is_open.all()  # an answer states all its biases or none, and one intercept has a line
+
+    start = np.zeros(len(is_open))
+    if problem.hard.any():
+        # These are side constraints, which involve no intercept but b. So first let b meet them.
+        is_b = np.arange(len(is_open)) == 0
+        start = change_along_lines(problem, is_b, arithmetic, v, margins)
+        step = arithmetic.read(Numbers(start))
+        v = v + step
+        margins = margins + problem.intercepts.margins(arithmetic, step)
+    shortfalls = arithmetic.floats(problem.h.read(arithmetic) - margins)
+    if not abs(shortfalls).max() < LARGEST_MARGIN:
+        return Numbers(start)
+
+    remaining = _problem_of_the_change(problem, arithmetic.floats(v), shortfalls)
+    fingerprint = _fingerprint(remaining)
+    if fingerprint not in answer.intercept_changes:
+        answer.intercept_changes[fingerprint] = _minimiser(remaining, size)
+    change = answer.intercept_changes[fingerprint]
+    return Numbers.of(Numbers(start).rationals() + change.rationals())
 
 
-def _with_only_free(problem: Problem, is_open: Array) -> Problem:
-    """Return the problem whose families are those of the open intercepts.
+def _problem_of_the_change(problem: Problem, v: Array, shortfalls: Array) -> Problem:
+    """Return the problem whose intercepts are the change δ of `v`, where these are the shortfalls.
 
-    Families belong to the free intercepts, which have the scale 0. The others get the scale 1.
+    The penalty a·((v + δ)/s)² is a·(δ/s)² + (2av/s²)·δ and a constant, so it adds to δ's price. A
+    hard constraint that is missed at `v` need only get no worse, so δ = 0 is feasible.
     """
-    if np.array_equal(np.flatnonzero(is_open), problem.intercepts.free):
-        return problem
-    return replace(problem, intercepts=replace(problem.intercepts, scales=Numbers(1.0 - is_open)))
+    intercepts = problem.intercepts
+    is_penalized = intercepts.scales.nonzero()
+    scales = intercepts.scales[is_penalized].rationals()
+    prices = intercepts.q.rationals().copy()
+    prices[is_penalized] += 2 * problem.a * Numbers(v[is_penalized]).rationals() / scales**2
+    h = np.where(problem.hard[:, None], np.minimum(shortfalls, 0), shortfalls)
+    return Problem(
+        X=Numbers(np.zeros((problem.layout.size, 1))),
+        layout=problem.layout,
+        h=IndexedNumbers.of(Numbers(h)),
+        intercepts=replace(intercepts, q=Numbers.of(prices)),
+        costs=problem.costs,
+        a=problem.a,
+        loss=problem.loss,
+    )
 
 
-class _Penalty(NamedTuple):
-    """The term a·(b/s)², or a·|b/s| under l1, as a function of a shift that moves b by `rate`."""
+def _fingerprint(problem: Problem) -> bytes:
+    """Return a digest of all that decides the minimiser, among the problems of one answer.
 
-    problem: Problem
-    b: float
-    scale: float
-    rate: float
-
-    @property
-    def kink(self) -> float:
-        """The shift at which b is 0."""
-        return -self.b / self.rate
-
-    def derivative(self, shift: float) -> float:
-        """Return the term's derivative in the shift t.
-
-        After the shift, b is rate·(t − kink). So the term is a·|rate/s|ᵖ·|t − kink|ᵖ, where p is
-        the penalty's degree.
-        """
-        penalty = self.problem.penalty
-        slope = penalty.slopes(np.array(shift - self.kink))
-        weight = nearest_float(self.problem.a) * abs(self.rate / self.scale) ** penalty.degree
-        return float(weight * slope)
-
-
-def _centre(family: Family, shortfalls: Array) -> float:
-    """Return the shift that leaves the worst constraint of either sign equally short."""
-    kink_shifts = kinks(family, FLOATS, shortfalls)
-    rises = family.sigma.floats > 0
-    return float(kink_shifts[rises].max() + kink_shifts[~rises].min()) / 2
-
-
-def _stationary(
-    problem: Problem, family: Family, shortfalls: Array, penalty: _Penalty | None = None
-) -> float:
-    """Return the shift at which the objective stops falling, as far as hard constraints allow.
-
-    After the shift t, constraint r falls short by (kink_r − t)·σ_r. With its cost c_r and the loss
-    ℓ, the objective's derivative is  price + penalty'(t) − Σ c_r σ_r ℓ'((kink_r − t)·σ_r).
+    The objective is divided by the largest cost. So with free intercepts, the many values of C that
+    a diagnosis tries have one digest.
     """
-    kink_shifts = kinks(family, FLOATS, shortfalls)
-    sigma = family.sigma.floats
-    weights = problem.costs[family.groups].floats * sigma
-
-    def derivative(shift: float) -> float:
-        shifted_shortfalls = (kink_shifts - shift) * sigma
-        slopes = problem.loss.slopes(FLOATS, shifted_shortfalls[:, None])[:, 0]
-        of_penalty = penalty.derivative(shift) if penalty else 0.0
-        return float(family.price) + of_penalty - float(weights @ slopes)
-
-    all_kinks = np.append(kink_shifts, penalty.kink) if penalty else kink_shifts
-    best = _change_of_sign(derivative, np.unique(all_kinks))
-    is_hard = problem.hard[family.groups]
-    return _nearest_allowed(best, kink_shifts[is_hard], sigma[is_hard])
+    cost = problem.costs.floats.max()
+    parts = [
+        problem.h.floats.ravel(),
+        problem.costs.floats / cost,
+        problem.intercepts.q.floats / cost,
+        problem.intercepts.scales.floats**2 * cost / nearest_float(problem.a),
+    ]
+    return hashlib.sha256(np.concatenate(parts).tobytes()).digest()
 
 
-def _change_of_sign(derivative: Callable[[float], float], sorted_kinks: Array) -> float:
-    """Return where a rising derivative, which is continuous between its kinks, passes 0.
-
-    Bisection finds the piece between two kinks, and Brent's method the point within that piece.
-    The search reaches `_FLAT_LOSS` beyond the outer kinks. If the sign never changes in that range,
-    the end at which the objective is lower is returned.
-    """
-    from scipy.optimize import brentq
-
-    ends = np.r_[sorted_kinks[0] - _FLAT_LOSS, sorted_kinks, sorted_kinks[-1] + _FLAT_LOSS]
-    just_after = np.nextafter(ends, np.inf)
-    place = bisect.bisect_left(just_after, 0.0, key=derivative)
-    if place in (0, len(ends)):
-        return float(ends[0] if place == 0 else ends[-1])
-    low = just_after[place - 1]
-    high = np.nextafter(ends[place], -np.inf)
-    if not derivative(low) < 0 < derivative(high):
-        return float(ends[place])  # the derivative jumps over 0 at this kink
-    precision = max(UNIT * min(high - low, np.ptp(sorted_kinks) or 1, 1), math.ulp(0))
-    return float(brentq(derivative, low, high, xtol=precision, disp=False))
+def _minimiser(problem: Problem, size: float) -> Numbers:
+    """Return the first intercepts that are proved to be best, to `INTERCEPTS_GAP` of `size`."""
+    for point, arithmetic in _attempts(problem):
+        feasible = onto_hard_constraints(problem, point, Clock())
+        lower, upper = _bounds(problem, feasible, arithmetic)
+        if upper - lower <= INTERCEPTS_GAP * (size + abs(upper)) < np.inf:
+            break
+    return feasible.v
 
 
-def _nearest_allowed(shift: float, hard_kinks: Array, sigma: Array) -> float:
-    """Return the nearest shift that meets the hard constraints, whose kinks and σ are given.
+def _attempts(problem: Problem) -> Iterator[tuple[Point, Proving]]:
+    """Yield ever better points, each with an arithmetic in which to bound it. The last is exact."""
+    clock = Clock()
+    point = point_of(problem, search(problem, clock, to_within=0.0))
+    yield point, BALLS
+    for stage in few_stages(rational=True):
+        point = finish(problem, point, stage.search, clock, to_vertex=False).point
+        yield point, stage.proof
 
-    If none meets them all, return the one that misses the tightest on either side equally.
-    """
-    floors = np.where(sigma > 0, hard_kinks, -np.inf)
-    ceilings = np.where(sigma < 0, hard_kinks, np.inf)
-    least = floors.max(initial=-np.inf)
-    greatest = ceilings.min(initial=np.inf)
-    if least <= greatest:
-        return float(np.clip(shift, least, greatest))
-    weights = abs(sigma[[floors.argmax(), ceilings.argmin()]])
-    return float(np.average([least, greatest], weights=weights))
+
+def _bounds(problem: Problem, point: Point, arithmetic: Proving) -> tuple[float, float]:
+    """Return a point's dual and primal objectives, between which the minimum lies."""
+    with arithmetic.active():
+        objectives = Objectives(problem, arithmetic)
+        _, upper = arithmetic.enclose(objectives.primal(objectives.model(point.weights, point.v)))
+        _, alpha = repaired(problem, arithmetic, point.alpha)
+        if alpha is None:
+            return problem.floor, float(upper)
+        support = problem.layout.examples_with(point.alpha.nonzero())
+        lower, _ = arithmetic.enclose(objectives.dual(alpha, support))
+        return max(float(lower), problem.floor), float(upper)

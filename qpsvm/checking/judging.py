@@ -13,8 +13,8 @@ from qpsvm.arithmetic.balls import BALLS
 from qpsvm.arithmetic.base import Proving
 from qpsvm.arithmetic.schedule import provers
 from qpsvm.checking.adapters.answers import Answer, MalformedError
-from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.gaps import Gaps, gaps_of
+from qpsvm.checking.lenient_bias import with_lenient_bias
 from qpsvm.checking.rounding import may_be_rounded, unrounded
 from qpsvm.checking.spans import Span
 from qpsvm.checking.target import ROUNDING, Target
@@ -52,14 +52,19 @@ def judged(target: Target, answer: Answer, tol: float, judge: str, clock: Clock)
     `judge` is "primal" or "dual", and says which objective's gap is held against `tol`. If the
     bounds can prove neither a pass nor a failure, NotCertifiedError is raised.
     """
-    if _depends_on_the_choice_of_optimum(target, answer):
+    if target.problem.side_constraints is not None:
+        # The optimum's multipliers put a price on missing them, and optima may differ in those.
         target = target.without_key(clock)
     gaps = _proved(target, answer, tol, judge, clock)
-    if target.is_given and _is_borderline(gaps, tol, judge):
+    if target.is_given and _may_depend_on_the_key(target, gaps, tol, judge):
         target = target.without_key(clock)
         gaps = _proved(target, answer, tol, judge, clock)
     if _passes(gaps, tol, judge, doubt=_LAST_DIGITS):
         return Judgement(target, answer, gaps, True)
+    if judge == "primal" and (lenient := with_lenient_bias(target, answer, gaps, tol)):
+        lenient_gaps = _proved(target, lenient, tol, judge, clock)
+        if _passes(lenient_gaps, tol, judge, doubt=_LAST_DIGITS):
+            return Judgement(target, answer, lenient_gaps, True)
     if _fails(gaps, tol, judge) and not may_be_rounded(target, answer, tol, judge):
         return Judgement(target, answer, gaps, False)
 
@@ -105,19 +110,14 @@ def _undecided(target: Target, need: Span, tol: float, clock: Clock) -> NotCerti
     )
 
 
-def _depends_on_the_choice_of_optimum(target: Target, answer: Answer) -> bool:
-    """Whether the gaps use something of the optimum that another optimum may not share.
+def _may_depend_on_the_key(target: Target, gaps: Gaps, tol: float, judge: str) -> bool:
+    """Whether another optimum, or another proof of this one, could tip the verdict.
 
-    That is a borrowed intercept, unless a penalty makes it unique, and the multipliers that put a
-    price on missing a side constraint.
+    That is so if the gap is very near `tol`. It is also so if the dual judge may blame free biases
+    of a joint problem, since it compares them with the optimum's.
     """
-    problem = target.problem
-    is_borrowed = intercept_sources(problem, answer).is_borrowed
-    return problem.side_constraints is not None or bool(is_borrowed[problem.intercepts.free].any())
-
-
-def _is_borderline(gaps: Gaps, tol: float, judge: str) -> bool:
-    """Whether the gap is so near `tol` that another proof of the optimum could tip the verdict."""
+    if judge == "dual" and target.problem.intercepts.families is None and gaps.gap.low > tol:
+        return True
     need = gaps.needed_tol(judge)
     return need.high > tol and need.low <= tol + _WIDEST_DOUBT
 

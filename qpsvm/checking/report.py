@@ -9,9 +9,9 @@ from dataclasses import replace
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.checking.adapters.candidate import Candidate
 from qpsvm.checking.claims import Claim
-from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.details import details_of, lines_of, variable_of
 from qpsvm.checking.distances import is_consistent
+from qpsvm.checking.intercepts import left_out
 from qpsvm.checking.judging import Judgement
 from qpsvm.checking.kkt import states_alpha, unmet_condition
 from qpsvm.checking.reference import Reference
@@ -173,14 +173,14 @@ def _notes_on_reading(judgements: list[Judgement], worst: Judgement, judge: str)
     problem = worst.target.problem
     notes = []
     if worst.answer.bias is None and len(problem.bias_places):
-        is_best = intercept_sources(problem, worst.answer).is_searched[0]
+        is_best = left_out(problem, worst.answer)[0]
         source = "the best b for its w" if is_best else "the b that belongs to it"
         b = number(problem.b(worst.gaps.v))
         notes.append(f"The answer has no b, so {source} was supplied: {b}.")
     name = problem.form.convention.loss.variable
     if name and worst.answer.variable is None:
         notes.append(
-            f"The answer has no {name}, so the {SYMBOLS[name]} that belongs to its w was supplied: "
+            f"The answer has no {name}, so the best {SYMBOLS[name]} for its w was supplied: "
             f"{number(variable_of(worst))}."
         )
     if problem.side_constraints and worst.answer.alpha and worst.answer.side_multipliers is None:

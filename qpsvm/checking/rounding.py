@@ -16,9 +16,9 @@ from qpsvm.arithmetic.base import Value
 from qpsvm.arithmetic.numbers import Array, Numbers, rational
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.checking.adapters.answers import Answer
-from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.distances import length_of_terms
 from qpsvm.checking.gaps import gaps_of
+from qpsvm.checking.intercepts import left_out
 from qpsvm.checking.optimal_sets import (
     ENDLESS,
     ZERO,
@@ -27,7 +27,6 @@ from qpsvm.checking.optimal_sets import (
     primal_conditions,
 )
 from qpsvm.checking.target import Target
-from qpsvm.proof.certificate import WIDEST_GAP
 from qpsvm.solving.limits import Clock
 
 ENTRY_ERROR = 8 * UNIT
@@ -41,27 +40,21 @@ _ZERO_ERROR = UNIT**2
 class _BlurredBalls(Balls):
     """Reads each number with a radius that holds all that could have been rounded to it."""
 
-    def __init__(self, share: float) -> None:
-        super().__init__()
-        self._share = share
-
     def read(self, numbers: Numbers) -> Value:
-        return Relative(numbers.floats, self._share)
+        return Relative(numbers.floats, _SCREENED_ERROR)
 
 
 def may_be_rounded(target: Target, answer: Answer, tol: float, judge: str) -> bool:
     """A quick test in floats: false if the answer is further off than rounding can take it.
 
-    An answer that borrows an intercept from the target also has that intercept's error, which
-    may be as large as the proof allows. An intercept that is searched for carries the error of one
-    row's score to all other rows, so every score is then given the largest error of any.
+    An intercept that is searched for carries the error of one row's score to all other rows, so
+    every score is then given the largest error of any.
     """
-    sources = intercept_sources(target.problem, answer)
-    share = WIDEST_GAP if sources.borrows else _SCREENED_ERROR
-    if sources.is_searched.any():
+    if left_out(target.problem, answer).any():
         # `dropped` bounds an unknown part of w, so raising it widens the bounds on every score.
-        answer = replace(answer, dropped=answer.dropped + share * length_of_terms(target, answer))
-    return gaps_of(target, answer, _BlurredBalls(share)).needed_tol(judge).low <= tol
+        error = _SCREENED_ERROR * length_of_terms(target, answer)
+        answer = replace(answer, dropped=answer.dropped + error)
+    return gaps_of(target, answer, _BlurredBalls()).needed_tol(judge).low <= tol
 
 
 def unrounded(exact: Target, answer: Answer, judge: str, clock: Clock) -> Answer | None:

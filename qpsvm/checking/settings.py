@@ -3,6 +3,13 @@
 GAP_PRECISION = 1e-3
 """A gap is sharp enough to report once its bounds differ by this share of it: three digits."""
 
+INTERCEPTS_GAP = 1e-12
+"""Intercepts count as the best for a w once no others can gain this share of the objective. A
+smaller share would often need long floats."""
+
+LARGEST_MARGIN = 1e150
+"""The square of a larger margin could overflow, so no intercept is sought then."""
+
 MAX_CONSISTENT_DISTANCE = 1e-4
 """A w is roughly the one that its α gives if ‖w − w(α)‖²/‖w‖² is at most this, an error of 1%."""
 

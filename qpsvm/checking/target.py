@@ -11,7 +11,7 @@ from qpsvm.arithmetic.balls import UNIT
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.threads import cached_property
-from qpsvm.checking.intercepts import best_change
+from qpsvm.checking.line_search import change_along_lines
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.layout import Signs
@@ -212,9 +212,9 @@ class Target:
         hinge = replace(problem, loss=HINGE, intercepts=all_free)
         is_open = np.ones(len(problem.intercepts), dtype=bool)
         no_margins = np.zeros(problem.layout.shape)
-        best_for_hinge = Numbers(best_change(hinge, is_open, origin.v.floats, no_margins))
+        best_for_hinge = change_along_lines(hinge, is_open, FLOATS, origin.v.floats, no_margins)
         objectives = []
-        for v in (origin.v, self.point.v, best_for_hinge):
+        for v in (origin.v, self.point.v, Numbers(best_for_hinge)):
             model = floats.model(origin.weights, v)
             if not floats.slacks(model.margins)[problem.hard].any():
                 objectives.append(floats.primal(model))

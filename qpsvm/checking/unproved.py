@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from qpsvm.checking.classifiers import intercept_sources
 from qpsvm.checking.judging import Judgement
 from qpsvm.checking.verdict import Verdict, share
 from qpsvm.errors import NotCertifiedError
@@ -22,12 +21,7 @@ def from_bounds(
 
     The rest of a report compares the answer with the optimum's w, b and α, which are not known.
     """
-    # An intercept that came from the unproved point may be to blame for a failure.
-    failed = [
-        part
-        for part in judgements
-        if not (part.passed or intercept_sources(part.target.problem, part.answer).borrows)
-    ]
+    failed = [part for part in judgements if not part.passed]
     if verdict.passed:
         most = max(part.gaps.needed_tol(judge).high for part in judgements)
         reason = f"It is off by at most {share(most)}."

@@ -156,7 +156,7 @@ def test_so_they_do_for_the_command(rough_gram, cli, tmp_path):
     assert cli(*command, "--tol", "1e-8").status not in (0, 1)
 
 
-def test_a_right_beta_does_not_pay_for_the_error_of_the_biases_that_it_borrows():
+def test_a_right_beta_does_not_pay_for_the_error_of_the_biases_that_are_supplied():
     X = 1e6 * np.array([[-1, 0, -1], [-1, 2, 0], [-1, 0, -2], [0, 0, 2]])
     y = [0, 0, 1, 1]
     form = formulation("weston-watkins", C=10, bias="free", kernel=Polynomial(2, coef0=0))

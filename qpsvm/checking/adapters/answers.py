@@ -46,6 +46,8 @@ class Answer:
     """A bound on the length of the terms of w that were dropped, as noise on rows of no weight."""
     kernel_sums: KernelSums = field(default_factory=KernelSums)
     """A cache of scores. It is shared with every answer that `replace` makes from this one."""
+    intercept_changes: dict[bytes, Numbers] = field(default_factory=dict)
+    """A cache of what `intercepts.best_change` has solved for. It is shared in the same way."""
 
     def scaled(self, factor: float) -> Answer:
         """Return the answer in floats, with its coefficients and intercepts multiplied."""

@@ -14,8 +14,7 @@ from qpsvm.arithmetic.balls import UNIT
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.checking.adapters.answers import Answer
-from qpsvm.checking.classifiers import intercept_sources
-from qpsvm.checking.intercepts import best_change
+from qpsvm.checking.intercepts import best_change, left_out
 from qpsvm.checking.spans import HUGE
 from qpsvm.formulations.posing import Posed
 from qpsvm.proof.objectives import Objectives
@@ -34,11 +33,12 @@ def duality_gap(problem: Posed, answer: Answer, least_size: float = 0) -> float:
     if own := answer.w or answer.beta:
         weights = own.floats if answer.w else _expanded(objectives, own.floats)
     scores = _scores(objectives, weights)
-    v = _intercepts(objectives, problem, answer, alpha, scores)
+    of_alpha = regulariser(problem, answer)
+    v = _intercepts(objectives, problem, answer, alpha, scores, size=max(of_alpha, least_size))
     model = objectives.assembled(weights, v, scores, _squared_norm(problem, weights, scores))
 
     primal = objectives.primal(model)
-    dual = objectives.rewards(_inside(problem, alpha)).sum() - regulariser(problem, answer)
+    dual = objectives.rewards(_inside(problem, alpha)).sum() - of_alpha
     misses = [
         (primal - dual) / (max(abs(primal), abs(dual), least_size) or 1),
         dual_miss(problem, alpha),
@@ -98,19 +98,21 @@ def _penalized_intercepts(objectives: Objectives, alpha: Array) -> Array:
 
 
 def _intercepts(
-    objectives: Objectives, problem: Posed, answer: Answer, alpha: Array, scores: Array
+    objectives: Objectives, problem: Posed, answer: Answer, alpha: Array, scores: Array, size: float
 ) -> Array:
-    """Return the answer's b, ρ and ε, with the best value for each that it leaves out."""
+    """Return the answer's b, ρ and ε, with the best value for each that it leaves out.
+
+    `size` stands in for the size of the optimum, which may not be known.
+    """
     v = _penalized_intercepts(objectives, alpha)
     if answer.bias:
         v[problem.bias_places] = answer.bias.floats[problem.bias_places]
     if answer.variable:
         v[-1] = answer.variable.floats.item()
-    is_searched = intercept_sources(problem, answer).is_searched
-    if not is_searched.any():
+    if not left_out(problem, answer).any():
         return v
     margins = problem.layout.margins(scores) + problem.intercepts.margins(FLOATS, v)
-    return np.asarray(v + best_change(problem, is_searched, v, margins))
+    return np.asarray(v + best_change(problem, answer, FLOATS, v, margins, size).floats)
 
 
 def _inside(problem: Posed, alpha: Array) -> Array:
