@@ -239,6 +239,20 @@ def test_a_problem_that_is_not_proved_is_reported():
     assert "Not proved  li-hang: The Gram matrix is semidefinite only to within" in str(report)
 
 
+def test_skipped_problems_are_set_aside_before_they_are_posed():
+    # This ν is too large for many of the problems, which only posing them can show.
+    form = formulation("nu-svc", nu=0.9)
+    report = audit_on("xor", lambda X, y: sound(X, y, form), form)
+    usual = formulation("nu-svc", nu=0.01)
+    assert (report.passed, report.judged) == (True, 1)
+    assert report.skipped == audit_on("", sound, usual).skipped - 1 > 2000
+
+
+def test_a_nu_that_suits_only_skipped_problems_is_named_as_the_cause():
+    with pytest.raises(qpsvm.InputError, match=r"nu = 0\.9 is too large"):
+        audit_on("li-hang", sound, formulation("nu-svc", nu=0.9))
+
+
 def test_skipping_everything_is_no_pass():
     assert not audit_on("", sound).passed
 

@@ -111,15 +111,16 @@ def audit(
     subject = Subject(train, form, tol, judge, sparse, weights, clock)
     subject.refuse_other_signature()
     problems = instances(form, seed, weights)
-    posed = [problem for problem in problems if subject.is_posed(problem)]
-    if not posed:
-        subject.optimum(problems[0])  # this raises an error that says why no problem suits `form`
     names = [*dict.fromkeys(problem.name for problem in problems), _INSEPARABLE, _ZERO_OPTIMUM]
     skip = {skip} if isinstance(skip, str) else set(skip)
     if unknown := skip - set(names):
         raise unknown_name("case or family", unknown.pop(), names)
+    kept = [problem for problem in problems if problem.name not in skip]
+    posed = [problem for problem in kept if subject.is_posed(problem)]
+    if kept and not posed:
+        subject.optimum(kept[0])  # this raises an error that says why no problem suits `form`
     try:
-        return _run(subject, posed, skip)
+        return _run(subject, posed, skip, skipped_by_name=len(problems) - len(kept))
     finally:
         clock.report("")
 
@@ -165,17 +166,16 @@ def _degeneracy(best: RightAnswer) -> str | None:
     return _ZERO_OPTIMUM if any(part.objective == 0 for part in parts) else None
 
 
-def _run(subject: Subject, posed: list[Instance], skip: set[str]) -> Audit:
-    """Try the solver on each problem that `skip` does not name, until the time is up."""
-    kept = [problem for problem in posed if problem.name not in skip]
-    skipped = len(posed) - len(kept)
+def _run(subject: Subject, posed: list[Instance], skip: set[str], skipped_by_name: int) -> Audit:
+    """Try the solver on each problem until the time is up, unless `skip` names its degeneracy."""
+    skipped = skipped_by_name
     timed_out = False
     kinds: list[_Kind] = []
     unproved = []
     verdicts = []
     try:
-        for place, instance in enumerate(kept, 1):
-            subject.clock.report(f"problem {place} of {len(kept)}, {_about(instance)}")
+        for place, instance in enumerate(posed, 1):
+            subject.clock.report(f"problem {place} of {len(posed)}, {_about(instance)}")
             try:
                 best = subject.optimum(instance)
                 if _degeneracy(best) in skip:
@@ -200,7 +200,7 @@ def _run(subject: Subject, posed: list[Instance], skip: set[str]) -> Audit:
     failures = tuple(_failure(subject, kind, place) for place, kind in enumerate(kinds, 1))
     return Audit(
         failures,
-        problems=len(posed),
+        problems=len(posed) + skipped_by_name,
         judged=len(verdicts),
         skipped=skipped,
         unproved=tuple(unproved),
