@@ -16,11 +16,12 @@ from qpsvm.arithmetic.base import Arithmetic, Value
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Matrix, Numbers, rational
 from qpsvm.arithmetic.outward import polynomial_above, squared_length_above
+from qpsvm.arithmetic.threads import in_threads
 from qpsvm.data.arrays import as_matrix, as_numbers
 from qpsvm.errors import InputError, unknown_name
 from qpsvm.problem.parameters import Number, Parameter, parameter, shown
-from qpsvm.problem.settings import MAX_DEGREE, MAX_POWER_BITS
-from qpsvm.problem.spaces import Entries, FeatureSpace, KernelSpace, Space
+from qpsvm.problem.settings import ENTRIES_PER_BLOCK, MAX_DEGREE, MAX_POWER_BITS
+from qpsvm.problem.spaces import Entries, FeatureSpace, KernelSpace, Space, blocks
 
 
 class _AnyKernel:
@@ -138,23 +139,33 @@ class Polynomial(Formula):
         n, d = X.shape
         u = np.column_stack([math.sqrt(self.gamma) * X, np.full(n, math.sqrt(self.coef0))])
         factors = range(d if self.coef0 == 0 else d + 1)
-        choices = combinations_with_replacement(factors, self.degree)
-        monomials = [Counter(choice) for choice in choices]
-        # Sort by the power of √coef0, which is entry d of u, and then by the distinct factors.
-        monomials.sort(key=lambda powers: (powers[d], len(powers)))
+        # A monomial lists the places in u of its factors. They are sorted by the power of √coef0,
+        # which is entry d of u, and then by the number of distinct factors.
+        monomials = list(combinations_with_replacement(factors, self.degree))
+        monomials.sort(key=lambda monomial: (monomial.count(d), len(set(monomial))))
+        roots = np.sqrt([float(_orderings(monomial)) for monomial in monomials])
+        first_factors, *other_factors = np.array(monomials).T
         features = np.empty((n, len(monomials)))
+
+        def fill(rows: slice) -> None:
+            products = u[rows].take(first_factors, axis=1)
+            for places in other_factors:
+                products *= u[rows].take(places, axis=1)
+            np.multiply(products, roots, out=features[rows])
+
         with FLOATS.active():
-            for column, powers in enumerate(monomials):
-                exponents = list(powers.values())
-                repeats = math.prod(map(math.factorial, exponents))
-                coefficient = math.factorial(self.degree) // repeats
-                monomial = (u[:, list(powers)] ** exponents).prod(axis=1)
-                features[:, column] = math.sqrt(coefficient) * monomial
+            in_threads(fill, blocks(n, ENTRIES_PER_BLOCK // len(monomials) + 1))
         return features
 
     def __str__(self) -> str:
         gamma = "" if self.gamma == 1 else f"{shown(self.gamma)} "
         return f"kernel ({gamma}x·z + {shown(self.coef0)})^{self.degree}"
+
+
+def _orderings(factors: tuple[int, ...]) -> int:
+    """Return the multinomial coefficient: in how many distinct orders the factors can stand."""
+    repeats = math.prod(map(math.factorial, Counter(factors).values()))
+    return math.factorial(len(factors)) // repeats
 
 
 @dataclass(frozen=True, init=False)
