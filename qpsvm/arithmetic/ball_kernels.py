@@ -59,6 +59,12 @@ class KernelValues(Ball):
     def radius(self) -> Matrix:
         return (self.of_rows[:, None] + self.of_columns) * self.sizes * INFLATION + TINY
 
+    @property
+    def T(self) -> KernelValues:
+        middle = self.middle.T
+        sizes = middle if self.sizes is self.middle else self.sizes.T
+        return KernelValues(middle, sizes, self.of_columns, self.of_rows)
+
     def times(self, right: Ball) -> Ball:
         """Return the matrix product with `right`, which is (n, outputs).
 

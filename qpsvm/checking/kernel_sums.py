@@ -57,7 +57,9 @@ class _CachedSpace(KernelSpace):
     """A kernel's space that looks for scores among `sums` first, and adds new ones to them."""
 
     def __init__(self, space: KernelSpace, problem: Posed, sums: list[_Sum]) -> None:
-        super().__init__(space.arithmetic, space.entries, space.size, space.tick)
+        super().__init__(
+            space.arithmetic, space.entries, space.size, space.tick, space.is_symmetric
+        )
         self._problem = problem
         self._sums = sums
 

@@ -193,7 +193,7 @@ class Problem:
             return FeatureSpace(arithmetic, arithmetic.read(self.X), tick, self.X.is_sparse)
         if isinstance(self.kernel, Formula):
             entries = self.kernel.entries(arithmetic, arithmetic.read(self.X))
-            return KernelSpace(arithmetic, entries, size, tick)
+            return KernelSpace(arithmetic, entries, size, tick, is_symmetric=True)
         assert self.gram is not None
         gram = arithmetic.read(self.gram)
         places = np.arange(size)
@@ -201,7 +201,7 @@ class Problem:
         def looked_up(rows: Array | slice, columns: Array | slice) -> Value:
             return arithmetic.widen(gram[np.ix_(places[rows], places[columns])], self.delta)
 
-        return KernelSpace(arithmetic, looked_up, size, tick)
+        return KernelSpace(arithmetic, looked_up, size, tick, is_symmetric=True)
 
     def subset(self, examples: Array) -> Self:
         """Return the problem on some of its examples, each at the cost that it has here."""

@@ -9,6 +9,7 @@ Long sums go block by block. That bounds memory, and keeps the bound on rounding
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -110,6 +111,8 @@ class KernelSpace:
     entries: Entries
     size: int
     tick: Tick = no_tick
+    is_symmetric: bool = False
+    """Whether the rows and the columns are the same examples. In a prediction they are not."""
     _cached_columns: dict[int, Array] = field(default_factory=dict)
     """In a costly arithmetic, each column that has been worked out."""
 
@@ -132,23 +135,55 @@ class KernelSpace:
 
     def scores(self, weights: Value, support: Array, rows: Array | None = None) -> Value:
         """Return Σⱼ K(xᵢ, xⱼ) βⱼ for each of `rows`, for a β that is zero outside `support`."""
-        rows = np.arange(self.size) if rows is None else rows
+        if rows is not None:
+            return self._scores_of(rows, weights, support)
+        # A costly arithmetic keeps each value that it works out, so it gains nothing by symmetry.
+        if len(support) <= KERNEL_TILE_COLUMNS or self.arithmetic.costly or not self.is_symmetric:
+            return self._scores_of(np.arange(self.size), weights, support)
+        others = np.delete(np.arange(self.size), support)
+        parts = [self._scores_among(support, weights), self._scores_of(others, weights, support)]
+        return self.arithmetic.stack(parts)[np.argsort(np.concatenate([support, others]))]
+
+    def _scores_of(self, rows: Array, weights: Value, support: Array) -> Value:
+        """Return the scores of some rows, tile by tile."""
         arithmetic = self.arithmetic
-        width = KERNEL_TILE_COLUMNS
-
-        def of_rows(block: slice) -> Value:
-            spans = blocks(len(support), width)
-            return _added(of_tile(rows[block], support[span]) for span in spans)
-
-        def of_tile(examples: Array, vectors: Array) -> Value:
-            self.tick()
-            return arithmetic.matmul(self.gram(examples, vectors), weights[vectors])
-
         if len(rows) == 0 or len(support) == 0:
             return arithmetic.zeros(len(rows), weights.shape[1])
+        bands = _bands(support)
+
+        def of_rows(block: slice) -> Value:
+            return _added(
+                arithmetic.matmul(self._tile(rows[block], band), weights[band]) for band in bands
+            )
+
         # With few support vectors a tile is taller, so that it holds as many values.
-        height = max(KERNEL_TILE_ROWS, KERNEL_TILE_ROWS * width // len(support))
+        height = KERNEL_TILE_ROWS * KERNEL_TILE_COLUMNS // len(bands[0])
         return arithmetic.stack(_map_spans(arithmetic, of_rows, blocks(len(rows), height)))
+
+    def _scores_among(self, support: Array, weights: Value) -> Value:
+        """Return the scores of the support itself. A tile serves its mirror image too."""
+        matmul = self.arithmetic.matmul
+        bands = _bands(support)
+
+        def from_diagonal(place: int) -> list[Value]:
+            """Return what the tiles right of the diagonal give a band, and then each later one."""
+            band = bands[place]
+            own = matmul(self._tile(band, band), weights[band])
+            for_later_bands = []
+            for later in bands[place + 1 :]:
+                tile = self._tile(band, later)
+                own = own + matmul(tile, weights[later])
+                for_later_bands.append(matmul(tile.T, weights[band]))
+            return [own, *for_later_bands]
+
+        # terms[i][k] is what band i gives to band i + k.
+        terms = in_threads(from_diagonal, range(len(bands)))
+        scores = [_added(terms[i][j - i] for i in range(j + 1)) for j in range(len(bands))]
+        return self.arithmetic.stack(scores)
+
+    def _tile(self, rows: Array, columns: Array) -> Value:
+        self.tick()
+        return self.gram(rows, columns)
 
     def squared_norm(self, weights: Value, support: Array, scores: Value = None) -> Value:
         """Return βᵀKβ. Pass the `scores` of these weights if they are at hand."""
@@ -157,6 +192,12 @@ class KernelSpace:
 
 
 Space = FeatureSpace | KernelSpace
+
+
+def _bands(support: Array) -> list[Array]:
+    """Cut the support into the fewest bands that fit a tile's width, all about equally long."""
+    count = math.ceil(len(support) / KERNEL_TILE_COLUMNS)
+    return [support[span] for span in blocks(len(support), math.ceil(len(support) / count))]
 
 
 def _added(terms: Iterable[Value]) -> Value:
