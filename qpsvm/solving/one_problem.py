@@ -14,9 +14,9 @@ from qpsvm.results.optimum import Optimum, Provenance
 from qpsvm.results.witness import NotSeparableError, Witness
 from qpsvm.search.cascade import search
 from qpsvm.search.kernel_cache import KernelCache
+from qpsvm.solving import settings
 from qpsvm.solving.limits import OUT_OF_MEMORY, Clock, refuse_large_weights
 from qpsvm.solving.precision import Refinement
-from qpsvm.solving.settings import MAX_CLASSROOM_CONSTRAINTS, MAX_CLASSROOM_ENTRIES, STATEMENT_COST
 from qpsvm.solving.sharpening import Sharpener
 from qpsvm.solving.tidying import point_of
 from qpsvm.solving.true_optimum import fit_to_report
@@ -86,11 +86,12 @@ def _by_statement(problem: Posed, solver: str | None, clock: Clock) -> _FirstAns
     """Return a first answer from a CVXPY solver, on the literal statement."""
     from qpsvm.solving.cvxpy_solvers import attempt, installed_solver  # CVXPY is slow to load
 
+    is_default = solver is None
     if solver is None:
         solver = "CLARABEL" if problem.loss.irrational else "OSQP"
     solver = installed_solver(solver)
     clock.report(solver)
-    outcome = attempt(problem, solver, clock)
+    outcome = attempt(problem, solver, clock, is_default=is_default)
     steps = (f"{solver} on the literal statement",)
     return _FirstAnswer(outcome.start, Provenance(solver, steps, outcome.status, outcome.objective))
 
@@ -106,6 +107,11 @@ def is_classroom_size(*parts: Posed) -> bool:
             entries_per_constraint = float(n)  # a row of the Gram matrix
         else:
             entries_per_constraint = max(part.X.floats.size, part.X.shape[1]) / n
-        constraints += max(count, STATEMENT_COST)
+        if part.loss.irrational:
+            entries_per_constraint *= settings.LOGISTIC_ENTRY_COST
+        constraints += max(count, settings.STATEMENT_COST)
         entries += count * entries_per_constraint
-    return constraints <= MAX_CLASSROOM_CONSTRAINTS and entries <= MAX_CLASSROOM_ENTRIES
+    return (
+        constraints <= settings.MAX_CLASSROOM_CONSTRAINTS
+        and entries <= settings.MAX_CLASSROOM_ENTRIES
+    )

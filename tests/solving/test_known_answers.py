@@ -128,6 +128,16 @@ def test_the_solvers_own_word_is_kept_beside_the_proof():
     assert best.steps[0].startswith("OSQP")
 
 
+def test_osqp_is_stopped_early_only_if_it_was_not_named():
+    X, y = datasets.make_classification(1500, 30, n_redundant=0, flip_y=0.3, random_state=0)
+    default = qpsvm.solve(X, y)
+    named = qpsvm.solve(X, y, solver="OSQP")
+    assert default.route == "OSQP"
+    assert default.solver_status in ("user_limit", "optimal_inaccurate")
+    assert named.solver_status == "optimal"
+    assert default.objective == pytest.approx(named.objective, rel=1e-9)
+
+
 @pytest.mark.parametrize(
     ("X", "y", "name", "weights"),
     [
