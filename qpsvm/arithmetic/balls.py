@@ -71,12 +71,9 @@ class Balls(Proving):
         above = abs(value.middle) + _reach(value)
         return np.asarray(np.fmin(above, np.inf), dtype=float)  # fmin turns NaN into ∞
 
-    def rationals_below(self, value: Value) -> Array:
-        lower_ends = []
-        for middle, radius in zip(value.middle.tolist(), value.radius.tolist(), strict=True):
-            is_positive = radius < middle < np.inf
-            lower_ends.append(_binary(middle) - _binary(radius) if is_positive else fmpq(0))
-        return np.array(lower_ends)
+    def rational_below(self, number: Value) -> fmpq:
+        is_positive = number.radius < number.middle < np.inf
+        return _binary(number.middle) - _binary(number.radius) if is_positive else fmpq(0)
 
     def positive(self, value: Value) -> Array:
         return self.enclose(value)[0] > 0

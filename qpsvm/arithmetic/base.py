@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias
 
 import numpy as np
+from flint import fmpq
 
-from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.arithmetic.numbers import Array, Numbers, rational
 
 Value: TypeAlias = Any
 """An array in some arithmetic. It mixes with integers and integer arrays, never with floats."""
@@ -40,13 +42,14 @@ class Arithmetic(ABC):
     def floats(self, value: Value) -> Array:
         """Return nearby floats, for choices and reports that need no proof."""
 
-    def rationals_below(self, value: Value) -> Array:
-        """Return a rational near each entry of a nonnegative vector, or 0 where it overflows.
+    def rational_below(self, number: Value) -> fmpq:
+        """Return a rational near a single number that is not negative, or 0 if that overflows.
 
         This default may err on either side. A proving arithmetic overrides it, and guarantees that
-        no rational exceeds its entry.
+        the rational does not exceed the number.
         """
-        return Numbers(np.nan_to_num(self.floats(value), posinf=0)).rationals()
+        estimate = float(self.floats(number))
+        return rational(estimate if math.isfinite(estimate) else 0)
 
     def positive(self, value: Value) -> Array:
         """Mark the entries that are above zero. In a proving arithmetic that is proved."""

@@ -63,11 +63,14 @@ class Floats(Searching):
 
         It uses a single matrix product if that is accurate.
         """
-        if not sparse.issparse(X):
-            centred = X - X.mean(axis=0)
-            lengths = gamma * self.squared_row_norms(centred)
-            if lengths.max() <= _MAX_SCALED_LENGTH:
-                return _by_one_product(centred, gamma, lengths)
+        if isinstance(X, np.ndarray):
+            centred = X - np.ones(len(X)).dot(X) / len(X)
+            lengths = gamma * np.vecdot(centred, centred)
+            longest = lengths.max()
+            if longest <= _MAX_SCALED_LENGTH:
+                # ‖x − z‖ is at most twice the longest row's length.
+                may_underflow = -4 * longest < _LEAST_EXPONENT
+                return _by_one_product(centred, gamma, lengths, may_underflow=may_underflow)
         return lambda rows, columns: self.gaussian(X[rows], X[columns], gamma)
 
     def polynomial(
@@ -88,21 +91,24 @@ def power_in_place(base: Array, degree: int) -> Array:
     return np.asarray(power)
 
 
-def _by_one_product(X: Array, gamma: float, lengths: Array) -> Callable[[Any, Any], Value]:
+def _by_one_product(
+    X: Array, gamma: float, lengths: Array, *, may_underflow: bool
+) -> Callable[[Any, Any], Value]:
     """Return a function for RBF values between rows of `X`, where `lengths` holds each γ‖x‖².
 
     −γ‖x − z‖² is the inner product of (2γx, −γ‖x‖², 1) with (z, 1, −γ‖z‖²). Only the second vector
-    is stored. The first comes from it by swapping the last two columns and scaling the others.
+    is stored.
     """
-    ones = np.ones(len(X))
-    right = np.column_stack([X, ones, -lengths])
-    order = np.append(np.arange(X.shape[1]), [-1, -2])
-    factors = np.append(np.full(X.shape[1], 2 * gamma), [1, 1])
-    # ‖x − z‖ is at most twice the longest row's length, which bounds the exponents from below.
-    may_underflow = -4 * lengths.max() < _LEAST_EXPONENT
+    right = np.empty((len(X), X.shape[1] + 2))
+    right[:, :-2] = X
+    right[:, -2] = 1
+    right[:, -1] = -lengths
 
     def entries(rows: Any, columns: Any) -> Value:
-        exponents = (right[rows].take(order, axis=1) * factors) @ right[columns].T
+        left = right[rows] * (2 * gamma)
+        left[:, -2] = -lengths[rows]
+        left[:, -1] = 1
+        exponents = left @ right[columns].T
         if may_underflow:
             np.maximum(exponents, _LEAST_EXPONENT, out=exponents)
         return np.exp(exponents, out=exponents)

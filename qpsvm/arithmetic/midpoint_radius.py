@@ -97,8 +97,9 @@ class Ball:
     def __truediv__(self, other: Any) -> Ball:
         other = as_ball(other)
         quotient = self.middle / other.middle
-        least = np.maximum(abs(other.middle) - other.radius, 0)  # 0 gives an infinite radius
-        spread = self.radius + (abs(quotient) + TINY) * other.radius + TINY
+        other_radius = other.radius
+        least = np.maximum(abs(other.middle) - other_radius, 0.0)  # 0 gives an infinite radius
+        spread = self.radius + (abs(quotient) + TINY) * other_radius + TINY
         return rounded_ball(quotient, spread / least)
 
     def sum(self, axis: int) -> Ball:

@@ -135,8 +135,8 @@ class Rationals(Flint, Searching, Proving):
     def numbers(self, value: Value) -> Numbers:
         return Numbers.of(value)
 
-    def rationals_below(self, value: Value) -> Array:
-        return each(rational, value)
+    def rational_below(self, number: Value) -> fmpq:
+        return rational(number)
 
     def enclose(self, value: Value) -> tuple[Array, Array]:
         exact = each(rational, value)
@@ -218,9 +218,9 @@ class Intervals(_Arb, Proving):
     def widen(self, value: Value, radius: float) -> Value:
         return value + arb(0, rational(radius)) if radius else value
 
-    def rationals_below(self, value: Value) -> Array:
+    def rational_below(self, number: Value) -> fmpq:
         least = arb(2) ** (-4 * self.bits)  # far smaller numbers would make vast fractions
-        return each(lambda x: x.lower().fmpq() if x > least else fmpq(0), value)
+        return number.lower().fmpq() if number > least else fmpq(0)
 
     def enclose(self, value: Value) -> tuple[Array, Array]:
         below = each(_interval_floor, value).astype(float)

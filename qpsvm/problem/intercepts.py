@@ -113,11 +113,15 @@ class Intercepts:
         return of_kinds.reshape(-1)[self.e.index]
 
     def totals(self, arithmetic: Arithmetic, alpha: Value) -> Value:
-        """Return the sum of α over the constraints of each kind."""
+        """Return the sum of α over the constraints of each kind, as a vector."""
         if arithmetic is FLOATS:
             return np.bincount(self.e.index.ravel(), alpha.ravel(), self.e.distinct.shape[0])
+        return arithmetic.vector(self.totals_of_kinds(arithmetic, alpha))
+
+    def totals_of_kinds(self, arithmetic: Arithmetic, alpha: Value) -> list[Value]:
+        """Return the same sums as a list of single numbers."""
         flat = alpha.reshape(-1)
-        return arithmetic.vector([arithmetic.total(flat[places]) for places in self.members])
+        return [arithmetic.total(flat[places]) for places in self.members]
 
     def sums(self, arithmetic: Arithmetic, alpha: Value) -> Value:
         """Return Σ α_r e_r."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, rational
 from qpsvm.arithmetic.outward import is_clear_of_underflow
+from qpsvm.arithmetic.threads import cached_property
 from qpsvm.problem.losses import HINGE
 from qpsvm.problem.point import Point
 from qpsvm.problem.problem import Problem
@@ -65,7 +66,7 @@ class Certificate:
     ranges: Array
     """The same changes for each intercept, (2, k). An exact proof gives rationals, or ±∞."""
 
-    @property
+    @cached_property
     def is_b_sharp(self) -> bool:
         return is_sharp(self.point.v.floats, self.b_radius)
 

@@ -13,6 +13,7 @@ is first enlarged a little.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -21,7 +22,7 @@ from flint import fmpq
 
 from qpsvm.arithmetic.balls import Balls
 from qpsvm.arithmetic.base import Arithmetic, Proving, Value
-from qpsvm.arithmetic.numbers import Array, Numbers, rational
+from qpsvm.arithmetic.numbers import Numbers, rational
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.problem.intercepts import Intercepts
 from qpsvm.problem.problem import Problem
@@ -29,6 +30,7 @@ from qpsvm.proof.objectives import Objectives
 from qpsvm.proof.settings import FIRST_GROWTH_BITS, MAX_GROWTH_BITS
 from qpsvm.proof.simplex import best_point
 
+_ZERO = fmpq(0)
 _ONE = fmpq(1)
 
 
@@ -40,7 +42,7 @@ class Repair:
     """The multipliers as they were given."""
     growth: fmpq
     """The factor, at least 1, by which they are first enlarged."""
-    totals: Array | None
+    totals: tuple[fmpq, ...] | None
     """The total that each kind is to have, unless there is no equality."""
     divisor: fmpq = _ONE
     """What all of α is divided by in the end, to meet the constraint of an l1 penalty."""
@@ -53,26 +55,10 @@ class Repair:
     def applied(self, problem: Problem, arithmetic: Arithmetic) -> Value:
         """Return the feasible α. In an interval arithmetic the result encloses it."""
         value = self._within_caps(problem, arithmetic)
-        totals = None if self.totals is None else problem.intercepts.totals(arithmetic, value)
-        value = self._scaled_down(problem, arithmetic, value, totals)
+        if self.totals is not None:
+            totals = problem.intercepts.totals_of_kinds(arithmetic, value)
+            value = _scaled_down(problem.intercepts, arithmetic, value, totals, self.totals)
         return value if self.divisor == 1 else value / arithmetic.scalar(self.divisor)
-
-    def _scaled_down(
-        self, problem: Problem, arithmetic: Arithmetic, alpha: Value, totals: Value
-    ) -> Value:
-        """Scale an α that is within its caps from its present `totals` down to `self.totals`."""
-        if self.totals is None:
-            return alpha
-        intercepts = problem.intercepts
-        factors = []
-        for kind, wanted in enumerate(self.totals):
-            if not intercepts.table.is_seen[kind]:  # no equality asks anything of this kind
-                factors.append(arithmetic.scalar(1))
-            elif wanted == 0:  # its present total may be 0 too, so it is not divided by
-                factors.append(arithmetic.scalar(0))
-            else:
-                factors.append(arithmetic.scalar(wanted) / totals[kind])
-        return alpha * arithmetic.vector(factors)[intercepts.e.index]
 
     def _grown(self, arithmetic: Arithmetic) -> Value:
         """Return max(α, 0) times `growth`."""
@@ -94,7 +80,9 @@ class Repair:
             sums = sums * capped
         return value * (caps / arithmetic.maximum(caps, sums))[:, None]
 
-    def _least_totals(self, problem: Problem, arithmetic: Arithmetic, totals: Value) -> Array:
+    def _least_totals(
+        self, problem: Problem, arithmetic: Arithmetic, totals: list[Value]
+    ) -> list[fmpq]:
         """Return a rational lower bound on the total of each kind.
 
         The bound from `totals` falls short by their rounding. If the equalities need every α at
@@ -102,16 +90,15 @@ class Repair:
         is cut back to exactly the cap, so the exact sum of those caps is a second lower bound.
         It is used only where no two constraints share a cap.
         """
-        least = arithmetic.rationals_below(totals)
+        least = list(map(arithmetic.rational_below, totals))
         if self.growth == 1 or problem.layout.width > 1:
             return least
         excess = self._grown(arithmetic)[:, 0] - problem.costs.read(arithmetic)
         is_full = problem.capped & arithmetic.positive(excess)
-        totals_at_caps = []
-        for members in problem.intercepts.members:
+        for kind, members in enumerate(problem.intercepts.members):
             full_members = members[is_full[members]]
-            totals_at_caps.append(problem.costs[full_members].total())
-        return np.asarray(np.maximum(least, np.array(totals_at_caps)))
+            least[kind] = max(least[kind], problem.costs[full_members].total())
+        return least
 
 
 def repaired(
@@ -119,17 +106,16 @@ def repaired(
 ) -> tuple[Repair | None, Value | None]:
     """Return the repair and the feasible α, or None twice if α is too far from the equalities."""
     if len(problem.intercepts.free) == 0:
-        repair = Repair(alpha, fmpq(1), None)
+        repair = Repair(alpha, _ONE, None)
         return _within_l1_limit(problem, arithmetic, repair, repair.applied(problem, arithmetic))
     for growth in _growths(problem, arithmetic):
         grown = Repair(alpha, growth, None)
         value = grown._within_caps(problem, arithmetic)
-        totals = problem.intercepts.totals(arithmetic, value)
+        totals = problem.intercepts.totals_of_kinds(arithmetic, value)
         wanted = _balanced(problem.intercepts, grown._least_totals(problem, arithmetic, totals))
         if wanted is not None:
-            repair = Repair(alpha, growth, wanted)
-            value = repair._scaled_down(problem, arithmetic, value, totals)
-            return _within_l1_limit(problem, arithmetic, repair, value)
+            value = _scaled_down(problem.intercepts, arithmetic, value, totals, wanted)
+            return _within_l1_limit(problem, arithmetic, Repair(alpha, growth, wanted), value)
     return None, None
 
 
@@ -139,12 +125,12 @@ def _growths(problem: Problem, arithmetic: Arithmetic) -> Iterator[fmpq]:
     Floats with a radius can seldom prove that α reaches a q ≠ 0 as it is, so there they skip 1.
     """
     if not (problem.intercepts.has_price and isinstance(arithmetic, Balls)):
-        yield fmpq(1)
+        yield _ONE
     for power in range(FIRST_GROWTH_BITS - arithmetic.bits, MAX_GROWTH_BITS, 3):
         yield 1 + fmpq(2) ** power
 
 
-def _balanced(intercepts: Intercepts, available: Array) -> Array | None:
+def _balanced(intercepts: Intercepts, available: list[fmpq]) -> tuple[fmpq, ...] | None:
     """Return totals between 0 and `available` that meet the equalities exactly, or None."""
     table = intercepts.table
     if intercepts.families is None:
@@ -153,7 +139,7 @@ def _balanced(intercepts: Intercepts, available: Array) -> Array | None:
         factors = best_point(ones, table.free_e.T * available, table.free_q, ones, ones)
         if factors is None:
             return None
-        totals = available * factors
+        totals = list(factors * available)
     else:
         totals = available.copy()
         sigmas = table.sigmas.rationals()
@@ -161,14 +147,34 @@ def _balanced(intercepts: Intercepts, available: Array) -> Array | None:
             # The line's equality is Σ σ·total = price. The totals whose σ has the sign of the
             # excess are scaled down by one factor, which removes the excess.
             terms = {kind: sigmas[kind] * available[kind] for kind in line.kinds}
-            excess = sum(terms.values()) - line.price
-            heavy = [kind for kind, term in terms.items() if term * excess > 0]
-            heavy_sum = sum(terms[kind] for kind in heavy)
-            for kind in heavy:
-                totals[kind] *= 1 - excess / heavy_sum
-    is_balanced = totals.dot(table.free_e).tolist() == table.free_q.tolist()
-    is_in_range = all(0 <= total <= most for total, most in zip(totals, available, strict=True))
-    return totals if is_balanced and is_in_range else None
+            excess = sum(terms.values(), -line.price)
+            heavy_terms = {kind: term for kind, term in terms.items() if term * excess > _ZERO}
+            heavy_sum = sum(heavy_terms.values(), _ZERO)
+            for kind in heavy_terms:
+                totals[kind] *= _ONE - excess / heavy_sum
+
+    sums = [sum(map(operator.mul, column, totals), _ZERO) for column in table.free_e.T.tolist()]
+    is_in_range = min(totals) >= _ZERO and all(map(operator.le, totals, available))
+    return tuple(totals) if is_in_range and sums == table.free_q.tolist() else None
+
+
+def _scaled_down(
+    intercepts: Intercepts,
+    arithmetic: Arithmetic,
+    alpha: Value,
+    totals: list[Value],
+    wanted: tuple[fmpq, ...],
+) -> Value:
+    """Scale the multipliers of each kind from their present `totals` down to the `wanted` ones."""
+    factors = []
+    for is_seen, total, new_total in zip(intercepts.table.is_seen, totals, wanted, strict=True):
+        if not is_seen:  # no equality asks anything of this kind
+            factors.append(arithmetic.scalar(1))
+        elif new_total:
+            factors.append(arithmetic.scalar(new_total) / total)
+        else:  # its present total may be 0 too, so that is not divided by
+            factors.append(arithmetic.scalar(0))
+    return alpha * arithmetic.vector(factors)[intercepts.e.index]
 
 
 def feasible_alpha(problem: Problem, arithmetic: Arithmetic, alpha: Numbers) -> Value | None:
