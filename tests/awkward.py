@@ -219,5 +219,5 @@ def variants(names=VARIANTS, kinds=KINDS, kernels=KERNELS):
 
 
 def draws(count):
-    """The number of examples for a property test: `count` in a thorough run, and else a third."""
-    return count if os.environ.get("QPSVM_THOROUGH") else -(-count // 3)
+    """The number of examples for a property test: `count` in a thorough run, and else a tenth."""
+    return count if os.environ.get("QPSVM_THOROUGH") else -(-count // 10)

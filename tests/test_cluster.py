@@ -13,6 +13,8 @@ from dask.distributed import Client, LocalCluster, WorkerPlugin
 import qpsvm
 from tests.grading.course import RIGHT, write
 
+pytestmark = pytest.mark.slow(keep=0)
+
 X = np.random.default_rng(0).normal(size=(30, 2))
 y = np.arange(30) % 3
 

@@ -37,7 +37,7 @@ def assert_runs(cli, command, shown=()):
         assert re.search(".*".join(map(re.escape, line.strip().split("…"))), printed), printed
 
 
-@pytest.mark.slow(keep=7)
+@pytest.mark.slow(keep=2)
 @pytest.mark.usefixtures("scratch")
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=lambda p: p.name
@@ -53,6 +53,7 @@ def test_a_pages_examples(page, cli):
             assert_runs(cli, command, shown)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.usefixtures("scratch")
 @pytest.mark.parametrize(
     "command",
@@ -101,7 +102,7 @@ def test_the_support_table_has_every_formulation():
     assert {name for name, _, _ in support_table()} == set(CATALOGUE)
 
 
-@pytest.mark.slow(keep=9)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(("name", "option", "cells"), list(support_table()))
 def test_the_support_table_is_true(name, option, cells, cli, tmp_path):
     values = {"multiclass": "ovr", "penalty": "l1", "subject_to": lambda w, b: [w >= 0]}

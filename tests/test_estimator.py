@@ -15,7 +15,6 @@ TEXTBOOK = [[0, 0], [2, 2], [2, 0], [3, 0]], [-1, -1, 1, 1]
 MOONS = make_moons(60, noise=0.25, random_state=0)
 
 
-@pytest.mark.slow(keep=126)
 @parametrize_with_checks(
     [
         CertifiedSVC(),

@@ -32,6 +32,7 @@ def test_multiclass_cases_number_their_classes_and_have_no_square_w(form):
         assert 2 < m != case.X.shape[1]
 
 
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize(("form", "bias"), [("li-hard", 1), ("stratos-hard", 0)])
 def test_a_hard_margin_splits_the_cases_as_a_linear_program_does(form, bias):
     yes = by_name(form)

@@ -30,7 +30,7 @@ def kinds_of_output(notebook):
     ]
 
 
-@pytest.mark.slow(keep=1)
+@pytest.mark.slow(keep=0)
 @each_notebook
 def test_it_runs_quietly_and_shows_what_is_stored(path, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -113,6 +113,7 @@ def test_the_command_gives_the_figures_in_its_report_and_the_curves_in_json(cli,
     assert test["pr_curve"]["precision"][0] == 0.5
 
 
+@pytest.mark.slow(keep=0)
 def test_the_training_line_does_not_load_scikit_learn(command):
     python = [sys.executable, "-X", "importtime", "-m", "qpsvm"]
     done = subprocess.run([*python, *command], capture_output=True, encoding="utf-8")

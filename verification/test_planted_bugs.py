@@ -158,7 +158,6 @@ def test_without_its_bug_each_solver_passes(task):
     task.verdict().require()
 
 
-@pytest.mark.slow(keep=29)
 @pytest.mark.parametrize("bug", BUGS, ids=lambda bug: f"{bug.task.solver}: {bug.name}")
 def test_a_planted_bug_is_caught_and_named(bug, tabulate):
     task = bug.task

@@ -98,7 +98,6 @@ def test_a_file_that_needs_an_option_names_it(name, message):
         qpsvm.read(name)
 
 
-@pytest.mark.slow(keep=4)
 @pytest.mark.parametrize(
     ("words", "known"),
     [

@@ -81,7 +81,6 @@ def test_every_unconstrained_formulation_is_tried():
     assert {form.name for _, form in PROBLEMS} == unconstrained
 
 
-@pytest.mark.slow(keep=26)
 @each_schedule
 @each_problem
 def test_the_subgradient_method(name, form, schedule, must_pass):
@@ -102,7 +101,7 @@ def test_the_subgradient_method(name, form, schedule, must_pass):
     assert (best_so_far - best.lower <= classical_bound(R2, G, run.steps)).all()
 
 
-@pytest.mark.slow(keep=12)
+@pytest.mark.slow(keep=1)
 @each_schedule
 @each_problem
 def test_pegasos_in_batches(name, form, schedule, must_pass):

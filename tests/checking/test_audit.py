@@ -14,6 +14,8 @@ from qpsvm import RBF, InputError, formulation
 from tests.audit_names import all_but
 from tests.catalogue import CATALOGUE
 
+pytestmark = pytest.mark.slow(keep=0)
+
 SOFT = formulation("soft")
 needs_alarms = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="no interval timer")
 
@@ -37,7 +39,7 @@ def laplacian(X, Z):
     return np.exp(-abs(X[:, None] - Z).sum(axis=2))
 
 
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("form", "options"),
     [
@@ -65,7 +67,6 @@ def test_the_pasted_test_fails_until_the_solver_is_mended(form, options):
     run_pasted(failure, train=mended, laplacian=laplacian)
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("form", "name", "options"),
     [
@@ -92,7 +93,6 @@ def test_so_does_that_for_the_rest_of_the_family(form, name, options):
     run_pasted(failure, train=mended)
 
 
-@pytest.mark.slow(keep=0)
 def test_only_problems_with_a_minimum_are_posed_and_one_of_zero_can_be_skipped():
     form = formulation("nu-svc", nu=0.9)
     names = "li-hang xor learning-from-data"
@@ -101,7 +101,6 @@ def test_only_problems_with_a_minimum_are_posed_and_one_of_zero_can_be_skipped()
     assert (report.passed, report.judged) == (True, 1)
 
 
-@pytest.mark.slow(keep=0)
 def test_generated_problems_get_the_columns_that_side_constraints_need():
     form = formulation("svr", subject_to=lambda w, b: [np.arange(7) @ w == 1])
     report = audit_on("shifted", lambda X, y: sound(X, y, form), form)
@@ -213,6 +212,7 @@ def test_the_time_limit_ends_the_audit_with_what_was_found(monkeypatch, seconds,
     assert signal.getitimer(signal.ITIMER_REAL) == (0, 0)
 
 
+@pytest.mark.slow(keep=1)
 @needs_alarms
 def test_the_time_limit_stops_a_solver_that_never_returns():
     report = qpsvm.audit(lambda X, y: time.sleep(1000), time_limit=0.5)
@@ -286,7 +286,6 @@ def test_the_seed_alone_chooses_the_problems():
     assert problems_of(1) == problems_of(1) != problems_of(2)
 
 
-@pytest.mark.slow(keep=4)
 @pytest.mark.parametrize("row", CATALOGUE.values(), ids=CATALOGUE)
 def test_every_formulation_can_be_audited(row):
     form = formulation(row.name, **{row.parameter: 0.3} if row.parameter else {})
@@ -294,6 +293,7 @@ def test_every_formulation_can_be_audited(row):
     assert (report.passed, report.judged) == (True, 2)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("train", "options", "message"),
     [

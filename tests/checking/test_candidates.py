@@ -196,7 +196,6 @@ def places(candidate):
         yield from places(inner)
 
 
-@pytest.mark.slow(keep=8)
 @settings(max_examples=draws(5), deadline=None, derandomize=True, phases=[Phase.generate])
 @given(st.data())
 def test_no_candidate_passes_with_one_number_spoilt(right, data):

@@ -251,6 +251,7 @@ def test_an_optimum_with_another_kind_of_bias_is_not_taken_for_a_descent(seed):
     assert {"passed", "not-converged"}.isdisjoint(outcomes(seed))
 
 
+@pytest.mark.slow(keep=0)
 def test_parts_whose_optimum_is_zero_do_not_hide_the_cause_in_another_part():
     assert "failed with a cause" in outcomes(104668)
 
@@ -260,6 +261,7 @@ def test_a_reported_nu_is_the_one_that_was_confirmed():
     assert "passed" not in outcomes(22749)
 
 
+@pytest.mark.slow(keep=0)
 def test_every_named_cause_mends_the_answer():
     counts = Counter()
     unmended = []

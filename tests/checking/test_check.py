@@ -368,7 +368,7 @@ THIN = np.column_stack([(CLASSES == 1) * 1e-9 + 0.3, RANDOM.normal(size=12)]) @ 
 ILL = RBF(gamma=0.01)
 
 
-@pytest.mark.slow(keep=6)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("rows", "y", "form"),
     [

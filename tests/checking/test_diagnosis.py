@@ -9,6 +9,8 @@ import qpsvm
 from qpsvm import RBF, Polynomial, check, formulation, subgradient
 from tests.grading.course import arguments, dry_run
 
+pytestmark = pytest.mark.slow(keep=1)
+
 RANDOM = np.random.default_rng(4)
 X = RANDOM.normal(size=(40, 5)) + 1
 Y = np.sign(X @ [1, -1, 1, 0.5, 0.5] - 2.3 + RANDOM.normal(size=40))
@@ -218,6 +220,7 @@ def mistaken_answers(X, y, form):
     return answers
 
 
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize(
     ("keys", "form_of"),
     [

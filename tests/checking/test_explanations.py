@@ -11,6 +11,8 @@ from sklearn.svm import SVC, NuSVR, OneClassSVM
 import qpsvm
 from qpsvm import RBF, check, formulation, subgradient
 
+pytestmark = pytest.mark.slow(keep=1)
+
 LI_SOFT = formulation("li-soft", lam=0.05)
 
 

@@ -17,6 +17,8 @@ from qpsvm import InputError, check, formulation, formulation_of
 from tests import awkward
 from tests.awkward import draws
 
+pytestmark = pytest.mark.slow(keep=1)
+
 X = [[1], [3]]
 Y = [-1, 1]
 TUBE = formulation("svr", C=10, epsilon=0.5)

@@ -7,6 +7,8 @@ from sklearn.svm import SVC, SVR, NuSVC, OneClassSVM
 import qpsvm
 from qpsvm import RBF, check, formulation, formulation_of
 
+pytestmark = pytest.mark.slow(keep=1)
+
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(700, 3))
 TARGETS = np.sin(X[:, 0]) + X[:, 1] + RNG.normal(size=700) / 2

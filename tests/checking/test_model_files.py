@@ -135,6 +135,7 @@ def test_command(cli, tmp_path):
         assert cli("check", TEXTBOOK, *arguments).status == 2
 
 
+@pytest.mark.slow(keep=0)
 def test_command_with_a_key(cli, tmp_path):
     key = tmp_path / "key.json"
     other = tmp_path / "other.csv"

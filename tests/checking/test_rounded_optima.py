@@ -8,6 +8,8 @@ import pytest
 import qpsvm
 from qpsvm import RBF, NotCertifiedError, Polynomial, check, formulation
 
+pytestmark = pytest.mark.slow(keep=1)
+
 ROUNDED = "rounded to floats"
 
 

@@ -16,7 +16,10 @@ import pytest
 import qpsvm
 from tests.audit_names import all_but
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups")
+pytestmark = [
+    pytest.mark.slow(keep=0),
+    pytest.mark.skipif(os.name != "posix", reason="needs signals and process groups"),
+]
 
 SOLVER = """
 import json, os, sys, time
@@ -77,6 +80,7 @@ def is_running(pid):
     return True
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("options", [[], ["--sparse"]])
 def test_a_right_program_passes(cli, options):
     ran = cli("audit", "--run", command(), *FORM, *only("zeros"), "--junit", "out.xml", *options)
@@ -146,7 +150,6 @@ def test_a_hang_is_one_finding_and_leaves_no_process(cli):
     assert not is_running(int(Path("pid").read_text()))
 
 
-@pytest.mark.slow(keep=0)
 def test_a_hang_is_not_shrunk_to_a_problem_that_is_merely_slow(cli):
     fault = "if has_repeat: time.sleep(1000)\nif len(X) == 2: time.sleep(0.8)"
     options = [*FORM, *only("manning", "contradiction", "zero-w"), "--timeout", 3, "--json"]

@@ -10,6 +10,8 @@ import pytest
 
 from tests import command_line
 
+pytestmark = pytest.mark.slow(keep=1)
+
 DATA = Path(__file__).parents[2] / "examples/textbook.csv"
 COMMANDS = re.findall(r"(?m)^  (\w+)", command_line.run("--help").out.split("Commands:")[1])
 needs_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
@@ -54,6 +56,7 @@ def test_a_full_disk_under_standard_output_gives_one_line(words, unbuffered):
     assert ran.stderr == "Error: Cannot write standard output: No space left on device.\n"
 
 
+@pytest.mark.slow(keep=0)
 @needs_full_device
 def test_an_answer_that_cannot_be_printed_is_still_saved(cli, tmp_path):
     with open("/dev/full", "w") as full:

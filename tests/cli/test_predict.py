@@ -18,6 +18,8 @@ from sklearn.svm import SVC, SVR
 
 import qpsvm
 
+pytestmark = pytest.mark.slow(keep=1)
+
 KEYS = Path(__file__).parents[1] / "keys/fixtures"
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(30, 3)).round(2)

@@ -177,12 +177,13 @@ def dealt(cli, toml, roster):
     return json.loads(Path("out/exam.json").read_text())["variants"]
 
 
+@pytest.mark.slow(keep=0)
 def test_a_roster_of_one_column_keeps_its_commas(cli):
     variants = dealt(cli, 'formulation = "hard"\nasks = {w = 1}', 'student\nDoe, A\n"Doe, B"\n')
     assert [variant["student"] for variant in variants] == ["Doe, A", "Doe, B"]
 
 
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("keys", "rows", "new_point"),
     [

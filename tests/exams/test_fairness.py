@@ -112,6 +112,7 @@ def spelt(values, ask, chance):
     return name + body.replace("-", chance.choice("-−"))
 
 
+@pytest.mark.slow(keep=0)
 def test_every_spelling_of_a_right_answer_is_right(teacher, solved):
     cells = []
     for seed in range(FIRST, FIRST + DRAWS):
@@ -122,6 +123,7 @@ def test_every_spelling_of_a_right_answer_is_right(teacher, solved):
     assert_marked(teacher, cells)
 
 
+@pytest.mark.slow(keep=0)
 def test_no_spelling_of_a_wrong_answer_is_right(teacher, solved):
     cells = []
     for seed in range(FIRST, FIRST + DRAWS):

@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow(keep=0)
+
 RELEASED = Path(__file__).parent / "release_0_2"
 EXAMPLE = Path(__file__).parents[2] / "examples" / "exam"
 RIGHT = {
@@ -69,6 +71,7 @@ def test_only_the_teacher_gets_the_same_problems_again(exam):
     assert "another seed" in exam("first", toml="guess.toml").err
 
 
+@pytest.mark.slow(keep=1)
 def test_only_the_record_holds_the_seed(exam, mark):
     exam("new")
     mark(RIGHT, out="new", folder="new")
@@ -84,6 +87,7 @@ def test_added_students_leave_the_others_variants_alone(exam):
     assert before.items() < contents("new/questions").items()
 
 
+@pytest.mark.slow(keep=1)
 def test_a_released_exam_keeps_its_problems_and_its_edits(exam):
     edited = Path("quiz/questions.tex").read_text("utf-8") + "% my own words"
     Path("quiz/questions.tex").write_text(edited, "utf-8")
@@ -101,6 +105,7 @@ def test_answers_typed_into_a_released_folder_stay(exam):
     assert Path("quiz/answers.csv").read_text() == typed
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "name", ["questions.tex", "solutions/Bo.html", "moodle.xml", "keys/Bo.csv"]
 )

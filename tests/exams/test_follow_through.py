@@ -173,7 +173,7 @@ EXAMS = [
 ]
 
 
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize(("keys", "asks", "numbers"), EXAMS)
 def test_one_slip_costs_one_ask(teacher, keys, asks, numbers):
     asks = asks.split()

@@ -89,7 +89,7 @@ SETTINGS = [
 ]
 
 
-@pytest.mark.slow(keep=3)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("table", SETTINGS, ids=lambda table: " ".join(map(str, table.values())))
 def test_keys_are_optimal_neat_alike_and_earn_full_marks(teacher, table):
     settings = exam(**table)

@@ -98,7 +98,7 @@ def assert_true(page, variant, is_linear):
     return count
 
 
-@pytest.mark.slow(keep=3)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("keys", "asks"),
     [

@@ -186,6 +186,7 @@ def test_a_tie_in_a_rounded_gram_matrix_is_undecided():
     assert "Undecided" in repr(found)
 
 
+@pytest.mark.slow(keep=0)
 def test_ranges_beyond_the_limit_are_undecided_and_roles_are_not():
     X, y = SEVEN
     copies = 150  # which put 750 rows on the margin
@@ -227,7 +228,6 @@ def ranges_by_linprog(X, y, best):
     ]
 
 
-@pytest.mark.slow(keep=8)
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", [awkward.lattice, awkward.noisy_lattice, awkward.zero_w])
 @pytest.mark.parametrize("name", ["soft", "stratos-soft", "crammer-singer", "weston-watkins"])

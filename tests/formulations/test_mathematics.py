@@ -8,9 +8,12 @@ import pytest
 import qpsvm
 from tests.grading.course import handout
 
+pytestmark = pytest.mark.slow(keep=1)
+
 QUANTITIES = ["w", "b", "alpha", "beta", "rho", "epsilon"]
 
 
+@pytest.mark.slow(keep=0)
 def test_an_l1_penalty_replaces_the_whole_regulariser():
     assert "Minimise ‖w‖₁ + C Σ ξᵢ subject to" in handout(formulation="soft", penalty="l1")
     text = handout(formulation="pegasos", penalty="l1", bias="penalized")

@@ -15,6 +15,8 @@ from tests.grading.course import (
     write_assignment,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
+
 ADAPTER = """
 def call(module, X, y, lam):
     model = module.fit({"rows": X.T, "labels": y}, 1 / lam)
@@ -79,6 +81,7 @@ def test_the_bundle_carries_the_files_and_the_adapter(homework, tmp_path):
     assert run_autograder(tmp_path / "autograder")["score"] == 100
 
 
+@pytest.mark.slow(keep=1)
 def test_a_check_in_this_process_gives_the_adapter_the_names_around_the_function(homework):
     names = {"SIGN": 1, **runpy.run_path(str(homework.parents[1] / "common/helpers.py"))}
     exec(STUDENT[STUDENT.index("def fit") :], names)

@@ -10,6 +10,8 @@ import pytest
 
 from tests.grading.course import EXAMPLES, RIGHT, feedback, grade, libsvm, page, write
 
+pytestmark = pytest.mark.slow(keep=0)
+
 
 def test_a_missing_two_is_named_once(tmp_path):
     student = EXAMPLES / "subgradient/submissions/missing_two.py"
@@ -45,6 +47,7 @@ def half_a_kkt_test(X, y, C):
     return alpha, b
 
 
+@pytest.mark.slow(keep=1)
 def test_a_solver_that_has_settled_is_told_which_kkt_condition_fails():
     keys = {"formulation": "soft", "returns": ["alpha", "b"], "tolerance": 1e-3}
     told = str(feedback(half_a_kkt_test, **keys))

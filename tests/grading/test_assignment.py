@@ -109,6 +109,7 @@ def test_defaults():
     assert handout(formulation="li-hard").startswith("def train(X, y):")
 
 
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize("file", sorted(EXAMPLES.glob("*/assignment.toml")))
 def test_the_starter_is_python_that_defines_what_is_asked(tmp_path, file):
     keys = tomllib.loads(file.read_text("utf-8"))

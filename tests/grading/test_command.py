@@ -19,6 +19,8 @@ import pytest
 import qpsvm
 from tests.grading.course import EXAMPLES, RIGHT, gradebook, write, write_assignment
 
+pytestmark = pytest.mark.slow(keep=0)
+
 DIAGNOSES = {
     "subgradient": {
         "correct": "",
@@ -49,7 +51,6 @@ DIAGNOSES = {
 }
 
 
-@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("name", DIAGNOSES)
 def test_the_examples_are_graded_as_their_names_say(cli, tmp_path, name):
     example = shutil.copytree(EXAMPLES / name, tmp_path / name)
@@ -77,6 +78,7 @@ def test_the_examples_are_graded_as_their_names_say(cli, tmp_path, name):
         assert cli("verify", key, str(key).replace(".key.json", ".csv")).status == 0
 
 
+@pytest.mark.slow(keep=1)
 def test_the_page_has_a_small_failing_problem_with_its_exact_answer(cli, tmp_path):
     student = EXAMPLES / "subgradient/submissions/missing_two.py"
     cli("grade", write_assignment(tmp_path), student, "--out", tmp_path / "out")
@@ -110,6 +112,7 @@ def test_a_function_with_no_body_is_shown_no_graded_problem(cli, tmp_path):
     assert "It is problem-1." not in page
 
 
+@pytest.mark.slow(keep=1)
 def test_students_text_stays_text(cli, tmp_path):
     markup = "<script>alert(1)</script>"
     body = f"print({markup!r})\n    raise Exception({markup!r} + '\\ud800')"

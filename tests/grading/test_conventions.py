@@ -10,10 +10,12 @@ from sklearn.svm import SVC, SVR
 from qpsvm import InputError, grading
 from tests.grading.course import dry_run, feedback, libsvm, points
 
+pytestmark = pytest.mark.slow(keep=1)
+
 COURSES = Path(__file__).parent / "fixtures/courses"
 
 
-@pytest.mark.slow(keep=1)
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize(("course", "total"), [("epfl", 500), ("mit", 800), ("cornell", 700)])
 def test_a_public_assignment_is_stated_and_graded(cli, tmp_path, course, total):
     folder = shutil.copytree(COURSES, tmp_path / "course")
@@ -60,6 +62,7 @@ def test_alpha_and_alpha_star_apart():
     assert points(train, **keys, returns=["alpha_star", "alpha", "b"]) == 0
 
 
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize(
     "kernel",
     [{"name": "linear"}, {"name": "rbf", "gamma": 1}, {"name": "poly", "degree": 2, "coef0": 1}],

@@ -23,7 +23,10 @@ from tests.grading.downloads import (
     zipped,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
 
+
+@pytest.mark.slow(keep=1)
 def test_canvas_from_the_download_to_the_import(cli, tmp_path):
     files = {
         "doejane_LATE_12_903_svm-1.py": "from helper import descend as run\ntrain = run",
@@ -64,6 +67,7 @@ def test_canvas_from_the_download_to_the_import(cli, tmp_path):
     assert "was not updated" in cli("grade", homework, later, "--out", out, "--resume").err
 
 
+@pytest.mark.slow(keep=1)
 def test_moodle_from_the_download_to_the_import(cli, tmp_path):
     files = {
         "Jane Doe_1234_assignsubmission_file_/hw.zip": zipped({"hw/svm.py": RIGHT}),
@@ -116,7 +120,6 @@ LAYOUTS = {
 }
 
 
-@pytest.mark.slow(keep=9)
 @pytest.mark.parametrize("given_as", ["zip", "zipped again", "folder", "files"])
 @pytest.mark.parametrize(("names", "expected"), LAYOUTS.values(), ids=LAYOUTS)
 def test_a_download_is_the_same_zipped_unzipped_and_zipped_again(

@@ -28,10 +28,11 @@ from tests.grading.course import (
     write_assignment,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
+
 SMALL = {**HOMEWORK, "problems": 2, "points": 4}
 
 
-@pytest.mark.slow(keep=0)
 @pytest.mark.skipif(sys.platform == "win32", reason="runs a shell script")
 def test_the_bundle_grades_in_a_scratch_folder_from_its_own_wheel(cli, tmp_path):
     write(tmp_path / "course/staff.py", RIGHT)
@@ -85,6 +86,7 @@ def test_the_bundle_grades_in_a_scratch_folder_from_its_own_wheel(cli, tmp_path)
     assert "It is not graded" in wrong["output"]
 
 
+@pytest.mark.slow(keep=1)
 def test_on_gradescope_a_student_sees_no_graded_problem(tmp_path, capsys):
     unpack_bundle(write_assignment(tmp_path / "course", "problems = 2"), tmp_path)
     source = (
@@ -114,6 +116,7 @@ def test_bundle_warns_of_gradescopes_limits(cli, tmp_path):
     assert (ran.status, "stops it after 10" in ran.err, "768 MB" in ran.err) == (0, True, True)
 
 
+@pytest.mark.slow(keep=1)
 def test_require_raises_unless_the_marks_are_full(tmp_path):
     assert grading.require(honest.DESCENTS["1/sqrt(k)"], SMALL) is None
     assert grading.require(write(tmp_path / "a.py", RIGHT), SMALL) is None

@@ -19,6 +19,8 @@ from tests.grading.course import (
     write_assignment,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
+
 DUAL = {"formulation": "soft", "returns": ["beta", "b"]}
 WIDTH = {**DUAL, "kernel": {"name": "rbf", "sigma2": 1}, "args": ["X", "y", "C", "sigma2"]}
 POLY = {
@@ -39,11 +41,13 @@ def with_width(change):
     return lambda X, y, C, sigma2: kernel_svm(X, y, C, gamma=1 / (2 * change(sigma2)))
 
 
+@pytest.mark.slow(keep=1)
 def test_code_that_uses_the_width_earns_full_marks():
     assert feedback(with_width(lambda sigma2: sigma2), **WIDTH).score == 100
     assert "sigma2 = 0.25" in feedback(None, **WIDTH).problems[1]
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "change", [lambda s: s**2, lambda s: 1 / s, lambda s: 1], ids=["squared", "inverse", "ignored"]
 )
@@ -74,7 +78,6 @@ def gamma_of(passed, given):
     return given if passed == "gamma" else 1 / (2 * given)
 
 
-@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize("written", ["gamma", "sigma2"])
 @pytest.mark.parametrize("passed", ["gamma", "sigma2", "kernel"])
 @pytest.mark.parametrize("value", [0.25, 1, "1/3", 50])

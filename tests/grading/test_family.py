@@ -17,6 +17,8 @@ from tests.grading.course import (
     write,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
+
 TIGHT = {"kernel": "linear", "tol": 1e-7}
 KEYS = {
     "svr": {"formulation": "svr"},
@@ -89,7 +91,6 @@ def test_a_right_solver_earns_full_marks_on_problems_that_expose_every_mistake(n
     assert dry_run(**KEYS[name]).warnings == []
 
 
-@pytest.mark.slow(keep=2)
 @pytest.mark.parametrize(
     ("name", "solver", "code"),
     [
@@ -110,7 +111,6 @@ def test_a_usual_mistake_earns_less_and_is_named(name, solver, code):
     assert code in result.diagnosis, str(result)
 
 
-@pytest.mark.slow(keep=0)
 def test_the_example_is_graded_as_its_files_are_named(tmp_path):
     folder = EXAMPLES / "regression/submissions"
     records = grade(tmp_path, folder / "correct.py", folder / "narrow_tube.py", **KEYS["svr"])
@@ -119,7 +119,6 @@ def test_the_example_is_graded_as_its_files_are_named(tmp_path):
     assert "\nepsilon = 0." in records["narrow_tube"]["output"]
 
 
-@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("keys", "said", "unsaid"),
     [

@@ -11,6 +11,8 @@ import pytest
 
 from tests.grading.course import RIGHT, arguments, feedback, grade, gradebook, write
 
+pytestmark = pytest.mark.slow(keep=0)
+
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's limits and /proc")
 
 
@@ -35,6 +37,7 @@ def with_body(tmp_path, body):
     return write(tmp_path / "student.py", start + code)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("body", "code", "told"),
     [
@@ -97,7 +100,6 @@ def test_loading_may_take_10_seconds_under_any_timeout(tmp_path, hang):
     assert "did not finish loading. It was still running after 10 s" in str(result)
 
 
-@pytest.mark.slow(keep=0)
 def test_a_file_that_never_loads_is_shown_where_it_stopped(tmp_path):
     source = RIGHT + "import time\nnp = time.sleep(99)"
     result = run(write(tmp_path / "student.py", source), timeout=0.2)
@@ -105,6 +107,7 @@ def test_a_file_that_never_loads_is_shown_where_it_stopped(tmp_path):
     assert '"student.py", line' in str(result)
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("source", "code", "told"),
     [
@@ -174,6 +177,7 @@ def test_a_round_after_the_process_has_ended_gets_a_new_one(tmp_path):
     assert (result.score, result.diagnosis) == (50, ["exited"])
 
 
+@pytest.mark.slow(keep=1)
 def test_output_is_capped_and_cannot_pass_for_a_reply(tmp_path):
     body = """os.write(1, b'{"values": []}\\n')\nfor _ in range(100): print("é" * 10**4)"""
     output = printed(tmp_path, with_body(tmp_path, body))
@@ -282,7 +286,6 @@ def test_what_is_no_program_is_feedback(tmp_path, name, content, told):
     assert (code, told in message) == ("unreadable", True)
 
 
-@pytest.mark.slow(keep=3)
 @pytest.mark.parametrize(
     ("source", "found"),
     [

@@ -12,6 +12,8 @@ import qpsvm
 from tests.grading import honest
 from tests.grading.course import feedback, grade, libsvm, page, points, write
 
+pytestmark = pytest.mark.slow(keep=1)
+
 SOFT = {"formulation": "soft"}
 
 
@@ -22,6 +24,7 @@ def test_simplified_smo_earns_full_marks_and_half_a_kkt_test_does_not(seed):
     assert points(halved, **SOFT, seed=seed) <= 50
 
 
+@pytest.mark.slow(keep=0)
 def test_a_solver_with_full_marks_is_told_how_many_runs_passed(tmp_path):
     source = inspect.getsource(honest) + "train = simplified_smo"
     results = grade(tmp_path, write(tmp_path / "ann.py", source), **SOFT, problems=1)
@@ -29,6 +32,7 @@ def test_a_solver_with_full_marks_is_told_how_many_runs_passed(tmp_path):
     assert "runs passed" in page(tmp_path, "ann")
 
 
+@pytest.mark.slow(keep=0)
 def test_a_failure_that_depends_on_the_order_of_the_rows_reproduces_from_the_feedback(tmp_path):
     source = (
         "from sklearn.svm import SVC\n"

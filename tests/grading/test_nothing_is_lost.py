@@ -8,6 +8,8 @@ import pytest
 from tests.grading.course import RIGHT, gradebook, write, write_assignment
 from tests.grading.downloads import CANVAS, imported
 
+pytestmark = pytest.mark.slow(keep=0)
+
 RELEASE = Path(__file__).parent / "fixtures/release-0.2"
 
 
@@ -48,6 +50,7 @@ def test_a_late_student_is_added_also_with_a_longer_timeout_and_without_the_keys
     assert scores == {"ann": "100.0", "bob": "0.0", "cy": "0.0"}
 
 
+@pytest.mark.slow(keep=1)
 def test_an_edited_file_stops_the_run_before_it_starts(cli, tmp_path, graded):
     command = "grade", tmp_path / "assignment.toml", tmp_path / "ann.py", "--out", graded
     for name in ("gradebook.csv", "summary.html", "feedback/ann.html"):
@@ -87,6 +90,7 @@ def test_a_bundle_replaces_only_a_bundle(cli, tmp_path):
     assert [cli("bundle", homework, "-o", tmp_path / "a.zip").status for _ in "12"] == [0, 0]
 
 
+@pytest.mark.slow(keep=1)
 def test_a_folder_of_the_release_keeps_its_problems_and_its_marks(cli, tmp_path):
     course = shutil.copytree(RELEASE, tmp_path / "course")
     out = course / "graded"

@@ -37,6 +37,7 @@ def test_every_option_is_a_key(name):
     assert "Unknown key" not in str(raised.value)
 
 
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize(
     ("weights", "words"), [({1: 3}, "3 for y = 1, and otherwise 1"), ("balanced", "(all rows) /")]
 )

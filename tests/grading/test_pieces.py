@@ -12,6 +12,8 @@ import qpsvm
 from qpsvm import InputError, subgradient
 from tests.grading.course import arguments, dry_run, feedback, points, write
 
+pytestmark = pytest.mark.slow(keep=1)
+
 STEPS = {
     "args": ["X", "y", "lam", "c", "steps"],
     "method": {"name": "subgradient", "step": "inverse"},
@@ -322,6 +324,7 @@ def own_piece(tmp_path, body):
     return {"args": ["X", "w"], "returns": ["mean"], "reference": str(reference), "problems": 2}
 
 
+@pytest.mark.slow(keep=0)
 def test_the_teachers_reference_serves_for_any_other_piece(tmp_path):
     keys = own_piece(tmp_path, "return X @ w / np.linalg.norm(w)")
     assert points(lambda X, w: X @ (w / (w @ w) ** 0.5), **keys) == 100
@@ -343,6 +346,7 @@ def test_a_misspelt_part_of_an_optimum_does_not_make_the_reference_the_judge(tmp
         points(None, returns=["weights", "b"], reference=str(write(tmp_path / "staff.py", "")))
 
 
+@pytest.mark.slow(keep=0)
 def test_a_smaller_error_never_earns_less():
     keys = STEPS | {"rubric": {"w": 3, "b": 1}, "tiers": [{"gap": 0.01, "credit": 0.5}]}
     errors = [0, 1e-3, 0.5]

@@ -23,6 +23,8 @@ from tests.grading.course import (
 )
 from tests.grading.test_family import KEYS
 
+pytestmark = pytest.mark.slow(keep=0)
+
 RBF = {"name": "rbf", "sigma2": 1}
 SMO = {"formulation": "soft", "kernel": RBF, "returns": ["alpha", "b"], "judge": "dual"}
 GRAM = {"args": ["K", "y", "C"]}
@@ -31,7 +33,7 @@ FORMULATIONS = re.findall(r"(?m)^(\S+)  \(", command("formulations").out)
 simplified_smo = runpy.run_path(str(EXAMPLES / "smo/submissions/correct.py"))["smo"]
 
 
-@pytest.mark.slow(keep=4)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     "name", [name for name in FORMULATIONS if "logistic" not in name and name not in KEYS]
 )
@@ -71,7 +73,6 @@ def test_the_stated_gaps_are_those_of_solvers_that_make_the_mistakes():
     assert max(result.gaps) == pytest.approx(dry_run().gaps["penalized-bias"], rel=0.1)
 
 
-@pytest.mark.slow(keep=0)
 def test_kernel_mistakes_are_exposed_where_the_student_computes_the_kernel():
     own = dry_run(**SMO, args=["X", "y", "C", "sigma2"])
     assert own.unseen == []
@@ -79,7 +80,7 @@ def test_kernel_mistakes_are_exposed_where_the_student_computes_the_kernel():
     assert "wrong-kernel-width" not in dry_run(**SMO, **GRAM).gaps
 
 
-@pytest.mark.slow(keep=4)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("solver", "keys"),
     [

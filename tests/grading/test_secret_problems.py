@@ -17,6 +17,8 @@ from tests.grading.course import (
     write_assignment,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
+
 
 def test_the_dry_run_the_bundle_and_every_grading_agree_and_nobody_elses_do(cli, tmp_path):
     mine = write_assignment(tmp_path / "mine", seed=None)
@@ -83,6 +85,7 @@ def test_a_dict_has_a_secret_of_its_user(tmp_path, monkeypatch):
     assert rows_given_to("teacher") == rows_given_to("teacher") != rows_given_to("student")
 
 
+@pytest.mark.slow(keep=1)
 def test_a_page_holds_no_graded_problem_and_shows_one_for_practice_instead(cli, tmp_path):
     start = "def train(X, y, lam):\n    print(X.tolist())\n    assert len(y) < 10, X.tolist()\n"
     source = RIGHT.replace("train", "right") + start + "    return right(X, y, lam)"

@@ -18,9 +18,12 @@ from tests.grading.course import (
     write_assignment,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
+
 DUAL = {"formulation": "soft", "returns": ["alpha", "beta", "b"]}
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("kernel", "args", "said", "unsaid"),
     [

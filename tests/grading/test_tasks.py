@@ -24,6 +24,8 @@ from tests.grading.test_course_systems import CANVAS, imported
 from tests.grading.test_nothing_is_lost import RELEASE, contents
 from tests.grading.test_pieces import pegasos
 
+pytestmark = pytest.mark.slow(keep=0)
+
 TASKS = """\
 title = "Homework <3>"
 problems = 1
@@ -69,6 +71,7 @@ def test_the_example_is_graded_through_to_the_import(cli, tmp_path):
     assert sorted(file.name for file in out.glob("feedback/*")) == ["doejane.html", "poepaul.html"]
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("broken", "code"),
     [
@@ -113,6 +116,7 @@ def test_a_file_without_tasks_is_the_case_of_one(tmp_path):
     assert sorted(outputs[0]) == sorted(outputs[1])
 
 
+@pytest.mark.slow(keep=1)
 def test_two_tasks_share_no_problem(tmp_path):
     keys = {"formulation": "li-soft", "returns": ["w"], "problems": 2, "seed": 0}
     seen = {"one": [], "other": []}

@@ -16,6 +16,8 @@ from tests.grading.course import (
     write_assignment,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
+
 # On these rows and at this lam, the optimum is w = 7 and b = 1. So a case needs no solver.
 ROWS = f"x,y\n{-2 / 7},no\n0,yes\n"
 LAM = 0.001
@@ -171,6 +173,7 @@ BROKEN = {
 }
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(("files", "code", "line"), BROKEN.values(), ids=BROKEN)
 def test_an_error_in_what_is_needed_fails_with_the_students_line(tmp_path, files, code, line):
     result = feedback(hand_in(tmp_path, files), problems=1)

@@ -19,6 +19,8 @@ from tests.grading.downloads import (
     sorted_out,
 )
 
+pytestmark = pytest.mark.slow(keep=0)
+
 UUID = "c5b4a3f2-7a4d-4e59-9c06-5d1e2f3a4b5c"
 
 
@@ -40,7 +42,6 @@ def test_from_the_ninth_upload_on_canvas_adds_a_uuid(tmp_path):
     ]
 
 
-@pytest.mark.slow(keep=4)
 @pytest.mark.parametrize(
     ("names", "listed", "owner", "files"),
     [
@@ -144,6 +145,7 @@ def test_a_group_is_not_the_student_who_has_its_id_and_one_of_its_words(tmp_path
     assert imported(tmp_path / "out")[1:] == [["Participant7", "Ann Lee", "Autre", "20.00", "20"]]
 
 
+@pytest.mark.slow(keep=1)
 def test_a_mark_that_a_missing_package_decided_is_held(cli, tmp_path, monkeypatch):
     wrapped = RIGHT.replace("in range(1, 501)", "in bar(range(1, 501))")
     assert wrapped != RIGHT

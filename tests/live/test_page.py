@@ -15,6 +15,8 @@ from qpsvm.live.session import Session
 from tests.live.asking import TEXTBOOK
 from verification.browser import LAPTOP, centre, press, serving, settle
 
+pytestmark = pytest.mark.slow(keep=0)
+
 expect.set_options(timeout=60_000)
 
 
@@ -68,6 +70,7 @@ def type_in(page, label, text):
     settle(page)
 
 
+@pytest.mark.slow(keep=1)
 def test_a_drag_is_solved_and_is_undone_as_one(visit):
     page, session = visit()
     expect(optimum(page)).to_have_text("1")

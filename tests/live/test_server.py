@@ -98,6 +98,7 @@ def test_nonsense_gets_a_sentence(address, body):
     assert "cannot take this" in json.loads(request(address, "POST", "/ask", body)[1])["refusal"]
 
 
+@pytest.mark.slow(keep=0)
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 def test_ctrl_c_ends_it_quietly():
     with start() as process:
@@ -122,6 +123,7 @@ def test_an_option_on_reading_needs_a_file(cli, option):
     assert "needs a file" in ran.err
 
 
+@pytest.mark.slow(keep=0)
 def test_more_than_two_features_are_refused_with_what_to_do(cli, tmp_path):
     (tmp_path / "wide.csv").write_text("a,b,c,label\n0,1,2,x\n3,5,4,y\n")
     ran = cli("playground", tmp_path / "wide.csv", "--no-browser")

@@ -104,6 +104,7 @@ def test_what_the_plane_cannot_show_is_refused(arguments, words):
         qpsvm.playground(*arguments)
 
 
+@pytest.mark.slow(keep=0)
 def test_without_its_extra_it_says_what_to_install():
     code = "import sys; sys.modules['anywidget'] = None; from qpsvm import *; playground()"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)

@@ -163,6 +163,7 @@ def test_a_far_bound_does_not_make_a_contradiction_look_like_rounding():
     assert "Rounding" not in repr(qpsvm.prove(cp.Problem(cp.Minimize(x), [x >= 1, x <= 0])))
 
 
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize("seed", [15, 67])
 def test_a_badly_scaled_conflict_takes_few_pivots(seed):
     problem, _, _ = planted(seed, "infeasible").stated(np.random.default_rng(seed))

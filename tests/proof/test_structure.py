@@ -38,7 +38,6 @@ def weaker_proofs_agree_with_fractions(monkeypatch, X, y, form, weights):
     return decided
 
 
-@pytest.mark.slow(keep=12)
 @pytest.mark.parametrize("seed", range(34))
 def test_weaker_proofs_never_contradict_fractions(monkeypatch, seed):
     name = awkward.QPS[seed % len(awkward.QPS)]

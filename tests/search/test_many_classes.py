@@ -8,6 +8,7 @@ from sklearn.svm import LinearSVC
 import qpsvm
 
 
+@pytest.mark.slow(keep=0)
 def test_twelve_clusters_agree_with_liblinear():
     random = np.random.default_rng(0)
     y = np.arange(240) % 12

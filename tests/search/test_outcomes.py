@@ -22,7 +22,7 @@ def model_scores(model, X):
     return model.decision_function(X) if hasattr(model, "decision_function") else model.predict(X)
 
 
-@pytest.mark.slow(keep=12)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("seed", seeds(96))
 def test_a_random_problem_is_proved_and_its_key_verifies(seed, tmp_path):
     X, y, form, weights = problems.problem(seed)
@@ -56,7 +56,7 @@ PEERS = [
 ]
 
 
-@pytest.mark.slow(keep=7)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(("kind", "peer"), PEERS, ids=lambda x: getattr(x, "__name__", repr(x)))
 def test_scores_agree_with_scikit_learn(kind, peer):
     random = np.random.default_rng(0)
@@ -92,7 +92,6 @@ FORMS = [
 ]
 
 
-@pytest.mark.slow(keep=4)
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 def test_awkward_data_has_the_optimum_of_the_statement(kind, monkeypatch):
     # So that small data is treated as large data is, and kernel rows are pushed out of the cache.
@@ -156,7 +155,7 @@ def test_wide_sparse_data_stays_sparse(monkeypatch):
     assert best.w[columns] == pytest.approx(narrow.w)
 
 
-@pytest.mark.slow(keep=2)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("kind", "rows", "form"),
     [

@@ -32,7 +32,7 @@ def assert_same(one, other, factor=1):
         assert exact(other.lower) <= exact(one.upper) * factor
 
 
-@pytest.mark.slow(keep=4)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 @settings(max_examples=draws(1))
 @given(seed=st.integers(0, 2**32))

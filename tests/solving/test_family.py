@@ -127,7 +127,7 @@ def assert_proved(X, y, form, weights):
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=best.b_radius + true.b_radius)
 
 
-@pytest.mark.slow(keep=5)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("kind", KINDS, ids=lambda kind: kind.__name__)
 @settings(max_examples=draws(1))
 @given(seed=st.integers(0, 2**32))

@@ -38,6 +38,7 @@ def test_independent_problems_go_to_the_users_joblib_back_end():
     )
 
 
+@pytest.mark.slow(keep=0)
 def test_answers_and_witnesses_come_back_from_other_processes():
     X = [0, 1, 2, 3]
     y = ["a", "b", "c", "c"]

@@ -183,6 +183,7 @@ def test_an_rbf_problem_beyond_floats():
     assert ((in_floats > 0) != y).any()
 
 
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize(
     ("form", "objective"),
     [

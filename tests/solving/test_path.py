@@ -133,7 +133,7 @@ def agrees_with_exact_solves(X, y, form, weights):
     assert [e.at for e in in_floats.events] == pytest.approx([e.at for e in curve.events], rel=1e-8)
 
 
-@pytest.mark.slow(keep=4)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("kind", awkward.KINDS, ids=lambda kind: kind.__name__)
 def test_every_segment_agrees_with_solve_on_degenerate_data(kind):
     seed = awkward.KINDS.index(kind)

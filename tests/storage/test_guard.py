@@ -37,6 +37,7 @@ def test_a_key_with_any_byte_changed_is_kept(tmp_path):
         assert file.read_bytes() == edited
 
 
+@pytest.mark.slow(keep=0)
 @pytest.mark.parametrize("kind", ["page", "zip"])
 def test_a_page_or_a_zip_with_a_byte_changed_is_kept(cli, tmp_path, kind):
     file = tmp_path / "out"
@@ -83,7 +84,7 @@ def test_a_file_of_the_release_is_copied_before_it_is_deleted(cli, tmp_path):
     assert (out / "practice/before-upgrade" / stale.name).read_bytes() == content
 
 
-@pytest.mark.slow(keep=3)
+@pytest.mark.slow(keep=1)
 @pytest.mark.parametrize("seed", range(10))
 def test_no_order_of_runs_and_edits_loses_an_edit(cli, tmp_path, seed):
     students = ["a", "b", "c", "d", "e"]

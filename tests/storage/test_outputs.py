@@ -39,6 +39,7 @@ def test_a_rerun_replaces_its_own_page_and_leaves_no_other_file(cli):
     assert "later-label" in Path("out/page.html").read_text("utf-8")
 
 
+@pytest.mark.slow(keep=0)
 def test_a_rerun_replaces_its_own_zip_and_leaves_no_other_file(cli):
     contents = set()
     for function in ("fit", "train"):
