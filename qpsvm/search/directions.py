@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, cg
 
 from qpsvm.arithmetic.numbers import Array, repeated
 from qpsvm.search import factorisation, settings
 from qpsvm.search.band import Band
+from qpsvm.search.coordinate_descent import pass_cost
 from qpsvm.search.projection import Face, row_sums
 
 
@@ -45,10 +48,19 @@ class Hessian:
         """Return Hessian⁻¹·sides.
 
         `share` is the part of ‖sides‖ that the caller can accept as the residual of the system.
-        It lets conjugate gradients stop early, and a factorisation ignores it.
+        It lets conjugate gradients stop early, and at 0 it rules out an earlier factor.
+
+        Under the logistic loss every curvature changes at each step, so the matrix cannot be
+        updated. Its last factor then serves as a preconditioner, for as long as that is cheaper.
         """
         if not self.is_exact:
-            return self._iterate(face, curvatures, sides, share)
+            return self._iterate(face, curvatures, sides, share, settings.MOST_PRODUCTS)[0]
+        if share > 0 and self._factor is not None and self.band.dual.problem.loss.irrational:
+            products = _products_for_factor(self.band)
+            if products >= settings.PRECONDITIONED_PRODUCTS:
+                direction, is_solved = self._iterate(face, curvatures, sides, share, products)
+                if is_solved:
+                    return direction
         matrix = self.of_losses(face, curvatures)
         if self._factor is None:
             matrix = matrix.copy()
@@ -91,7 +103,10 @@ class Hessian:
         self._peaks = np.maximum(self._peaks, diagonal)
         return bool((diagonal + self.diagonal >= self._peaks / settings.MOST_CANCELLATION).all())
 
-    def _iterate(self, face: Face, curvatures: Array, sides: Array, share: float) -> Array:
+    def _iterate(
+        self, face: Face, curvatures: Array, sides: Array, share: float, products: int
+    ) -> tuple[Array, bool]:
+        """Return what conjugate gradients reach in so many `products`, and whether it suffices."""
         band = self.band
 
         def times(direction: Array) -> Array:
@@ -99,9 +114,22 @@ class Hessian:
             response = face.along(band.margins(direction)) * curvatures[:, None]
             return np.asarray(self.diagonal * direction + band.combination(response))
 
-        hessian = LinearOperator((len(sides),) * 2, times, dtype=float)
+        shape = len(sides), len(sides)
+        hessian = LinearOperator(shape, times, dtype=float)
+        inverse = None
+        if self._factor is not None:
+            inverse = LinearOperator(shape, partial(factorisation.solve, self._factor), dtype=float)
         tolerance = max(settings.FORCING, share / 2)
-        return np.asarray(cg(hessian, sides, rtol=tolerance, maxiter=settings.MOST_PRODUCTS)[0])
+        direction, status = cg(hessian, sides, rtol=tolerance, maxiter=products, M=inverse)
+        return np.asarray(direction), status == 0
+
+
+def _products_for_factor(band: Band) -> int:
+    """Return how many products with the data cost as much as to form and factor the Hessian."""
+    n, d = band.X.shape
+    forming = settings.FLOP_COST * n * d * d + 2 * pass_cost(band.dual)
+    product = 2 * pass_cost(band.dual) + settings.NEWTON_STEP_OVERHEAD
+    return int((forming + factorisation.factoring_cost(d)) / product)
 
 
 def is_factored(weights: int, entries: int) -> bool:

@@ -162,7 +162,7 @@ class _Primal:
             dual.clock.report(NAME, error)
             sought = settings.FINEST_TOLERANCE if dual.to_last_digit else settings.LASSO_TOLERANCE
             return sought / error if error else np.inf
-        if self.hessian.is_exact or dual.to_last_digit:
+        if dual.to_last_digit:
             return 0.0 if self.residual.any() else np.inf
         w = self.theta[: self.band.size]
         squared_norm = float(w @ w)

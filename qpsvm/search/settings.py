@@ -214,6 +214,8 @@ MOST_FACTORED = 4000
 """A Hessian of more weights is never formed. Of this many it takes 128 MB."""
 TYPICAL_PRODUCTS = 300
 """A factorisation is worth so many products with the data, since it is exact on any scale."""
+PRECONDITIONED_PRODUCTS = 4
+"""With an earlier Hessian's factor, conjugate gradients usually need up to so many products."""
 FORCING = 0.03
 """The share of the residual that conjugate gradients may leave."""
 MOST_PRODUCTS = 300
