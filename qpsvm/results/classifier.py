@@ -148,8 +148,8 @@ def scores_of_parts(classifiers: list[Classifier], rows: Numbers) -> Array:
     The parts of a reduction have many support vectors in common. So they are evaluated together,
     and only a score that floats leave open goes back to its own part.
     """
-    if len(classifiers) == 1:
-        return classifiers[0].scores(rows)
+    if len(classifiers) == 1 or rows.shape[0] == 0:
+        return np.hstack([classifier.scores(rows) for classifier in classifiers])
     columns = []
     for block in blocks(len(classifiers), MAX_PARTS_AT_ONCE):
         parts = classifiers[block]

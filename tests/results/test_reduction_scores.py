@@ -37,3 +37,12 @@ def test_an_exact_tie_of_one_pair_is_seen_beside_the_clear_scores_of_the_others(
     best = qpsvm.solve([[0.1], [0.3], [0.7]], ["a", "b", "c"], form, exact=True)
     scores = best.decision_function([[0.2], [0.4], [0.5]])
     assert np.sign(scores).tolist() == [[0, -1, -1], [1, 0, -1], [1, 1, 0]]
+
+
+@pytest.mark.parametrize("kernel", [None, "precomputed", qpsvm.RBF(gamma=1), np.dot])
+@pytest.mark.parametrize(("multiclass", "parts"), [("ovo", 6), ("ovr", 4)])
+def test_no_rows_give_no_predictions(multiclass, parts, kernel):
+    form = qpsvm.formulation(kernel=kernel, multiclass=multiclass)
+    best = qpsvm.solve(np.eye(4), ["a", "b", "c", "d"], form, solver="newton")
+    assert best.decision_function(np.empty((0, 4))).shape == (0, parts)
+    assert best.predict(np.empty((0, 4))).shape == (0,)
