@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -184,20 +185,22 @@ def _side_by_side(parts: list[Classifier]) -> Classifier:
     )
 
 
+@np.errstate(over="ignore")
 def ranked_scores(classifiers: list[Classifier], rows: Numbers, *, exact: bool) -> Array:
     """Return all the classifiers' outputs, (rows, outputs), such that `argmax` is the prediction.
 
     Outputs that tie for the lead get the same float. One that is behind gets a smaller float,
-    even far from the data, where an RBF kernel's scores underflow or all round to b. If the
-    classifiers are `exact`, only equal outputs tie.
+    even far from the data, where an RBF kernel's scores underflow or all round to b, and a
+    polynomial kernel's overflow. If the classifiers are `exact`, only equal outputs tie.
     """
     scores = scores_of_parts(classifiers, rows)
 
     # Only the rows on which two outputs are near the top need a closer look.
-    highest = scores.max(axis=1, keepdims=True)
-    is_near_top = scores >= highest - 4 * SCORE_ERROR * (1 + abs(highest))
+    finite_scores = scores.clip(-sys.float_info.max, sys.float_info.max)
+    highest = finite_scores.max(axis=1, keepdims=True)
+    is_near_top = finite_scores >= highest - 4 * SCORE_ERROR * (1 + abs(highest))
     close_rows = np.flatnonzero(is_near_top.sum(axis=1) > 1)
-    close_scores = scores[close_rows]
+    close_scores = finite_scores[close_rows]
 
     # A tie is measured against the smaller of w·x + b and w·x, since a lead in that one is real.
     bias = np.hstack([classifier.bias.floats for classifier in classifiers])

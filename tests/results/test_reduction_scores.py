@@ -46,3 +46,21 @@ def test_no_rows_give_no_predictions(multiclass, parts, kernel):
     best = qpsvm.solve(np.eye(4), ["a", "b", "c", "d"], form, solver="newton")
     assert best.decision_function(np.empty((0, 4))).shape == (0, parts)
     assert best.predict(np.empty((0, 4))).shape == (0,)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("exact", [False, True])
+@pytest.mark.parametrize("degree", [3, 4])
+@pytest.mark.parametrize(("name", "multiclass"), [("soft", "ovr"), ("crammer-singer", None)])
+def test_scores_that_overflow_are_still_ranked(name, multiclass, degree, exact):
+    # With no bias and no coef0, stretching a row multiplies all of its scores by one factor.
+    random = np.random.default_rng(degree)
+    X = random.normal(size=(9, 3)).round(1)
+    kernel = qpsvm.Polynomial(degree, coef0=0)
+    form = qpsvm.formulation(name, kernel=kernel, bias="none", multiclass=multiclass)
+    best = qpsvm.solve(X, np.arange(9) % 3, form, solver="newton", exact=exact)
+    new = random.normal(size=(30, 3))
+
+    parts = best.parts.values() if multiclass else [best]
+    scores = (new @ X.T) ** degree @ np.column_stack([part.beta for part in parts])
+    assert best.predict(new * 1e120).tolist() == scores.argmax(axis=1).tolist()
