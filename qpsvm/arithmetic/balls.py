@@ -203,7 +203,8 @@ def _reach(value: Ball) -> Array:
 def _sum_as_tree(terms: Array) -> tuple[Array, int]:
     """Return the sum of all entries, and the most additions that any of them passes through.
 
-    Each level of the tree adds up `_FAN_IN` terms, so that is far fewer than in one long sum.
+    The sum is a tree in which each node adds up `_FAN_IN` terms. So an entry passes through far
+    fewer additions than in one long sum.
     """
     terms = terms.ravel()
     roundings = 0

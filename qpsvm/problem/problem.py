@@ -201,6 +201,8 @@ class Problem:
         def looked_up(rows: Array | slice, columns: Array | slice) -> Value:
             return arithmetic.widen(gram[np.ix_(places[rows], places[columns])], self.delta)
 
+        # `gram` may be slightly asymmetric. But the bounds are for symmetric matrices within δ of
+        # it, so an entry that is widened by δ holds its mirror image too.
         return KernelSpace(arithmetic, looked_up, size, tick, is_symmetric=True)
 
     def subset(self, examples: Array) -> Self:

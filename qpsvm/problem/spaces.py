@@ -166,7 +166,11 @@ class KernelSpace:
         bands = _bands(support)
 
         def from_diagonal(place: int) -> list[Value]:
-            """Return what the tiles right of the diagonal give a band, and then each later one."""
+            """Work out one band's tiles, from the diagonal to the right.
+
+            The first result is their part of that band's scores. The others are their mirror
+            images' parts of the scores of each later band.
+            """
             band = bands[place]
             own = matmul(self._tile(band, band), weights[band])
             for_later_bands = []
@@ -176,7 +180,7 @@ class KernelSpace:
                 for_later_bands.append(matmul(tile.T, weights[band]))
             return [own, *for_later_bands]
 
-        # terms[i][k] is what band i gives to band i + k.
+        # terms[i][k] is the part of the scores of band i + k that comes from the tiles of band i.
         terms = in_threads(from_diagonal, range(len(bands)))
         scores = [_added(terms[i][j - i] for i in range(j + 1)) for j in range(len(bands))]
         return self.arithmetic.stack(scores)

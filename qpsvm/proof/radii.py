@@ -207,6 +207,7 @@ def _free_intercept_error(certificate: Certificate, shift_bounds: list[tuple[End
     """Return how far a free intercept, or an end of its interval, can be off.
 
     `shift_bounds` holds each family's bounds on its optimal shifts, as `optimal_shifts` gives them.
+    They may be infinite but never NaN, which `max` would pass over.
     """
     intercepts = certificate.problem.intercepts
     errors = [0.0] * len(intercepts)
