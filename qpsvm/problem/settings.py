@@ -10,6 +10,8 @@ KERNEL_TILE_ROWS = 384
 """The examples in one tile of kernel values, which is sized for the processor's cache too."""
 KERNEL_TILE_COLUMNS = 320
 """The support vectors in one tile of kernel values."""
+KERNEL_BANDS_AT_ONCE = 32
+"""So many rows of tiles are shared among the threads at a time. Each holds a vector of scores."""
 MAX_DENSE_COEFFICIENTS = 10**6
 """Side constraints with more coefficients stay sparse, and the examples become sparse too."""
 MAX_SHARED_COEFFICIENTS = 64

@@ -23,6 +23,7 @@ from qpsvm.arithmetic.numbers import Array
 from qpsvm.arithmetic.threads import in_threads
 from qpsvm.problem.settings import (
     ENTRIES_PER_BLOCK,
+    KERNEL_BANDS_AT_ONCE,
     KERNEL_TILE_COLUMNS,
     KERNEL_TILE_ROWS,
     SPARSE_TERMS_PER_BLOCK,
@@ -180,9 +181,11 @@ class KernelSpace:
                 for_later_bands.append(matmul(tile.T, weights[band]))
             return [own, *for_later_bands]
 
-        # terms[i][k] is the part of the scores of band i + k that comes from the tiles of band i.
-        terms = in_threads(from_diagonal, range(len(bands)))
-        scores = [_added(terms[i][j - i] for i in range(j + 1)) for j in range(len(bands))]
+        scores = [self.arithmetic.zeros(len(band), weights.shape[1]) for band in bands]
+        for batch in blocks(len(bands), KERNEL_BANDS_AT_ONCE):
+            places = range(len(bands))[batch]
+            for place, terms in zip(places, in_threads(from_diagonal, places), strict=True):
+                scores[place:] = map(operator.add, scores[place:], terms)
         return self.arithmetic.stack(scores)
 
     def _tile(self, rows: Array, columns: Array) -> Value:

@@ -29,6 +29,7 @@ def test_scores_by_mirrored_tiles(seed, kernel, options, monkeypatch):
 
     monkeypatch.setattr(spaces, "KERNEL_TILE_COLUMNS", 2 + seed)
     monkeypatch.setattr(spaces, "KERNEL_TILE_ROWS", 4)
+    monkeypatch.setattr(spaces, "KERNEL_BANDS_AT_ONCE", 3)
     ends = []
     for arithmetic in (BALLS, Intervals(200)):
         with arithmetic.active():
