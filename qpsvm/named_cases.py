@@ -13,7 +13,7 @@ from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation, as_formulation
-from qpsvm.formulations.posing import problems
+from qpsvm.formulations.parts import problems
 from qpsvm.formulations.symbols import classifiers
 from qpsvm.problem.kernels import Precomputed
 from qpsvm.rendering.text import html_table

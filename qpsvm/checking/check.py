@@ -10,7 +10,7 @@ from qpsvm.checking.reference import matching_reference
 from qpsvm.checking.verdict import Verdict
 from qpsvm.errors import unknown_name
 from qpsvm.formulations.formulation import Formulation, as_formulation
-from qpsvm.formulations.posing import problems
+from qpsvm.formulations.parts import problems
 from qpsvm.problem.parameters import parameter
 from qpsvm.solving.limits import Clock
 from qpsvm.solving.solve import deadline

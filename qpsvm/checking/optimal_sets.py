@@ -153,7 +153,7 @@ def primal_conditions(problem: Posed, best: Point, columns: Array) -> Iterator[L
         yield Limits(unit[penalized], 0, 0)
     else:
         # Under l1 a group has one constraint. Its code is entry 1, as entry 0 stands for the slack.
-        of_w = problem.X[:, columns].rationals() * layout.codes(np.arange(layout.size))[:, 1]
+        of_w = problem.X[:, columns].rationals() * layout.first_codes(np.arange(layout.size))
         rates = np.concatenate([of_w[:, None, :], rates], axis=2)
         # A weight has the sign of its slope, and is 0 unless that slope is at its limit.
         slopes_of_w, slopes_of_v = _l1_slopes(problem, best)

@@ -14,7 +14,8 @@ from qpsvm.checking.target import Target
 from qpsvm.data.dataset import Dataset
 from qpsvm.errors import InputError, InvalidKeyError, NotCertifiedError
 from qpsvm.formulations.formulation import Formulation
-from qpsvm.formulations.posing import Posed, problems
+from qpsvm.formulations.parts import problems
+from qpsvm.formulations.posing import Posed
 from qpsvm.formulations.weighting import row_weights
 from qpsvm.keys.checker import verified
 from qpsvm.keys.key import Key, digest

@@ -113,7 +113,7 @@ def _constraint_matrix(target: Target) -> sparse.csr_array:
     """Return each constraint's coefficients z of w and e of v, (groups, features + intercepts)."""
     problem = target.problem
     groups = np.arange(problem.layout.shape[0])
-    signs = sparse.diags_array(problem.layout.codes(groups)[:, 1, 0].astype(float))
+    signs = sparse.diags_array(problem.layout.first_codes(groups)[:, 0].astype(float))
     z = signs @ sparse.csr_array(problem.X.floats)[groups // problem.layout.groups_each]
     e = sparse.csr_array(problem.intercepts.e.floats[:, 0])
     return sparse.hstack([z, e], "csr")

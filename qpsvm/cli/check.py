@@ -58,7 +58,7 @@ def check(
     from qpsvm.checking.reference import Reference, matching_reference
     from qpsvm.cli.data_files import training_table
     from qpsvm.data.arrays import as_matrix
-    from qpsvm.formulations.posing import problems
+    from qpsvm.formulations.parts import problems
     from qpsvm.keys.data_file import table_for
     from qpsvm.keys.loading import load
     from qpsvm.rendering.records import to_json

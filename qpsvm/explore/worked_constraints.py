@@ -125,7 +125,7 @@ class Constraints:
         self.ridge = problem.ridge(RATIONALS)[self.groups]
         """A squared slack subtracts ridge·α²/2 from the dual objective."""
         # A group's code number 0 stands for its slack, so its constraints' codes start at 1.
-        self.codes = problem.layout.codes(self.groups)[every, self.places + 1]
+        self.codes = problem.layout.codes_after_slack(self.groups)[every, self.places + 1]
         """(constraints, weight vectors). z is φ(x) times this code. For two classes it is y."""
         self.e = problem.intercepts.e[self.groups, self.places].read(RATIONALS)
         """(constraints, intercepts)."""

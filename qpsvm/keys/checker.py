@@ -24,7 +24,8 @@ from qpsvm.data.dataset import Dataset
 from qpsvm.data.labels import find_class
 from qpsvm.data.transformation import Transformation, transformation_of
 from qpsvm.errors import InputError, InvalidKeyError
-from qpsvm.formulations.posing import Posed, problems
+from qpsvm.formulations.parts import problems
+from qpsvm.formulations.posing import Posed
 from qpsvm.keys import standalone
 from qpsvm.keys.data_file import require_fitted, table_for
 from qpsvm.keys.enclosures import FloatProducts, distance_to_square

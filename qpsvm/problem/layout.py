@@ -48,7 +48,14 @@ class Layout(ABC):
     def code(self, groups: Array, places: Array) -> Array:
         """Return the code of the constraint at each of these places in these groups."""
 
-    def codes(self, groups: Array) -> Array:
+    def first_codes(self, groups: Array) -> Array:
+        """Return the code of each group's first constraint, (groups, outputs).
+
+        Unless constraints share a slack, that is the group's only one.
+        """
+        return self.code(groups, np.zeros_like(groups)).astype(int)
+
+    def codes_after_slack(self, groups: Array) -> Array:
         """Return the codes of some groups, (groups, 1 + width, outputs).
 
         Entry 0 of each group is a code of zeros, which stands for the group's slack.

@@ -162,7 +162,7 @@ class _Residuals:
         layout = self.problem.layout
         intercepts = self.problem.intercepts
         examples = groups // layout.groups_each
-        codes = layout.code(groups, np.zeros_like(groups)).astype(int)
+        codes = layout.first_codes(groups)
         gram = self.objectives.space.gram(examples, examples) * (codes @ codes.T)
         is_free = ~intercepts.scales.nonzero()
         factors = BALLS.read(intercepts.scales) + BALLS.scalar(self.tau) * is_free

@@ -190,7 +190,7 @@ class Equations:
         layout = self.problem.layout
         groups, numbers = variables.T
         keys = self.keys[groups]
-        codes = layout.codes(groups)
+        codes = layout.codes_after_slack(groups)
         places = np.arange(len(groups))
         return _Rows(
             examples=groups // layout.groups_each,

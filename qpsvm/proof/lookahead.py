@@ -48,7 +48,7 @@ class Bordered:
     def __init__(self, problem: Problem, arithmetic: Arithmetic, tick: Tick) -> None:
         self.arithmetic = arithmetic
         self.space = problem.space(arithmetic, tick)
-        self.y = problem.layout.codes(np.arange(problem.layout.size))[:, 1, 0]
+        self.y = problem.layout.first_codes(np.arange(problem.layout.size))[:, 0]
         self.targets = np.append(self.y, 0)
         self.has_free_bias = len(problem.intercepts.free) > 0
         self.caps = problem.costs.read(arithmetic) / arithmetic.scalar(2 * problem.a)

@@ -21,7 +21,7 @@ class Sides:
 
     def __init__(self, problem: Problem) -> None:
         groups = np.arange(problem.layout.size)
-        self._labels = problem.layout.code(groups, np.zeros_like(groups))[:, 0]
+        self._labels = problem.layout.first_codes(groups)[:, 0]
         self._has_free_bias = len(problem.intercepts.free) > 0
         self._signed_costs = problem.costs.integers()[0] * self._labels
         """Each row's label times its cost, scaled to whole numbers."""

@@ -34,7 +34,7 @@ def constraint_products(problem: Problem, groups: Array) -> Array:
     places = np.arange(len(groups))
     gram = examples.space(RATIONALS).gram(places, places)
     # Each z is φ(x) ⊗ its code, so zᵢ·zⱼ is K(xᵢ, xⱼ) times the inner product of the two codes.
-    codes = problem.layout.codes(groups)[:, 1]  # entry 0 is the slack's, and 1 the constraint's
+    codes = problem.layout.first_codes(groups)
     e = problem.intercepts.e[groups, 0].read(RATIONALS)
     return np.asarray(gram * (codes @ codes.T) + RATIONALS.matmul(e, e.T))
 

@@ -425,7 +425,7 @@ def _python_floats(value: Any) -> Any:
     """Turn a scalar, or each scalar of a tuple, into a Python float. Arrays stay as they are."""
     if isinstance(value, tuple):
         return tuple(map(_python_floats, value))
-    return value if np.ndim(value) else float(value)
+    return value if isinstance(value, np.ndarray) and value.ndim else float(value)
 
 
 def _weights_text(w: Array) -> str:

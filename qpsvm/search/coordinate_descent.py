@@ -190,7 +190,7 @@ class _ByConstraint(_Sweeper):
         layout = dual.layout
         groups = np.arange(layout.shape[0])
         examples = groups // layout.groups_each
-        signs = layout.code(groups, np.zeros_like(groups))[:, 0]
+        signs = layout.first_codes(groups)[:, 0]
         e_rows = dual.e_index[:, 0]
         # A constraint has z = sign·x. The dual's curvature in its μ is ‖z‖² + ridge + Σⱼ s̃ⱼ²eⱼ².
         curvatures = dual.problem.squared_lengths[examples] * abs(signs) + dual.ridge

@@ -116,7 +116,7 @@ class Lasso:
         columns = moving[moving < band.size]
         intercepts = moving[len(columns) :] - band.size
         groups = np.arange(len(roots))
-        factors = band.layout.code(groups, np.zeros_like(groups))[:, 0] * roots
+        factors = band.layout.first_codes(groups)[:, 0] * roots
         of_intercepts = band.dual.e[:, intercepts][band.e_index[:, 0]].T * roots
         if not sparse.issparse(band.X):
             curved = np.flatnonzero(roots)

@@ -44,7 +44,7 @@ def onto_hard_constraints(problem: Problem, point: Point, tick: Tick) -> Point:
     pattern = sparse.csr_array(rows.floats if rows.exact is None else rows.nonzero())
     has_intercept = problem.intercepts.e.nonzero()[groups, 0].any(axis=1)
     has_one_entry = np.diff(pattern.indptr) == 1
-    involves_w = problem.layout.code(groups, np.zeros_like(groups))[:, 0] != 0
+    involves_w = problem.layout.first_codes(groups)[:, 0] != 0
     is_bound = has_one_entry & involves_w & ~has_intercept
 
     # The one column that each bound uses.
@@ -98,7 +98,7 @@ def _bounds(problem: Problem, point: Point, groups: Array, columns: Array) -> _C
     entries = RATIONALS.zeros(0)
     if len(groups):
         entries = problem.X[groups // problem.layout.groups_each, columns].rationals()
-    signs = problem.layout.code(groups, np.zeros_like(groups))[:, 0]
+    signs = problem.layout.first_codes(groups)[:, 0]
     h = problem.h[groups, 0].read(RATIONALS)
     return _Constraints(entries * signs, h, point.alpha.nonzero()[groups, 0])
 
@@ -110,7 +110,7 @@ def _written_out(problem: Problem, point: Point, groups: Array) -> _Constraints:
             f"{len(groups):,} hard constraints on {problem.X.shape[1]:,} weights bind, which is "
             "too many to meet exactly. Use fewer, or bounds on single weights, which have no limit."
         )
-    signs = problem.layout.code(groups, np.zeros_like(groups))
+    signs = problem.layout.first_codes(groups)
     of_weights = problem.X[groups // problem.layout.groups_each].rationals() * signs
     of_intercepts = problem.intercepts.e[groups, 0].read(RATIONALS)
     h = problem.h[groups, 0].read(RATIONALS)

@@ -143,7 +143,7 @@ class _Columns:
         chosen_intercepts = self.penalized[places[places >= self.d] - self.d]
 
         e = intercepts.e.distinct[intercepts.e.index[:, 0]]
-        labels = problem.layout.codes(np.arange(self.n))[:, 1]
+        labels = problem.layout.first_codes(np.arange(self.n))
         z = problem.X[:, chosen_features].dense().signed(labels)
         of_theta = Numbers.joined([z, e[:, chosen_intercepts]], axis=1)
         margin_rows = Numbers.joined([of_theta.signed(signs), e[:, free]], axis=1)

@@ -22,7 +22,7 @@ def dual_vertex(problem: Problem, limit: float, clock: Clock) -> Point | None:
     intercepts = problem.intercepts
     d = problem.X.shape[1]
     groups = np.arange(len(problem.hard))
-    labels = sparse.diags_array(problem.layout.codes(groups)[:, 1, 0].astype(float))
+    labels = sparse.diags_array(problem.layout.first_codes(groups)[:, 0].astype(float))
     z = labels @ sparse.csr_array(problem.X.floats)[groups // problem.layout.groups_each]
     coefficients = sparse.hstack([z, intercepts.e.floats[:, 0]])
 

@@ -65,7 +65,7 @@ class _Primal:
         self.arithmetic = arithmetic
         intercepts = problem.intercepts
         # Entry 0 of a row's codes stands for its slack, and entry 1 is its y = ±1.
-        labels = problem.layout.codes(np.arange(problem.layout.size))[:, 1]
+        labels = problem.layout.first_codes(np.arange(problem.layout.size))
         z = problem.X.dense().signed(labels)
         e = intercepts.e.distinct[intercepts.e.index[:, 0]]
         self.A = arithmetic.read(Numbers.joined([z, e], axis=1))

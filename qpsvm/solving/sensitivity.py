@@ -47,7 +47,7 @@ def unbalancing_step(certificate: Certificate) -> Numbers:
         H = H[cheapest]
 
         examples = groups // layout.groups_each
-        codes = layout.codes(groups)[:, 1]
+        codes = layout.first_codes(groups)
         Q_over_a = problem.space(FLOATS).gram(examples, examples) * (codes @ codes.T) / a
         damping = settings.UNBALANCING_DAMPING * Q_over_a.trace()
         try:

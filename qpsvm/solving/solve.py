@@ -11,7 +11,8 @@ import numpy as np
 
 from qpsvm.data.dataset import Dataset, dataset
 from qpsvm.formulations.formulation import Formulation, as_formulation
-from qpsvm.formulations.posing import Posed, problems
+from qpsvm.formulations.parts import problems
+from qpsvm.formulations.posing import Posed
 from qpsvm.problem.parameters import parameter
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.reduction import Reduction

@@ -13,7 +13,8 @@ import numpy as np
 
 from qpsvm.formulations.catalogue import Loss
 from qpsvm.formulations.formulation import Formulation, as_formulation
-from qpsvm.formulations.posing import Posed, problems
+from qpsvm.formulations.parts import problems
+from qpsvm.formulations.posing import Posed
 from qpsvm.statements.statement import Statement, Symbols, joined
 
 _Terms: TypeAlias = tuple[dict[str, Any], dict[str, Any], Any]

@@ -12,7 +12,7 @@ from qpsvm.data.dataset import Dataset
 from qpsvm.data.selection import SCALINGS
 from qpsvm.errors import InputError, unknown_name
 from qpsvm.formulations.formulation import Formulation, as_formulation
-from qpsvm.formulations.posing import problems
+from qpsvm.formulations.parts import problems
 from qpsvm.problem.kernels import Precomputed
 from qpsvm.solving.limits import Clock, Progress
 from qpsvm.solving.many_problems import count_workers

@@ -15,7 +15,8 @@ from qpsvm.arithmetic.threads import in_threads, one_blas_thread
 from qpsvm.data.dataset import Dataset
 from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError
 from qpsvm.formulations.formulation import Formulation
-from qpsvm.formulations.posing import Posed, problems
+from qpsvm.formulations.parts import problems
+from qpsvm.formulations.posing import Posed
 from qpsvm.problem.kernel_table import KernelTable
 from qpsvm.problem.kernels import RBF, Polynomial, Precomputed
 from qpsvm.problem.point import Point

@@ -64,7 +64,7 @@ def _objective(X: Any, y: Any, form: Any, weights: Any, bias: Any) -> float:
 
     from qpsvm.arithmetic.floats import FLOATS
     from qpsvm.arithmetic.numbers import Numbers
-    from qpsvm.formulations.posing import problems
+    from qpsvm.formulations.parts import problems
     from qpsvm.proof.objectives import Objectives
 
     (problem,) = problems(form.dataset(X, y), form)

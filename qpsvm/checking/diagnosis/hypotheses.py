@@ -26,7 +26,8 @@ from qpsvm.checking.reference import Reference
 from qpsvm.checking.target import Target
 from qpsvm.errors import InputError, NotCertifiedError
 from qpsvm.formulations.formulation import Formulation
-from qpsvm.formulations.posing import Posed, problems
+from qpsvm.formulations.parts import problems
+from qpsvm.formulations.posing import Posed
 
 
 @dataclass(frozen=True, eq=False)

@@ -151,7 +151,7 @@ class Probe:
         for group in np.flatnonzero(tied.sum(axis=1) > 1):
             # A piece's code u holds the factor of each output's score in its margin. So the piece
             # has the gradient −cost · u ⊗ features, and `loss` used that of the largest piece.
-            codes = problem.layout.codes(np.array([group]))[0]
+            codes = problem.layout.codes_after_slack(np.array([group]))[0]
             changes = (codes[pieces[group].argmax()] - codes[tied[group]]) * floats.costs[group]
             kinks.append(np.kron(changes, self.features[group // problem.layout.groups_each]))
         return kinks

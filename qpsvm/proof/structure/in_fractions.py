@@ -119,7 +119,7 @@ class _Optima:
         is_half_of_equality = np.isin(groups, totals.opposites) & problem.hard[groups]
         self._decisive = np.flatnonzero(~is_half_of_equality)
 
-        codes = layout.codes(groups)[np.arange(len(groups)), numbers]
+        codes = layout.codes_after_slack(groups)[np.arange(len(groups)), numbers]
         e = problem.intercepts.e[groups, numbers - 1].read(RATIONALS)
         e = e * np.sign(numbers)[:, None]  # variable 0 has e = 0
         equations = np.vstack([_same_weights(problem, examples, codes, tick), e.T])

@@ -15,7 +15,7 @@ from qpsvm.data.dataset import dataset
 from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError, TooLargeError
 from qpsvm.formulations.catalogue import CATALOGUE, Loss
 from qpsvm.formulations.formulation import Formulation, as_formulation, formulation
-from qpsvm.formulations.posing import problems
+from qpsvm.formulations.parts import problems
 from qpsvm.formulations.symbols import classifiers
 from qpsvm.problem.parameters import Number, parameter
 from qpsvm.proof.lookahead import Lookahead

@@ -8,7 +8,8 @@ import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, Numbers, each, rational
 from qpsvm.explore.deciding import decide
-from qpsvm.formulations.posing import Posed, problems
+from qpsvm.formulations.parts import problems
+from qpsvm.formulations.posing import Posed
 from qpsvm.problem.point import Point
 from qpsvm.proof.stated import UnprovedError, prove_infeasible, prove_optimal, prove_segment
 from qpsvm.proof.structure.structure import Structure

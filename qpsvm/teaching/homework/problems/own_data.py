@@ -11,7 +11,7 @@ from qpsvm.data.dataset import Dataset
 from qpsvm.data.files import read_table
 from qpsvm.data.reading.obstacles import MendableError, Options, joined
 from qpsvm.errors import InputError
-from qpsvm.formulations.posing import problems
+from qpsvm.formulations.parts import problems
 from qpsvm.formulations.symbols import classifiers, labels
 from qpsvm.teaching.homework.assignment.task import Task
 from qpsvm.teaching.homework.exercise import DATA_PREFIX, Exercise
