@@ -71,8 +71,9 @@ def coordinate_descent(dual: Dual, point: Iterate, alternative: Callable[[int], 
             return True
         if not np.isfinite(error.worst):
             return False
-        # At the violation worst/excess the proof can be tried. The descent aims at half of that.
-        final = min(error.worst / error.excess, error.worst) / 2
+        # At the violation worst/excess the proof can be tried. A sweep reports the violations
+        # that it met before its steps, so it ends somewhat below its aim.
+        final = error.worst / error.excess
         # The first sweeps shrink away many variables that should come back, so they stop early.
         is_first = error.worst > settings.FAR_FROM_OPTIMAL * dual.unit
         tolerance = max(error.worst * settings.FIRST_STAGE, final) if is_first else final
