@@ -109,11 +109,7 @@ class Band:
 
         def of_chunk(chunk: slice) -> Array:
             self.dual.clock()
-            X = (
-                self.X[examples[chunk]]
-                if sparse.issparse(self.X)
-                else self.X.take(examples[chunk], 0)
-            )
+            X = self._rows(examples[chunk])
             weighted_e = e[chunk].T * factors[chunk]
             products = np.zeros((d + e.shape[1],) * 2)
             products[d:, :d] = (weighted_e * signs[chunk]) @ X
@@ -132,6 +128,14 @@ class Band:
             for products in in_threads(of_chunk, chunks[batch]):
                 total += products
         return total
+
+    def _rows(self, examples: Array) -> Matrix:
+        """Return a copy of some rows, which is dense unless their XᵀX is quicker left sparse."""
+        if not sparse.issparse(self.X):
+            return self.X.take(examples, 0)
+        rows = self.X[examples]
+        is_thin = rows.nnz < settings.LEAST_DENSITY * rows.shape[0] * rows.shape[1]
+        return rows if is_thin else rows.toarray()
 
 
 def _by_outputs(codes: Array) -> Iterator[tuple[tuple[int, ...], Array | slice]]:

@@ -137,6 +137,8 @@ ENTRIES_A_CHUNK = 100_000
 """A Hessian is summed over chunks of the data with about so many entries."""
 SHORTEST_CHUNK = 512
 """Such a chunk has at least so many rows."""
+LEAST_DENSITY = 0.05
+"""If this share of a sparse chunk's entries is stored, a dense product is the quicker."""
 CHUNKS_AT_ONCE = 16
 """So many chunks' Hessians are held at a time."""
 FEWEST_ENTRIES_FOR_THREADS = 150_000
