@@ -18,10 +18,12 @@ import numpy as np
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.threads import ignoring_warnings
-from qpsvm.errors import InputError, unknown_name
+from qpsvm.errors import InputError, OutOfTimeError, unknown_name
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.point import Point
-from qpsvm.search.projection import project
+from qpsvm.search import newton
+from qpsvm.search.dual import Dual, Iterate
+from qpsvm.search.projection import Face, project
 from qpsvm.solving.limits import Clock
 from qpsvm.solving.settings import OSQP_ROW_COST, OSQP_WORK, RIVAL_TIE_TOLERANCE
 from qpsvm.statements.primal import primal_statement
@@ -50,6 +52,8 @@ class Attempt:
     status: str
     objective: float | None
     start: Point
+    later_steps: tuple[str, ...] = ()
+    """The methods that improved the solver's point."""
 
 
 def installed_solver(name: object) -> str:
@@ -79,7 +83,13 @@ def attempt(problem: Posed, solver: str, clock: Clock, *, is_default: bool = Fal
         value = statement.problem.value
         if status not in cp.settings.SOLUTION_PRESENT or not np.isfinite(value):
             return Attempt(status, None, Point.origin(problem))
-        return Attempt(status, float(value), _start(problem, statement))
+        weights, v = _primal_values(problem, statement)
+        start = _start(problem, statement, weights, v)
+        if is_default and status != cp.OPTIMAL:
+            improved = _by_newton(problem, start, weights, clock)
+            if improved is not None:
+                return Attempt(status, float(value), improved, (newton.NAME,))
+        return Attempt(status, float(value), start)
 
 
 def run_solver(
@@ -143,7 +153,7 @@ def _work_of_iteration(data: Mapping[str, Any]) -> int:
     return int(sum(matrix.nnz + OSQP_ROW_COST * matrix.shape[0] for matrix in matrices))
 
 
-def _start(problem: Posed, statement: Statement) -> Point:
+def _start(problem: Posed, statement: Statement, weights: Array, v: Array) -> Point:
     """Return the solver's intercepts and α, after one projected gradient step on that α.
 
     The solver's weights serve only to find the gradient, and the point's own weights are 0. A
@@ -154,7 +164,6 @@ def _start(problem: Posed, statement: Statement) -> Point:
     """
     layout = problem.layout
     origin = Point.origin(problem)
-    weights, v = _primal_values(problem, statement)
     if not statement.constraints:
         return Point(Numbers(weights), Numbers(v), origin.alpha)
 
@@ -172,6 +181,26 @@ def _start(problem: Posed, statement: Statement) -> Point:
     if not (np.isfinite(alpha).all() and np.isfinite(v).all()):
         return origin
     return Point(origin.weights, Numbers(v), Numbers(alpha))
+
+
+def _by_newton(problem: Posed, start: Point, weights: Array, clock: Clock) -> Point | None:
+    """Return a rough `start` after Newton steps, or None if they would not pay or have failed.
+
+    At a vertex, about as many multipliers lie between their bounds as there are weights. The finish
+    takes a pivot for each one more, where a Newton step moves them all. It needs no compiled loop.
+    """
+    is_quadratic = problem.penalty.is_strongly_convex and not problem.loss.irrational
+    if not (problem.is_linear and is_quadratic) or problem.has_hard:
+        return None
+    if Face.of(start.alpha.floats, problem.caps).dimension <= weights.size:
+        return None
+    dual = Dual(problem, clock, to_within=0.0)
+    mu = start.alpha.floats / dual.twice_a
+    point = Iterate(mu, weights, start.v.floats, problem.X.floats @ weights)
+    with contextlib.suppress(OutOfTimeError, ArithmeticError, np.linalg.LinAlgError):
+        if newton.newton(dual, point):
+            return Point(start.weights, Numbers(point.v), Numbers(point.mu * dual.twice_a))
+    return None
 
 
 def _primal_values(problem: Posed, statement: Statement) -> tuple[Array, Array]:

@@ -14,10 +14,10 @@ STATEMENT_COST = 100
 """To state even the smallest problem in CVXPY takes as long as to solve this many constraints."""
 LOGISTIC_ENTRY_COST = 3
 """A logistic coefficient counts so many times, since Clarabel factors anew in each iteration."""
-OSQP_WORK = 25_000_000
-"""Unless OSQP was named, its iterations read at most this many coefficients, in about 40 ms.
+OSQP_WORK = 15_000_000
+"""Unless OSQP was named, its iterations read at most this many coefficients, in about 25 ms.
 
-Its last digits take thousands of iterations, where the finish needs a few pivots.
+Its last digits take thousands of iterations, where Newton steps and the finish need a few.
 """
 OSQP_ROW_COST = 2
 """Each variable and each constraint costs an iteration as much as this many coefficients."""

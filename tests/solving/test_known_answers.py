@@ -5,6 +5,7 @@ from fractions import Fraction as F
 import numpy as np
 import pytest
 from sklearn import datasets
+from sklearn.svm import SVR
 
 import qpsvm
 from qpsvm import formulation
@@ -136,6 +137,18 @@ def test_osqp_is_stopped_early_only_if_it_was_not_named():
     assert default.solver_status in ("user_limit", "optimal_inaccurate")
     assert named.solver_status == "optimal"
     assert default.objective == pytest.approx(named.objective, rel=1e-9)
+
+
+def test_a_regression_whose_rows_crowd_the_tube_agrees_with_libsvm():
+    random = np.random.default_rng(0)
+    X = random.integers(4, size=(900, 20)) / 3
+    y = X[:, 0] + random.choice([0, 0.01, 1], size=900)
+    best = qpsvm.solve(X, y, formulation("svr", C=3, epsilon=0.01))
+    peer = SVR(kernel="linear", C=3, epsilon=0.01, tol=1e-7).fit(X, y)
+    assert best.route == "OSQP"
+    slacks = np.maximum(abs(y - peer.predict(X)) - 0.01, 0)
+    reached = np.square(peer.coef_).sum() / 2 + 3 * slacks.sum()
+    assert best.lower <= reached <= best.upper * (1 + 1e-5)
 
 
 @pytest.mark.parametrize(
