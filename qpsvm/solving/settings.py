@@ -12,7 +12,7 @@ MAX_CLASSROOM_ENTRIES = 100_000
 """The same limit, on the number of coefficients in those constraints."""
 STATEMENT_COST = 100
 """To state even the smallest problem in CVXPY takes as long as to solve this many constraints."""
-LOGISTIC_ENTRY_COST = 3
+LOGISTIC_ENTRY_COST = 5
 """A logistic coefficient counts so many times, since Clarabel factors anew in each iteration."""
 OSQP_WORK = 15_000_000
 """Unless OSQP was named, its iterations read at most this many coefficients, in about 25 ms.
