@@ -38,7 +38,10 @@ class KernelTable:
         values = np.empty((n, n))
 
         def fill(tile: tuple[slice, slice]) -> tuple[float, float]:
-            """Return the tile's share of error, and its least value."""
+            """Write a tile and its mirror image into `values`.
+
+            Return the tile's greatest radius/(|value| + floor), and its least value.
+            """
             tick()
             rows, columns = tile
             ball = kernel.matrix(BALLS, BALLS.read(X[rows]), BALLS.read(X[columns]))
@@ -57,13 +60,23 @@ class KernelTable:
         return cls(read_only(values), share, floor, bool((least_values < 0).any()))
 
     def product(self, places: Array, beta: Ball, tick: Tick) -> Ball:
-        """Enclose Σⱼ K(x, xⱼ) βⱼ for each row x, (n, outputs), where j runs over `places`."""
+        """Enclose Σⱼ K(x, xⱼ) βⱼ for each row x, (n, outputs), where j runs over `places`.
+
+        `beta` has a row for each of `places`. With V for the stored values, the middle of the
+        result is Σⱼ Vⱼ·middleⱼ. With largestⱼ for a bound on |βⱼ|, its radius is
+
+            Σⱼ |Vⱼ|·(radiusⱼ + (share + rounding)·largestⱼ) + share·floor·Σⱼ largestⱼ.
+
+        This covers the error of β, that of the table, and the rounding of the sum.
+        """
         outputs = beta.shape[1]
         chunks = blocks(len(places), settings.TABLE_TERMS)
         # A term is rounded as often as its chunk has terms, and once more for each chunk.
         rounding = outward.relative_error(settings.TABLE_TERMS + len(chunks))
         largest = abs(beta.middle) + beta.radius
         errors = beta.radius + (self.share + rounding) * largest
+        # The first `outputs` rows of `factors` and `sums` are for the middles, and the rest for the
+        # radii. If V has no negative entry, then |V| = V and one product gives both.
         factors = np.hstack([beta.middle, errors]).T
         sums = np.zeros((2 * outputs, len(self.values)))
         for chunk in chunks:
@@ -94,12 +107,19 @@ class TableSpace(KernelSpace):
         return Ball(values, outward.rounded_up(table.share * (abs(values) + table.floor)))
 
     def scores(self, weights: Value, support: Array, rows: Array | None = None) -> Value:
+        """Return Σⱼ K(xᵢ, xⱼ) βⱼ for the problem's `rows`, where β is zero outside `support`.
+
+        The product covers every row of the table. The first call keeps it for `scores_elsewhere`.
+        """
         scores = self.table.product(self.places[support], weights[support], self.tick)
         self._first = self._first or (weights.middle, scores)
         return scores[self.places if rows is None else self.places[rows]]
 
     def scores_elsewhere(self, weights: Numbers, rows: Array) -> Ball | None:
-        """Return the scores of a point's β on any `rows` of the table, if those are at hand."""
+        """Return the scores of a point's β on any `rows` of the table, such as held-out ones.
+
+        Return None unless `weights` holds the very array that the first call of `scores` was given.
+        """
         if self._first is None or self._first[0] is not weights.floats:
             return None
         return self._first[1][rows]

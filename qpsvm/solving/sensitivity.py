@@ -34,6 +34,7 @@ def unbalancing_step(certificate: Certificate) -> Numbers:
         room = np.minimum(alpha, problem.caps[family.groups] - alpha)
         gap = a * np.square(certificate.w_radius)
         barrier = np.where(room > 0, gap / room**2, np.inf)
+        # The dual loses ridge·d²/2 to the loss, which is ¼·H·d² for H = 2·ridge.
         H = barrier + 2 * problem.ridge(FLOATS)[family.groups]
         if problem.loss.is_smooth and problem.loss.is_capped:
             H += 1 / room  # about the curvature of the logistic dual's entropy
@@ -46,6 +47,8 @@ def unbalancing_step(certificate: Certificate) -> Numbers:
         groups = family.groups[cheapest]
         H = H[cheapest]
 
+        # A constraint's z is φ(x) ⊗ code, where a binary classifier's code is the label. So an
+        # inner product of two z is the kernel's value times the inner product of their codes.
         examples = groups // layout.groups_each
         codes = layout.first_codes(groups)
         Q_over_a = problem.space(FLOATS).gram(examples, examples) * (codes @ codes.T) / a

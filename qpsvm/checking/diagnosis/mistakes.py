@@ -84,7 +84,7 @@ def known_mistakes(problem: Posed) -> Iterator[Mistake]:
         message = f"This is the optimum with every sign reversed. {advice}"
         undo = partial(_unflipped, is_regression=form.task == "targets")
         yield Mistake("flipped-labels", "sign", message, undo=undo, evidence=ALL_SIGNS_EVIDENCE)
-    else:
+    else:  # a one-class problem has no labels to flip
         message = "ρ has the wrong sign. Here the decision function is w·x − ρ."
         undo = partial(Answer.times, variable=-1)
         yield Mistake("flipped-bias", "sign", message, undo=undo, evidence=ONE_SIGN_EVIDENCE)
@@ -125,7 +125,8 @@ def known_mistakes(problem: Posed) -> Iterator[Mistake]:
     )
     if form.task != "classes" or form.nu:
         half_advice = "See whether the dual has its ½: `quad_form`, for one, has none."
-    # An α that was found for ½‖w‖² must be multiplied by 2a to suit a‖w‖². If 2a is 2 or ½,
+    # A ½ too few or too many in the dual leaves α wrong by a factor of 2, in either direction.
+    # And an α that was found for ½‖w‖² must be multiplied by 2a to suit a‖w‖². If 2a is 2 or ½,
     # `textbook_advice` replaces `half_advice` for that factor.
     advice_by_factor = {2.0: half_advice, 0.5: half_advice}
     advice_by_factor[nearest_float(2 * problem.a)] = textbook_advice
@@ -228,7 +229,11 @@ def wrong_intercept(targets: list[Target], name: str, *, has_alpha: bool) -> Mis
 
 
 def _way_to(name: str, targets: list[Target], has_alpha: bool) -> str:
-    """Say how to find an intercept, in the terms of a solver that has an α or of one without."""
+    """Say how to find an intercept, in the terms of a solver that has an α or of one without.
+
+    `name` is the intercept's name, such as "b". `targets` has one optimum, or for a reduction one
+    for each binary problem.
+    """
     problem = targets[0].problem
     best = targets[0].best
     symbol = SYMBOLS[name]
@@ -238,6 +243,8 @@ def _way_to(name: str, targets: list[Target], has_alpha: bool) -> str:
         return f"One optimum has {symbol} = {number(getattr(best, name))}."
 
     advice = f"Take {symbol} from a row {words(problem.form).edge}"
+    # `shares` is each α as a share of its cap. A row whose α is strictly between 0 and its cap lies
+    # on the edge of the margin or the tube, so the intercept can be worked out from that row.
     shares = by_row(problem, targets[0].point.alpha.floats / problem.caps[:, None])
     has_row_on_edge = ((shares > REPORTED_ERROR) & (shares < 1 - REPORTED_ERROR)).any()
     if problem.hard.all():
@@ -279,6 +286,7 @@ def usual_factors(problem: Posed) -> dict[Fraction, tuple[str, str]]:
     ):
         factors.setdefault(factor, (name, advice))
     if form.C is not None:
+        # C on the regulariser is the same as 1/C on the loss, which is 1/C² times the C asked for.
         inverse = "Look for C on the regulariser, where it should weigh the loss."
         factors.setdefault(1 / fraction(form.C) ** 2, ("the inverse of", inverse))
     factors.pop(Fraction(1), None)
@@ -290,6 +298,8 @@ def wrong_cost(problem: Posed, factor: Fraction) -> Mistake:
     form = problem.form
     usual = usual_factors(problem)
     name, asked, power = neighbours.strength(form)
+    # `factor` multiplies the loss, and `ratio` the parameter: it is `factor` for C, and 1/`factor`
+    # for lam. The message words the ratio, and the advice explains the factor.
     ratio = factor**power
     value = float(asked * ratio)
     times = f"{float(ratio):.4g} times"

@@ -3,9 +3,15 @@
 The optimal α are a polytope: those that are feasible, use tight variables only, and keep w
 stationary. The range of a row's α is two linear programs over it.
 
+`structure` defines a group's *variables*, and which of them are *tight*. Variable 0 is the
+multiplier of the group's slack, cap − Σ α, and variable k is the α of its k-th constraint. A
+*total* is a multiplier as the user sees it, such as α − α*. Its *peak* is the most that α or α*
+alone can be.
+
 The dual of "nu-svr" asks only that Σ (α + α*) <= Cνn, where the problem has an equality. If ε > 0
 the two agree. If ε = 0, raising a row's α and α* together turns any optimum into one that meets the
-equality. So both have the same α − α* and the same peaks, and differ only in being unique.
+equality. So both have the same α − α* and the same peaks. But the problem's α may be unique
+where that of the dual with the inequality is not.
 """
 
 from __future__ import annotations
@@ -88,7 +94,14 @@ def exact_structure(problem: Problem, totals: Totals, point: Point, tick: Tick) 
 class _Optima:
     """The polytope of optimal α, around the optimum `alpha`.
 
-    `is_unknown`, (groups, 1 + width), marks the variables that may change.
+    `is_unknown`, (groups, 1 + width), marks the variables that may change. These are the
+    *unknowns*. A change δ of them leads to another optimum if
+
+    - Σ δ z = 0 and Σ δ e = 0, so that w and the intercepts stay stationary,
+    - the variables of each group still add up to its cap, and
+    - each variable stays between 0 and its group's cap, which a hard group does not have.
+
+    Under an l1 penalty, `_subgradients` loosens the first condition for each weight that is 0.
     """
 
     def __init__(
@@ -105,6 +118,8 @@ class _Optima:
         caps = problem.costs.read(RATIONALS)
         if layout.width == 1:
             is_unknown[:, 0] = False  # variable 0 is then cap − α, and a limit on α replaces it
+        # Unknown j is variable numbers[j] of group groups[j]. So np.sign(numbers) is 0 for a
+        # variable 0, and 1 for an α.
         groups, numbers = np.nonzero(is_unknown)
         examples = groups // layout.groups_each
         self.start = np.column_stack([caps - alpha.sum(axis=1), alpha])[groups, numbers]
@@ -148,7 +163,10 @@ class _Optima:
         return max(self.polytope.range(np.array([j]))[1] for j in members)
 
     def are_one_point(self) -> bool:
-        """Whether no unknown can change at all."""
+        """Whether α is unique: no unknown can change, other than the halves of a hard equality.
+
+        The caller must have found that no total can change, which covers those equalities.
+        """
         ranges = (self._ends(np.array([j]), np.ones(1, dtype=int)) for j in self._decisive)
         return all(least == greatest for least, greatest in ranges)
 
@@ -196,7 +214,12 @@ def _subgradients(objectives: Objectives, point: Point, alpha: Array) -> tuple[A
 
 
 def _same_weights(problem: Problem, examples: Array, codes: Array, tick: Tick) -> Array:
-    """Return the A for which A·δ = 0 says that Σ δ φ(x) ⊗ code is zero."""
+    """Return the A for which A·δ = 0 says that a change δ of the unknowns keeps Σ α z as it is.
+
+    Unknown j has z = φ(x) ⊗ codes[j], where x is the example examples[j], and A has a column for
+    it. Raise `TooLargeError` if the polytope's whole system would exceed `MOST_COEFFICIENTS`. That
+    estimate also counts what the caller adds: the sums of the groups, and the unknowns of l1.
+    """
     distinct = np.unique(examples)
     d = problem.X.shape[1]
     is_l1 = not problem.penalty.is_strongly_convex
