@@ -83,7 +83,7 @@ def repaired_dual(objectives: Objectives, alpha: Numbers, is_feasible: bool) -> 
     """
     problem = objectives.problem
     arithmetic = objectives.arithmetic
-    if problem.loss.irrational:
+    if problem.loss.irrational:  # the logistic loss, whose dual takes the logarithm of α
         alpha = strictly_inside(problem, alpha)
     repair = Repair.of(problem, arithmetic, alpha)
     if repair is None:
@@ -93,7 +93,8 @@ def repaired_dual(objectives: Objectives, alpha: Numbers, is_feasible: bool) -> 
     if arithmetic.costly or not isinstance(arithmetic, Proving):
         return dual
 
-    # In floats the repair also makes up for its own rounding, which is no fault of the answer.
+    # Only balls come this far, which are floats with a bound on their error. In them the repair
+    # also makes up for its own rounding, which is no fault of the answer.
     # Under an l1 penalty it divides α, so that ‖Σ α z‖∞ <= a. A large divisor may be due to
     # rounding alone, so the upper bound is left to a longer arithmetic.
     if repair.divisor > _SMALL_DIVISOR:

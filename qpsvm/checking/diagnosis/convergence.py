@@ -1,7 +1,8 @@
 """Answers that are the optimum of no problem: a solver stopped early, or it diverged.
 
-Nothing can be undone in such an answer. So an early stop is named only where a sound solver of
-this very problem is shown to stop at the answer, or to pass through it.
+Other causes are confirmed by undoing the mistake and checking the answer again, but here there is
+no mistake to undo. So an early stop is named only if the solver says that it ran out of iterations,
+or if a sound solver of this very problem is shown to stop at the answer, or to pass through it.
 """
 
 from __future__ import annotations
@@ -99,6 +100,7 @@ def _meets_stopping_rule(failure: Failure, judgement: Judgement) -> bool:
     # Only a model that declares this very problem is believed to have stopped far from its optimum.
     if not failure.declared and not (gaps.dual_gap and gaps.dual_gap.value <= MAX_STOPPED_DUAL_GAP):
         return False
+    # `allowed` is how far a row's margin may miss its KKT condition when the solver stops.
     allowed = USUAL_STOPPING_TOLERANCE * judgement.target.unit
     if failure.candidate.library == "LIBSVM":
         own = getattr(failure.model, "tol", 0)
@@ -106,7 +108,9 @@ def _meets_stopping_rule(failure: Failure, judgement: Judgement) -> bool:
         if problem.form.convention.parameter == "nu":
             # LIBSVM caps each α at 1 and qpsvm at `unit_cost`, so margins differ by that factor.
             allowed *= nearest_float(problem.unit_cost)
-    # In this unit, an α within `BOUND_TOLERANCE` of a bound has a residual of at most `allowed`.
+    # A row's residual is at most the distance from its α to the bound that its margin calls for,
+    # divided by `unit`. With this `unit`, a distance of `BOUND_TOLERANCE` times the largest α gives
+    # `allowed`, so an α that near its bound counts as on it.
     unit = BOUND_TOLERANCE * (abs(alpha.floats).max() or 1) / allowed
     residuals = natural_residual(problem, alpha.floats, gaps.model.margins, unit)
     # A row's miss is measured from the answer's b, which may itself be off by as much.

@@ -34,7 +34,13 @@ from qpsvm.formulations.neighbours import strength
 
 
 class Search:
-    """Try ever less simple hypotheses, in rounds. `best` holds those that fit best so far."""
+    """Try ever less simple hypotheses, in rounds.
+
+    Attributes
+    ----------
+    plain : the hypothesis with no mistake, which is the answer as it stands. Others add to it.
+    best : the hypotheses that fit best so far.
+    """
 
     def __init__(self, failure: Failure) -> None:
         self.failure = failure
@@ -55,7 +61,19 @@ class Search:
         return self.best
 
     def _rounds(self) -> Iterator[list[Hypothesis]]:
-        """Yield the hypotheses of each round. Of two that fit alike, the earlier is kept."""
+        """Yield the hypotheses of each round. Of two that fit alike, the earlier is kept.
+
+        `run` updates `best` after each yield, so what has fitted decides which rounds follow.
+        In order, the rounds try:
+
+        1. an optimum that was rounded;
+        2. the options that a fitted model declares;
+        3. one mistake from the list of known ones;
+        4. a wrong intercept;
+        5. one wrong number: C, gamma, ε, ν, or a factor on the whole answer;
+        6. two mistakes;
+        7. a fitted C together with a mistake of round 3 or 4.
+        """
         failure = self.failure
         plain = self.plain
         yield [plain.plus(mistake) for mistake in rounding(failure)]
@@ -106,7 +124,11 @@ class Search:
         return any(each.needed_tol <= self.failure.tol for each in self.best)
 
     def _misfit_to_beat(self) -> float:
-        """Return a misfit that no further hypothesis may exceed."""
+        """Return the misfit that a search for C must be able to reach, or else it gives up.
+
+        A useful C fits clearly better than the answer as it stands, and than each of `best`. It
+        also fits well enough to pass, or to be worth a note.
+        """
         rival = min(
             [
                 self.plain.misfit / PLAIN_EVIDENCE,
@@ -165,6 +187,8 @@ def _listed_mistakes(plain: Hypothesis) -> Iterator[Mistake]:
     failure = plain.failure
     answer = failure.answers[0]
     has_weights = answer.w is not None or answer.beta is not None
+    # For the codes that need certain fields, this says whether the answer has them. Swapping the
+    # classes leaves α as it is, so α alone shows that mistake only if it is given as negative.
     can_show = {
         "flipped-labels": has_weights
         or is_negated(answer)
@@ -175,6 +199,9 @@ def _listed_mistakes(plain: Hypothesis) -> Iterator[Mistake]:
     for mistake in known_mistakes(failure.problem):
         if can_show.get(mistake.code, True):
             yield mistake
+
+    # LIBSVM scales the formulations that have a ρ in its own way. An answer with a `factor` has
+    # been converted from a library's scale already.
     target, *other_parts = failure.asked.targets
     if target.best.rho and target.best.objective and answer.factor is None and not other_parts:
         length = math.sqrt(abs(plain.all_gaps[0].model.squared_norm))

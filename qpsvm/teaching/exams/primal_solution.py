@@ -130,7 +130,11 @@ class _HardMargin(_Working):
         return [*finding, check, self._no_wider_band()]
 
     def _points(self) -> dict[str, list[int]]:
-        """Return the rows of which each point is a mean, the point with fewer rows first."""
+        """Return, for "p" and any "q", the rows of which that point is a weighted mean.
+
+        The point with fewer rows comes first, so that `_nearest_points` can find the other by
+        dropping a perpendicular from it.
+        """
         used = [row for row in self.rows if self.alpha[row]]
         if not self.exam.has_bias:
             return {"p": used}
@@ -241,7 +245,11 @@ class _HardMargin(_Working):
         ]
 
     def _no_wider_band(self) -> Section:
-        """Bound ‖w‖ from below by the Cauchy–Schwarz inequality."""
+        """Bound ‖w‖ from below by the Cauchy–Schwarz inequality.
+
+        Any feasible w has ‖w‖ ‖way‖ ≥ w·way ≥ rise. With a bias, `way` is p − q and `rise` is 2.
+        Without one they are p and 1. `factor` is `way` with the brackets that a product needs.
+        """
         if self.exam.has_bias:
             words = (
                 "The point $p$ is a weighted mean of rows with $y = +1$, and $q$ of rows with "
@@ -350,6 +358,11 @@ class _SoftMargin(_Working):
         )
 
     def _interval_of_b(self) -> list[Section]:
+        """Return the section that finds all the optimal b, or no section if there is only one.
+
+        A row with slack must keep y (w·x + b) ≤ 1, and any other row y (w·x + b) ≥ 1. So each row
+        bounds b by y − w·x, and a label of −1 reverses the inequality.
+        """
         least, greatest = sorted(end.b for end in self.variant.ends)
         if least == greatest:
             return []

@@ -52,8 +52,9 @@ def require(solver: Any, assignment: AssignmentLike, *, task: str | None = None)
     Notes
     -----
     Neither this nor `score` lets the solver write to standard error, and None in place of the
-    solver is a failure. An isolated submission runs beside the course's `files`. If you give a
-    function, an `adapter` and any other tasks get the global names around it.
+    solver is a failure. An isolated submission runs beside the course's `files`. If `solver` is
+    a function, the global names of its module stand for the rest of the submission: the other
+    tasks look for their functions there, and so does an `adapter`.
 
     Examples
     --------
@@ -119,6 +120,8 @@ def _function_for(task: Task, solver: Any, *, is_only: bool) -> Any:
     a class, and `is_only` says that there is no other task, it is used whatever its name. With
     several tasks, the name is looked up among `solver` and the globals around it. Any other
     `solver` is returned as it is, and fails when it is run.
+
+    If the task has an adapter, the result is the teacher's function that calls the student's.
     """
     target = task.signature.target
     if isinstance(solver, ModuleType):
