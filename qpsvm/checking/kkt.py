@@ -25,6 +25,11 @@ class Sides(NamedTuple):
 
     @classmethod
     def of(cls, judgement: Judgement) -> Sides:
+        """Sort the rows by the sign of their KKT residuals, and leave out the small residuals.
+
+        A residual is negative where a row is inside the margin though its α could still rise. It
+        is positive where a row is beyond the margin though its α is above 0.
+        """
         rows = judgement.target.problem.rows
         _, _, residuals = _by_example(judgement)
         largest = float(np.nan_to_num(abs(residuals).max()))

@@ -95,6 +95,9 @@ class _Ranges:
         """
         stated = given.rationals().ravel()
         optimal = best.rationals().ravel()
+        # A range is a small share of its entry, so that of a nonzero entry never holds 0. Where
+        # the optimum has 0 and the answer differs, the range is therefore widened by `noise`. The
+        # optimum of an irrational problem is in long floats, so its zeros have that noise too.
         noise: Value = rational(_ZERO_ERROR * max(abs(given.floats).max(initial=0), size))
         is_zero = abs(optimal) <= noise if exact.problem.irrational else optimal == 0
         has_noise = is_zero & (stated != optimal)
@@ -124,6 +127,7 @@ def _alpha(exact: Target, answer: Answer, clock: Clock) -> Numbers | None:
     greatest = ranges.greatest
     if problem.side_constraints and answer.side_multipliers is None:
         # qpsvm supplied the multipliers of the side constraints, so they may have any value.
+        # This changes the arrays of `ranges` in place, so `ranges.movable` includes these entries.
         least[exact.side_groups] = -ENDLESS
         greatest[exact.side_groups] = ENDLESS
 
@@ -144,6 +148,8 @@ def _classifier(exact: Target, answer: Answer, clock: Clock) -> Answer | None:
     """Return the answer with an optimal w or β, and optimal intercepts, that round to its own."""
     problem = exact.problem
     point = exact.point
+    # The variables that may change are these entries of w, followed by all the intercepts v. Only
+    # an l1 penalty has several optimal w, so under any other there are no such entries.
     columns = np.arange(0)
     v = _intercept_ranges(exact, answer)
     least = v.least
@@ -194,9 +200,9 @@ def _intercept_ranges(exact: Target, answer: Answer) -> _Ranges:
 def _beta(exact: Target, given: Numbers, clock: Clock) -> Numbers | None:
     """Return the β of an optimal α that rounds to the answer's.
 
-    Other β give the optimal w too, but they are not accepted. Where the terms of w = Σ βᵢφ(xᵢ)
-    cancel beyond the digits of a float, any β whose terms cancel is the rounding of such a β. The
-    answer to a different problem would then pass.
+    Other β give the optimal w too, but they are not accepted. The terms of w = Σ βᵢφ(xᵢ) may be so
+    much larger than w that a change in the last digits of β can turn a wrong w into the optimal
+    one. If any β with the optimal w were accepted, the answer to another problem could then pass.
     """
     problem = exact.problem
     implied = Answer(alpha=Answer(beta=given).multipliers(problem))

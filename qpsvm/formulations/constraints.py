@@ -1,4 +1,7 @@
-"""Each loss of the catalogue as constraints z·w + e·b + (a number)·(ρ or ε) >= h − ξ."""
+"""Each loss of the catalogue as constraints z·w + e·b + (a number)·(ρ or ε) >= h − ξ.
+
+The symbols are those of the general problem, which `qpsvm.problem.problem` states.
+"""
 
 from __future__ import annotations
 
@@ -78,7 +81,10 @@ def _rivals(labels: Array, classes: int, *, shared_slack: bool) -> Constraints:
 
 
 def unit_cost(form: Formulation, n: fmpq) -> fmpq:
-    """Return c for a row of weight 1, among rows that count as n."""
+    """Return the cost c that multiplies the loss of a row of weight 1: 1/(νn), 1/n or C.
+
+    `n` is what a mean over the rows divides by, which is usually their total weight.
+    """
     if form.convention.loss is Loss.ONE_CLASS:
         return 1 / (rational(form.nu) * n)
     if form.convention.parameter in ("lam", "nu"):

@@ -73,7 +73,10 @@ class Scores(NamedTuple):
         return self.below + self.least, self.above + self.greatest
 
     def inner(self) -> tuple[Array, Array]:
-        """Return a low and a high score that some optimum reaches. The low may be the higher."""
+        """Return (low, high): some optimum scores at most low, and some optimum at least high.
+
+        Low exceeds high where the bounds on w·φ(x) are wider than the range of the offsets.
+        """
         with np.errstate(invalid="ignore"):
             return self.above + self.least, self.below + self.greatest
 
@@ -90,7 +93,7 @@ class OptimalSet:
 
     classifier: Classifier
     w_radius: float
-    """The distance from the classifier's w to the optimal w."""
+    """An upper bound on the distance from the classifier's w to the optimal w."""
     offsets: Array
     """The least and the greatest optimal offset, (2, outputs). An end may be infinite."""
     offset_radius: float
@@ -121,7 +124,15 @@ class OptimalSet:
             return Scores(below - radii, above + radii, *self.offsets)
 
     def _radii(self, rows: NewRows, sizes: Array) -> Array:
-        """Bound the error of scores whose products w·φ(x) have these `sizes`, (rows, outputs)."""
+        """Bound the error of scores whose products w·φ(x) have these `sizes`, (rows, outputs).
+
+        The bound is the sum of four terms, where δ is `delta`:
+
+        - 8 roundings of |w·φ(x)| + |offset|, for the sums in floats that make a score of them;
+        - `offset_radius`, for the error of the offset;
+        - `w_radius`·(‖φ(x)‖ + √δ), for the error of w, as K(x, x) may be too small by δ;
+        - δ·Σ|βᵢ|, for the error of each kernel value in Σ βᵢK(xᵢ, x).
+        """
         largest_offset = abs(self.offsets[np.isfinite(self.offsets)]).max(initial=0)
         radii = outward.relative_error(8) * (sizes + largest_offset) + self.offset_radius
         if self.w_radius:  # 0 times an unknown length would be NaN
@@ -133,9 +144,11 @@ class OptimalSet:
 
     @cached_property
     def sharper(self) -> OptimalSet | None:
-        """The same set with narrower bounds, or None if this is the last word.
+        """The same set with narrower bounds, or None if they cannot be narrowed.
 
-        Floats are always tried first, as they settle nearly every row at little cost.
+        Floats are always tried first, as they settle nearly every row at little cost. Next come
+        rationals if w is exactly optimal, or long intervals if the weights have more digits than a
+        float. After that only a more accurate solve can help, and an exact w needs none.
         """
         is_in_floats = not self.arithmetic.costly
         if is_in_floats and self.exact_offsets is not None:

@@ -1,4 +1,8 @@
-"""All that a candidate states, and the answer to each part that follows from it."""
+"""All that a candidate states, and the answer to each part that follows from it.
+
+A *candidate* is the model or the numbers that were given to be checked. A *part* is one of the
+binary problems of an `ovr` or `ovo` reduction. Any other problem is its own only part.
+"""
 
 from __future__ import annotations
 
@@ -49,9 +53,12 @@ class Candidate:
     is_square : whether w is square, and nothing says whether its rows or its columns are the
         classes.
     ignored : its own names for the fields that were not judged.
+    notes : what was assumed or passed over in reading it, as sentences for the report.
+    library, svm_type : the library that made it and LIBSVM's name for its kind, as in `Fields`.
     was_cut_short : whether it is an estimator that used up its `max_iter`.
     fields : what was read, each with the parts that it stands for.
-    support_reading, support_readings : which way of reading the support this is, and of how many.
+    support_readings : the number of ways in which its stated support can be understood.
+    support_reading : which of those ways was taken here, counted from 0.
     """
 
     values: list[Values] = field(default_factory=list)
@@ -80,7 +87,12 @@ class Candidate:
 
 
 def ask_for_outputs(candidate: Candidate, source: Source, parts: list[Posed]) -> None:
-    """Call the candidate's own `decision_function` and `predict`, if it has them."""
+    """Call the candidate's own `decision_function` and `predict`, if it has them.
+
+    What they return goes into `candidate.outputs`. A result of `solve` is not asked, since qpsvm
+    made its coefficients and its classifier together. A key is asked, since its file may have been
+    edited so that it predicts with other coefficients than it states.
+    """
     predictor = source.content if isinstance(source.content, Key) else source.predictor
     if isinstance(predictor, Optimum | Reduction):
         return
@@ -122,6 +134,10 @@ def _answers(
 
 
 def _with_w_transposed(by_part: list[Values]) -> list[Values]:
+    """Return the parts' values as they would be if the square W had been read the other way.
+
+    A single part holds all of W. Several parts hold one row each, and then get one column each.
+    """
     if len(by_part) == 1:
         return [by_part[0] | {"w": transposed(by_part[0]["w"])}]
     W = transposed(finite_numbers([values["w"].rationals() for values in by_part], "w"))

@@ -42,7 +42,9 @@ def fields_of_optimum(best: Optimum, point: CertifiedPoint | None = None) -> Fie
 def _proved(best: Optimum) -> dict[str, Numbers]:
     """Return the point whose objective was proved, in the shapes of the result.
 
-    It is empty if the result lacks that point, or if the point's weights are floats and not scaled.
+    That is the evidence's point, with its weights and intercepts multiplied by its `scale`. The
+    dict is empty if the result lacks that point. It is also empty if the weights are plain floats
+    and the scale is 1, since the result's own weights have then lost no digits.
     """
     problem = best.evidence.problem
     point = best.evidence.point

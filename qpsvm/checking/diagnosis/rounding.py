@@ -44,16 +44,16 @@ def _with_all_digits(target: Target, answer: Answer) -> Answer:
     """Return the optimum in the answer's own fields, with the optimal intercepts nearest to its."""
     point = target.point
     best = target.best
-    if answer.w:
+    if answer.w is not None:
         answer = replace(answer, w=point.weights)
-    if answer.alpha:
+    if answer.alpha is not None:
         answer = replace(answer, alpha=point.alpha)
-    if answer.beta:
+    if answer.beta is not None:
         beta, _ = expansion(target.float_objectives, Answer(alpha=point.alpha))
         answer = replace(answer, beta=Numbers(beta))
-    if answer.bias:
+    if answer.bias is not None:
         answer = replace(answer, bias=Numbers(np.clip(answer.bias.floats, *best.b_interval)))
-    if answer.variable:
+    if answer.variable is not None:
         interval = best.rho_interval or best.epsilon_interval
         assert interval is not None
         answer = replace(answer, variable=Numbers(np.clip(answer.variable.floats, *interval)))
@@ -62,7 +62,7 @@ def _with_all_digits(target: Target, answer: Answer) -> Answer:
 
 def _all_numbers(answers: list[Answer]) -> Array:
     arrays = (getattr(answer, name) for answer in answers for name in _FIELDS)
-    return np.concatenate([array.floats.ravel() for array in arrays if array])
+    return np.concatenate([array.floats.ravel() for array in arrays if array is not None])
 
 
 def _last_places(own: Array, best: Array) -> dict[str, Array]:

@@ -1,4 +1,4 @@
-"""The key `alpha_scale`: a course's α over qpsvm's, such as "n" or "1/(2*lam)"."""
+"""The setting `alpha_scale`: a course's α divided by qpsvm's, such as "n" or "1/(2*lam)"."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from qpsvm.errors import InputError
 
 
 def alpha_factor(scale: str, symbols: Mapping[str, float]) -> float:
-    """Return the value of a product of positive numbers and `symbols`.
+    """Evaluate `scale`, which may multiply and divide positive numbers and `symbols`.
 
     >>> alpha_factor("1/(2*lam)", {"lam": 0.25})
     2.0

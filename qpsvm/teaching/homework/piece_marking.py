@@ -31,11 +31,13 @@ def mark_piece(
     faults = [fault for reading in readings for fault in reading.faults]
 
     def ask(inputs: Values) -> Values | None:
+        """Call the student's function on other inputs, and return its answer if that is usable."""
         if runner is None:
             return None
         (reply,) = runner([[task.signature.call(exercise, inputs)]]).replies
         if "failure" in reply:
             return None
+        # `_read` uses only the shapes of a right answer, so that of the first call serves.
         reading = _read(task, exercise, reply["values"][0], rights[0])
         return None if reading.faults else reading.answer
 
@@ -98,7 +100,10 @@ def _read(task: Task, exercise: Exercise, values: Values, right: Values) -> Retu
 
 
 def _reason(task: Task, errors: dict[str, float], calls: int) -> str:
-    """Say how far off each quantity is."""
+    """Say how far off each wrong quantity is.
+
+    Only those that a rubric can give a share are named, unless none of those is wrong.
+    """
     signature = task.signature
     wrong = [name for name in errors if errors[name] > task.tolerance]
     clauses = [

@@ -48,7 +48,11 @@ _ENVIRONMENT = {
 Request = list[dict[str, Any]]
 """The calls that one problem needs."""
 Reply = dict[str, Any]
-"""Either `values`, or a `failure` with its `message` and perhaps a `traceback`."""
+"""What came of one request. `values` lists what each call returned, up to the first that failed.
+
+If one failed, there is also a `failure`, with its `message` and perhaps a `traceback`. There are no
+`values` if the submission could not be loaded, or if its process ended or ran out of time.
+"""
 
 
 @dataclass(frozen=True)
