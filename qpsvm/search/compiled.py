@@ -154,3 +154,28 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
 
     return types.void(array, index), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_four(_: Any, target: Any, place: Any, factor: Any, source: Any, start: Any) -> Any:
+    """Do `target.flat[place : place + 4] += factor * source.flat[start : start + 4]` in one step.
+
+    Numba uses vector instructions only for long loops, and a loop over the classes is short.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        four = ir.VectorType(ir.DoubleType(), 4)
+
+        def address(position: int) -> Any:
+            array = context.make_array(signature.args[position])
+            data = array(context, builder, arguments[position]).data
+            return builder.bitcast(builder.gep(data, [arguments[position + 1]]), four.as_pointer())
+
+        factors = ir.Constant(four, None)
+        for lane in range(4):
+            factors = builder.insert_element(factors, arguments[2], cgutils.int32_t(lane))
+        terms = builder.fmul(factors, builder.load(address(3), align=8))
+        sums = builder.fadd(builder.load(address(0), align=8), terms)
+        builder.store(sums, address(0), align=8)
+
+    return types.void(target, place, factor, source, start), generate

@@ -23,6 +23,7 @@ from qpsvm.search.compiled import (
     Loop,
     Matrix,
     Vector,
+    add_four,
     part_of_loop,
     prefetch,
 )
@@ -35,11 +36,9 @@ _AHEAD = 4
 MU, CAP, H, RIDGE, STEP, SIGN, EXAMPLE, E_ROW = range(8)
 
 _SHARE_LEFT = 1 / 16
-"""A visit to an example ends once its violation has fallen to this share."""
-_TRANSFERS_A_CLASS = 2
-"""With a shared slack, a visit moves μ between classes at most so many times for each class."""
+"""With a slack for each rival, a visit ends once its violation has fallen to this share."""
 _PASSES_OVER_RIVALS = 4
-"""With a slack for each rival, a visit goes through the rivals at most so many times."""
+"""Such a visit goes through the rivals at most so many times."""
 _ENTRIES_FETCHED = 96
 """So many entries of a coming row are fetched ahead. The processor foresees the rest."""
 _ENTRIES_A_CACHE_LINE = 8
@@ -152,6 +151,7 @@ def sweep_examples(
     """
     _shuffle(active, seed)
     classes = mu.shape[1]
+    width = np.uintp(W.shape[1])
     gains = work[0]
     changes = work[1]
     kept = 0
@@ -161,11 +161,6 @@ def sweep_examples(
             _fetch_row(values, columns, starts, active[turn + _AHEAD])
             prefetch(mu, active[turn + _AHEAD] * np.uintp(classes))
             prefetch(h, active[turn + _AHEAD] * np.uintp(classes))
-            if len(columns):
-                following = active[turn + 1]
-                for k in range(starts[following], starts[following + np.uintp(1)]):
-                    for c in range(0, W.shape[1], 8):
-                        prefetch(W, columns[k] * W.shape[1] + c)
         i = active[turn]
         start = starts[i]
         stop = starts[i + np.uintp(1)]
@@ -173,7 +168,10 @@ def sweep_examples(
         for c in range(classes):
             gains[c] = h[i, c] + (v[c] if len(v) else 0.0)
             changes[c] = 0.0
-        _add_scores(values, columns, start, stop, W, gains)
+        for c in range(np.uintp(0), width, np.uintp(4)):
+            for k in range(start, stop):
+                column = np.uintp(columns[k]) if len(columns) else k - start
+                add_four(gains, c, values[k], W, column * width + c)
 
         if is_shared:
             violation = _share_slack(mu[i], gains, changes, curvatures[i])
@@ -185,77 +183,58 @@ def sweep_examples(
         kept += 1
         worst = max(worst, violation)
 
-        for c in range(classes):
-            change = changes[c]
-            if change == 0:
-                continue
-            if len(v):
-                imbalance[c] += change
-                v[c] += change * squared_scales[c]
-            if len(columns):
+        for c in range(len(v)):
+            imbalance[c] += changes[c]
+            v[c] += changes[c] * squared_scales[c]
+        for c in range(np.uintp(0), width, np.uintp(4)):
+            if changes[c] or changes[c + 1] or changes[c + 2] or changes[c + 3]:
                 for k in range(start, stop):
-                    W[columns[k], c] += change * values[k]
-            else:
-                for j in range(stop - start):
-                    W[j, c] += change * values[start + j]
+                    column = np.uintp(columns[k]) if len(columns) else k - start
+                    add_four(W, column * width + c, values[k], changes, c)
     return kept, worst
 
 
 @part_of_loop
-def _add_scores(
-    values: FixedVector,
-    columns: FixedColumns,
-    start: np.uintp,
-    stop: np.uintp,
-    W: Matrix,
-    out: Vector,
-) -> None:
-    """Add one row's scores to `out`. Four at a time, they share each look at the row."""
-    for c in range(np.uintp(0), np.uintp(W.shape[1]), np.uintp(4)):
-        first = second = third = fourth = 0.0
-        for k in range(start, stop):
-            weights = W[np.uintp(columns[k]) if len(columns) else k - start, c:]
-            first += values[k] * weights[0]
-            second += values[k] * weights[1]
-            third += values[k] * weights[2]
-            fourth += values[k] * weights[3]
-        out[c] += first
-        out[c + np.uintp(1)] += second
-        out[c + np.uintp(2)] += third
-        out[c + np.uintp(3)] += fourth
-
-
-@part_of_loop
 def _share_slack(mu: Vector, gains: Vector, changes: Vector, curvature: float) -> float:
-    """Move μ from the class of least gain to that of most, until little is left to gain.
+    """Take one example's μ to its optimum, which is a projection onto a simplex.
 
-    Returns the largest violation met. A violation is the greatest gain, less the least gain of a
-    class with μ > 0. If all of μ starts at the best class, the result is minus that class's lead.
+    Class c gets max((gain − level)/curvature, −μ) more, at the level where those sum to 0. Newton's
+    method finds that level from below in a few passes (Michelot, 1986).
+
+    Returns the violation met: the greatest gain, less the least gain of a class with μ > 0. If all
+    of μ is at the best class already, the result is minus that class's lead.
     """
-    largest = 0.0
-    for turn in range(_TRANSFERS_A_CLASS * len(mu)):
-        taker = 0
-        giver = -1
+    best = -np.inf
+    best_unused = -np.inf
+    least_in_use = np.inf
+    in_use = 0
+    for c in range(len(mu)):
+        best = max(best, gains[c])
+        best_unused = max(best_unused, -np.inf if mu[c] > 0 else gains[c])
+        least_in_use = min(least_in_use, gains[c] if mu[c] > 0 else np.inf)
+        in_use += mu[c] > 0
+    if least_in_use == best:
+        return float(best_unused - best) if in_use == 1 else 0.0
+
+    # Steps and the level are in the units of μ. Measuring from the best gain keeps μ's digits.
+    steps = gains  # which are no longer needed
+    for c in range(len(mu)):
+        steps[c] = (gains[c] - best) / curvature
+    level = (least_in_use - best) / curvature
+    for _ in range(len(mu)):
+        total = 0.0
+        count = 0
         for c in range(len(mu)):
-            if gains[c] > gains[taker]:
-                taker = c
-            if mu[c] > 0 and (giver < 0 or gains[c] < gains[giver]):
-                giver = c
-        violation = gains[taker] - gains[giver]
-        if turn == 0 and taker == giver:
-            runner_up = -np.inf
-            for c in range(len(mu)):
-                if c != taker:
-                    runner_up = max(runner_up, gains[c])
-            return float(runner_up - gains[taker])
-        largest = max(largest, violation)
-        if not violation > largest * _SHARE_LEFT:
+            is_used = steps[c] + mu[c] >= level
+            total += steps[c] if is_used else -mu[c]
+            count += is_used
+        if not total / count > level:
             break
-        amount = min(violation / (2 * curvature), mu[giver])
-        mu[taker] += amount
-        mu[giver] -= amount
-        _transfer(gains, changes, curvature, giver, taker, amount)
-    return largest
+        level = total / count
+    for c in range(len(mu)):
+        changes[c] = min(level - steps[c], mu[c])
+        mu[c] -= changes[c]
+    return float(best - least_in_use)
 
 
 @part_of_loop
@@ -278,23 +257,17 @@ def _own_slacks(
             worst = max(worst, violation)
             if violation > 0:
                 value = min(max(mu[c] + gradient / (2 * curvature), 0.0), cap)
-                _transfer(gains, changes, curvature, own, c, value - mu[c])
+                amount = value - mu[c]
                 mu[c] = value
+                # As a rival's μ grows, β goes from it to the own class, and the scores follow β.
+                changes[own] += amount
+                changes[c] -= amount
+                gains[own] += amount * curvature
+                gains[c] -= amount * curvature
         largest = max(largest, worst)
         if not worst > max(largest * _SHARE_LEFT, 0.0):
             break
     return largest
-
-
-@part_of_loop
-def _transfer(
-    gains: Vector, changes: Vector, curvature: float, giver: int, taker: int, amount: float
-) -> None:
-    """As μ goes from one class to another, β goes the other way, and the scores follow β."""
-    changes[giver] += amount
-    changes[taker] -= amount
-    gains[giver] += amount * curvature
-    gains[taker] -= amount * curvature
 
 
 @part_of_loop

@@ -3,9 +3,11 @@
 import cvxpy as cp
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.svm import LinearSVC
 
 import qpsvm
+from tests.search import problems
 
 
 @pytest.mark.slow(keep=0)
@@ -21,6 +23,16 @@ def test_twelve_clusters_agree_with_liblinear():
     reached = np.square(W).sum() / 2 + losses.sum()
     assert best.lower <= reached <= best.upper * (1 + 1e-3)
     assert best.steps[-1] == "proof in floats with bounded rounding"
+
+
+@pytest.mark.parametrize(("classes", "C"), [(3, 10), (5, 1e-3), (9, 1)])
+def test_texts_of_which_some_are_empty_agree_with_liblinear(classes, C):
+    random = np.random.default_rng(classes)
+    X = sparse.vstack([problems.texts(random, 700), sparse.csr_array((3, 3000))], "csr")
+    y = random.integers(classes, size=703)
+    best = qpsvm.solve(X, y, qpsvm.formulation("crammer-singer", C=C), solver="newton")
+    peer = LinearSVC(C=C, multi_class="crammer_singer", fit_intercept=False, tol=1e-7)
+    assert best.w == pytest.approx(peer.fit(X, y).coef_, abs=1e-4)
 
 
 def test_twice_as_many_rows_on_the_margin_as_columns_of_which_there_are_many():
