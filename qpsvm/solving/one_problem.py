@@ -92,7 +92,7 @@ def _by_statement(problem: Posed, solver: str | None, clock: Clock) -> _FirstAns
     solver = installed_solver(solver)
     clock.report(solver)
     outcome = attempt(problem, solver, clock, is_default=is_default)
-    steps = (f"{solver} on the literal statement",)
+    steps = (f"{solver} on the literal statement", *outcome.later_steps)
     return _FirstAnswer(outcome.start, Provenance(solver, steps, outcome.status, outcome.objective))
 
 
