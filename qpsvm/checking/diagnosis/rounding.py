@@ -15,6 +15,7 @@ from qpsvm.checking.diagnosis.failure import Failure
 from qpsvm.checking.diagnosis.mistakes import Mistake
 from qpsvm.checking.diagnosis.settings import HALF_A_PLACE, MAX_ROUNDED_DIGITS, MIN_ROUNDED_DIGITS
 from qpsvm.checking.target import Target
+from qpsvm.rendering.text import counted
 
 _FIELDS = ("w", "beta", "alpha", "bias", "variable")
 
@@ -73,7 +74,7 @@ def _last_places(own: Array, best: Array) -> dict[str, Array]:
     if MIN_ROUNDED_DIGITS <= digits <= MAX_ROUNDED_DIGITS:
         leading_places = np.floor(np.log10(np.maximum(abs(own), abs(best))))
         return {
-            f"{decimals} decimals": np.full(len(own), 10.0**-decimals),
+            counted(decimals, "decimal"): np.full(len(own), 10.0**-decimals),
             f"{digits} digits": 10.0 ** (leading_places + 1 - digits),
         }
     if digits > MAX_ROUNDED_DIGITS and (own == own.astype(np.float32)).all():

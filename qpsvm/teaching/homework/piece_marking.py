@@ -110,5 +110,6 @@ def _reason(task: Task, errors: dict[str, float], calls: int) -> str:
         f"{signature.name_of(name)} is off by {share(errors[name])}"
         for name in [name for name in signature.marked if name in wrong] or wrong
     ]
+    clauses = clauses or ["everything is within the tolerance"]
     opening = f"At the worst of {calls} points" if calls > 1 else "Against the right answer"
     return f"{opening}, {' and '.join(clauses)}."
