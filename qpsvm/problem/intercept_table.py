@@ -77,9 +77,9 @@ class InterceptTable:
 
     @cached_property
     def sigmas(self) -> Numbers:
-        """σ for each kind: the first entry of its row of `free_e` that is not 0, or else 0."""
-        rows = self.free_e
-        return Numbers.of(rows[np.arange(len(rows)), (rows != 0).argmax(axis=1)])
+        """σ for each kind: its first entry in the free variables that is not 0, or else 0."""
+        e = self._e[:, self.free]
+        return e[np.arange(e.shape[0]), e.nonzero().argmax(axis=1)]
 
     @cached_array
     def signs(self) -> Array:
@@ -92,9 +92,11 @@ class InterceptTable:
         """The lines, or None unless they are independent, and as many as the free variables."""
         count = len(self.free)
         kinds_on = dict[tuple[fmpq, ...], list[int]]()
-        for kind, sigma in enumerate(self.sigmas.rationals()):
-            if sigma:
-                kinds_on.setdefault(tuple(self.free_e[kind] / sigma), []).append(kind)
+        # Rows are made rational one by one, since of many kinds the first few may settle it.
+        for kind in places_of(self.is_seen).tolist():
+            row = self._e[kind][self.free].rationals()
+            sigma = row[(row != 0).argmax()]
+            kinds_on.setdefault(tuple(row / sigma), []).append(kind)
             if len(kinds_on) > count:
                 return None
         if len(kinds_on) < count:
@@ -109,7 +111,7 @@ class InterceptTable:
 
         lines = []
         for kinds, direction in zip(kinds_on.values(), directions, strict=True):
-            has_kind = read_only(np.isin(np.arange(len(self.free_e)), kinds))
+            has_kind = read_only(np.isin(np.arange(self._e.shape[0]), kinds))
             price = self._q.rationals() @ direction
             lines.append(Line(tuple(kinds), has_kind, price, Numbers.of(direction)))
         return lines

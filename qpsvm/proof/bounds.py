@@ -65,7 +65,7 @@ def _bounded(
     squared_norm = float(arithmetic.floats(model.squared_norm))
 
     # The lower bound is the dual objective at the repaired α.
-    repair, alpha = repaired(problem, arithmetic, point.alpha)
+    repair, alpha = repaired(problem, arithmetic, point.alpha, objectives.space)
     dual = None
     lower = problem.floor
     is_repair_slight = False

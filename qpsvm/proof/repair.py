@@ -26,6 +26,7 @@ from qpsvm.arithmetic.numbers import Numbers, rational
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.problem.intercepts import Intercepts
 from qpsvm.problem.problem import Problem
+from qpsvm.problem.spaces import Space
 from qpsvm.proof.objectives import Objectives
 from qpsvm.proof.settings import FIRST_GROWTH_BITS, MAX_GROWTH_BITS
 from qpsvm.proof.simplex import best_point
@@ -102,12 +103,25 @@ class Repair:
 
 
 def repaired(
+    problem: Problem, arithmetic: Arithmetic, alpha: Numbers, space: Space | None = None
+) -> tuple[Repair | None, Value | None]:
+    """Return the repair and the feasible α, or None twice if α is too far from the equalities.
+
+    An l1 penalty needs the problem's `space`. Pass it if it is at hand, so that X is read once.
+    """
+    repair, value = _within_equalities(problem, arithmetic, alpha)
+    if repair is None or problem.penalty.is_strongly_convex:
+        return repair, value
+    return _within_l1_limit(Objectives(problem, arithmetic, space=space), repair, value)
+
+
+def _within_equalities(
     problem: Problem, arithmetic: Arithmetic, alpha: Numbers
 ) -> tuple[Repair | None, Value | None]:
-    """Return the repair and the feasible α, or None twice if α is too far from the equalities."""
+    """Move α within its caps and onto the equalities, by the least growth that allows it."""
     if len(problem.intercepts.free) == 0:
         repair = Repair(alpha, _ONE, None)
-        return _within_l1_limit(problem, arithmetic, repair, repair.applied(problem, arithmetic))
+        return repair, repair.applied(problem, arithmetic)
     for growth in _growths(problem, arithmetic):
         grown = Repair(alpha, growth, None)
         value = grown._within_caps(problem, arithmetic)
@@ -115,7 +129,7 @@ def repaired(
         wanted = _balanced(problem.intercepts, grown._least_totals(problem, arithmetic, totals))
         if wanted is not None:
             value = _scaled_down(problem.intercepts, arithmetic, value, totals, wanted)
-            return _within_l1_limit(problem, arithmetic, Repair(alpha, growth, wanted), value)
+            return Repair(alpha, growth, wanted), value
     return None, None
 
 
@@ -183,14 +197,13 @@ def feasible_alpha(problem: Problem, arithmetic: Arithmetic, alpha: Numbers) -> 
 
 
 def _within_l1_limit(
-    problem: Problem, arithmetic: Arithmetic, repair: Repair, alpha: Value
+    objectives: Objectives, repair: Repair, alpha: Value
 ) -> tuple[Repair | None, Value | None]:
     """Under an l1 penalty, divide α by a rational that brings ‖Σ α z‖∞ down to a."""
-    if problem.penalty.is_strongly_convex:
-        return repair, alpha
+    problem = objectives.problem
+    arithmetic = objectives.arithmetic
     if problem.intercepts.has_price:
         raise ValueError("Under an l1 penalty, scaling α would undo an equality with q ≠ 0.")
-    objectives = Objectives(problem, arithmetic)
     support = problem.layout.examples_with(repair.alpha.positive())
     weights, v_weights = objectives.combination(alpha, support)
     sums = arithmetic.stack([weights.reshape(-1), v_weights]) / objectives.a

@@ -137,6 +137,15 @@ class _Primal:
     def converge(self) -> bool:
         """Minimise a smooth loss as far as the proof needs, and say whether that has worked."""
         self._respond()
+        has_converged = self._take_newton_steps()
+        if not has_converged or self.lasso is None:
+            return has_converged
+        # Under l1, the proof needs the residual itself to nine digits of each price. Its updates
+        # carry the rounding of the first steps, when it was far larger, so it is summed afresh.
+        self.residual = self.band.combination(self.mu)
+        return self._take_newton_steps()
+
+    def _take_newton_steps(self) -> bool:
         last_move = np.inf
         for _ in range(settings.MOST_SMOOTH_STEPS):
             if (share := self._share_to_leave()) >= 1:

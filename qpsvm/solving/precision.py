@@ -315,7 +315,10 @@ def _is_lost_in_rounding(certificate: Certificate) -> bool:
         model = Model(*map(BALLS.floats, vars(certificate.model).values()))
         gap = Objectives(problem, FLOATS).primal(model) - certificate.objective
     is_narrow = certificate.upper - certificate.lower <= allowed_gap
-    return bool(abs(gap) <= allowed_gap / 2 and not is_narrow and not problem.has_hard)
+    # Under an l1 penalty, rounding can also make the repair of α too large, with narrow bounds.
+    is_divided = certificate.repair is not None and certificate.repair.divisor > 1
+    shows_rounding = is_divided or not is_narrow
+    return bool(abs(gap) <= allowed_gap / 2 and shows_rounding and not problem.has_hard)
 
 
 def long_numbers(problem: Problem, point: Point, *, with_kernel: bool) -> int:
