@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import numpy as np
 from hypothesis import strategies as st
+from scipy import sparse
 
 import qpsvm
 from tests.catalogue import CATALOGUE, Loss
@@ -221,3 +222,8 @@ def variants(names=VARIANTS, kinds=KINDS, kernels=KERNELS):
 def draws(count):
     """The number of examples for a property test: `count` in a thorough run, and else a tenth."""
     return count if os.environ.get("QPSVM_THOROUGH") else -(-count // 10)
+
+
+def thin(X):
+    """X as a sparse matrix with so many more columns of zeros that qpsvm keeps it sparse."""
+    return sparse.csr_array(np.hstack([X, np.zeros((len(X), 3 * X.shape[1]))]))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.arithmetic.threads import cached_property
 from qpsvm.data.arrays import as_matrix, as_numbers, column_names
 from qpsvm.data.labels import encode, listed, looks_like_a_measurement
 from qpsvm.data.transformation import Transformation, transformation_of
@@ -38,6 +39,11 @@ class Dataset:
     targets: Numbers | None = None
     transformation: Transformation | None = None
     """How `X` was made from a file's columns, if they were encoded or scaled."""
+
+    @cached_property
+    def dense_X(self) -> Numbers:
+        """X as a dense array, which is made only once."""
+        return self.X.dense()
 
     def __len__(self) -> int:
         return len(self.codes)

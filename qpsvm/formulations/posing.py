@@ -26,7 +26,9 @@ from qpsvm.problem.point import Point
 from qpsvm.problem.problem import Problem
 
 _MAX_DENSE_ENTRIES = 2**24
-"""With a kernel, sparse rows of up to so many entries are made dense, as distances round better."""
+"""Sparse rows stay sparse if a dense copy would have more entries than this."""
+_LEAST_DENSITY = 1 / 3
+"""With this share of their entries stored, rows are quicker dense, and at most twice as large."""
 _LOSS_FUNCTIONS = {
     Loss.SQUARED_HINGE: SQUARED_HINGE,
     Loss.SQUARED_TUBE: SQUARED_HINGE,
@@ -57,9 +59,7 @@ class Examples:
 
     def posing(self, form: Formulation) -> Posed:
         """Return the problem that `form` poses on these examples."""
-        X = self.data.X if len(self.rows) == len(self.data) else self.data.X[self.rows]
-        if not isinstance(form.kernel, Linear) and math.prod(X.shape) <= _MAX_DENSE_ENTRIES:
-            X = X.dense()
+        X = self._stored_rows(form)
         targets = None if self.data.targets is None else self.data.targets[self.rows]
         layout, codes, h = constraints(form, self.labels, len(self.classes), targets)
 
@@ -101,6 +101,14 @@ class Examples:
         # b is the first intercept. Without a bias its coefficients are all 0.
         is_first = np.arange(len(posed.intercepts)) == 0
         return posed.with_hard_rows(Z, b_coefficients[:, None] * is_first, right_sides)
+
+    def _stored_rows(self, form: Formulation) -> Numbers:
+        """Return the examples' rows, (examples, d). Parts that have all rows share one array."""
+        X = self.data.dense_X if _is_better_dense(self.data.X, form) else self.data.X
+        if len(self.rows) == len(self.data):
+            return X
+        X = X[self.rows]
+        return X.dense() if _is_better_dense(X, form) else X
 
     def _count(self, form: Formulation) -> fmpq:
         """Return the n of a mean: the total weight, or with `mean_over` the number of rows."""
@@ -300,3 +308,11 @@ class Posed(Problem, Examples):
 
         columns = self.form.weight_columns(weights)
         return Point(columns[self.weight_places], v, self.layout.by_constraint(alpha))
+
+
+def _is_better_dense(X: Numbers, form: Formulation) -> bool:
+    """Whether to make sparse rows dense. With a kernel, distances then also round better."""
+    entries = math.prod(X.shape)
+    if not X.is_sparse or entries > _MAX_DENSE_ENTRIES:
+        return False
+    return not isinstance(form.kernel, Linear) or X.floats.nnz >= _LEAST_DENSITY * entries

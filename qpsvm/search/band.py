@@ -109,7 +109,7 @@ class Band:
 
         def of_chunk(chunk: slice) -> Array:
             self.dual.clock()
-            X = self._rows(examples[chunk])
+            X = rows_for_product(self.X, examples[chunk])
             weighted_e = e[chunk].T * factors[chunk]
             products = np.zeros((d + e.shape[1],) * 2)
             products[d:, :d] = (weighted_e * signs[chunk]) @ X
@@ -129,13 +129,18 @@ class Band:
                 total += products
         return total
 
-    def _rows(self, examples: Array) -> Matrix:
-        """Return a copy of some rows, which is dense unless their XᵀX is quicker left sparse."""
-        if not sparse.issparse(self.X):
-            return self.X.take(examples, 0)
-        rows = self.X[examples]
-        is_thin = rows.nnz < settings.LEAST_DENSITY * rows.shape[0] * rows.shape[1]
-        return rows if is_thin else rows.toarray()
+
+def rows_for_product(X: Matrix, examples: Array) -> Matrix:
+    """Return a copy of some rows, to be multiplied by its transpose.
+
+    It is dense, unless the product is quicker left sparse or a dense copy would be very large.
+    """
+    if not sparse.issparse(X):
+        return X.take(examples, 0)
+    rows = X[examples]
+    entries = rows.shape[0] * rows.shape[1]
+    is_thin = rows.nnz < settings.LEAST_DENSITY * entries
+    return rows if is_thin or entries > settings.MOST_ENTRIES_MADE_DENSE else rows.toarray()
 
 
 def _by_outputs(codes: Array) -> Iterator[tuple[tuple[int, ...], Array | slice]]:

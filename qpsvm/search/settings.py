@@ -138,7 +138,9 @@ ENTRIES_A_CHUNK = 100_000
 SHORTEST_CHUNK = 512
 """Such a chunk has at least so many rows."""
 LEAST_DENSITY = 0.05
-"""If this share of a sparse chunk's entries is stored, a dense product is the quicker."""
+"""If this share of the entries of sparse rows is stored, a dense product is the quicker."""
+MOST_ENTRIES_MADE_DENSE = 2**24
+"""Such rows stay sparse all the same if a dense copy would take more than 128 MB."""
 CHUNKS_AT_ONCE = 16
 """So many chunks' Hessians are held at a time."""
 FEWEST_ENTRIES_FOR_THREADS = 150_000

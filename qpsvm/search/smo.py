@@ -22,6 +22,7 @@ import numpy as np
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, nearest_float
 from qpsvm.search import settings
+from qpsvm.search.band import rows_for_product
 from qpsvm.search.dual import Dual, Error, Iterate
 from qpsvm.search.kernel_cache import KernelCache
 from qpsvm.search.projection import FULL, row_sums
@@ -347,7 +348,7 @@ class _Smo:
         groups, places, _ = chosen
         examples = groups // self.layout.groups_each
         if self.cache is None:
-            rows = dual.problem.X.floats[examples]
+            rows = rows_for_product(dual.problem.X.floats, examples)
             matrix = np.ascontiguousarray(FLOATS.matmul(rows, rows.T))
         else:
             matrix = self.cache.block(examples)

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 import qpsvm
 from qpsvm import formulation
-from tests.awkward import KINDS, blobs
+from tests.awkward import KINDS, blobs, thin
 from tests.draws import draw, seeds
 
 X, y = blobs(np.random.default_rng(1), 80, 6, 2, spread=0.4)
@@ -44,7 +44,7 @@ def test_the_lectures_form_is_the_same_problem_over_its_variance():
 @pytest.mark.parametrize("penalty", ["l1", "l2"])
 def test_the_statement_agrees(penalty, bias):
     form = formulation("logistic", C=0.3, penalty=penalty, **bias)
-    best = qpsvm.solve(sparse.csr_array(X + 1), y, form, solver="newton")
+    best = qpsvm.solve(thin(X + 1), y, form, solver="newton")
     value = qpsvm.state(X + 1, y, form).problem.solve(solver="CLARABEL")
     assert value == pytest.approx(best.objective, rel=1e-6)
 

@@ -165,6 +165,7 @@ def test_the_same_data_in_other_guises_has_the_same_path():
     others = [
         qpsvm.path(X.repeat(weights, axis=0), y.repeat(weights)),
         qpsvm.path(sparse.csr_array(X), y, sample_weight=weights),
+        qpsvm.path(awkward.thin(X), y, sample_weight=weights),
         qpsvm.path(X @ X.T, y, qpsvm.formulation(kernel="precomputed"), sample_weight=weights),
         pickle.loads(pickle.dumps(plain)),
     ]
