@@ -106,12 +106,16 @@ def refusal_of(form: Formulation, X: Array, y: Any, weights: Array | None = None
 
 
 def all_cases(form: Formulation) -> list[Case]:
-    """Return the cases whose y suits `form`, as rows of features, with an optimum or not."""
+    """Return the cases for the task of `form`, whether or not it has an optimum on them.
+
+    The task is regression, one class, many classes or two classes. Each X holds rows of features,
+    even if the kernel is precomputed.
+    """
     if form.task == "targets":
         return [*_regressions(), *_awkward_regressions()]
-    if form.task == "nothing":
+    if form.task == "nothing":  # one class, which has no y
         return [*_one_class()]
-    if classifiers(form):
+    if classifiers(form):  # several classifiers, so the formulation is multiclass
         candidates = [*_many_classes()]
     else:
         candidates = [*_textbook(), *_plain(), *_awkward(), *_real_data()]

@@ -3,6 +3,9 @@
 Every sum of two fractions looks for a common divisor, which takes a thousand times as long as the
 sum of two integers once they have thousands of digits. So a row and a vector are each brought to
 one denominator first.
+
+The slow functions take a callback, `tick`. It lets the caller stop the work by raising, as at a
+time limit.
 """
 
 from __future__ import annotations

@@ -88,7 +88,11 @@ class _Check:
     clock: Clock
 
     def of_any(self, candidates: list[Candidate], explain: bool) -> Verdict:
-        """Pass if any way of reading the fields does. A failure is reported for the likeliest."""
+        """Return the verdict on the first of the `candidates` that passes, or else on the first.
+
+        They are one answer, taken once for each way in which its stated support can be meant, such
+        as row numbers or a support vector. The likeliest comes first.
+        """
         likeliest, *others = candidates
         verdict = self.run(likeliest, explain)
         if verdict.passed:
@@ -244,6 +248,7 @@ class _Check:
             # A solver that solved another problem states that problem's objective. So once the
             # classifier has failed, a wrong objective is not reported as a cause of its own.
             wrong_claims = [claim for claim in wrong_claims if claim.quantity != "objective"]
+        # A model that declares another loss or penalty would not reach this optimum by running on.
         if any(claim.quantity in ("loss", "penalty") for claim in wrong_claims):
             findings = [finding for finding in findings if finding.code != "not-converged"]
         findings += [claim.finding for claim in wrong_claims]
@@ -272,7 +277,10 @@ def _is_feasible(target: Target, answer: Answer, tol: float) -> bool:
 
 
 def _supplied(judgements: list[Judgement]) -> tuple[str, ...]:
-    """Return the intercepts that the problem needs, and some part of the answer leaves out."""
+    """Return the names of the intercepts (b, ρ or ε) that qpsvm had to supply for the answer.
+
+    They are those that the problem needs, and that some part of the answer leaves out.
+    """
     names = []
     for name in judgements[0].target.problem.form.intercept_names:
         values = [part.answer.bias if name == "b" else part.answer.variable for part in judgements]

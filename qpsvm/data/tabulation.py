@@ -37,7 +37,11 @@ from qpsvm.rendering.text import counted
 def table_of(
     kind: str, examples: Examples, selection: Selection, like: Table | None, task: str
 ) -> Table:
-    """Keep the rows that the options choose, and encode and scale them."""
+    """Keep the rows that the options in `selection` choose, and encode and scale them.
+
+    `kind` names the file's format. `task` says what y holds: "classes", a regression's "targets",
+    or "nothing" for one class. `like` is None if this is the training file.
+    """
     if like is not None:
         _refuse_other_width(examples.schema, like.schema)
     known, renamed = _known_and_renamed_labels(examples, selection, like, task)
@@ -56,9 +60,12 @@ def table_of(
     X = as_matrix(examples.X if kept.all() else examples.X[kept])
     raw = Raw(X, {k: words[kept].tolist() for k, words in examples.words.items()})
     transformation = like.transformation if like else _fitted(examples, raw, selection.scale)
+    # `base` is the first index of a LIBSVM file. A key keeps the selection in order to read new
+    # rows, so the base is put there where those rows could not reveal it. Rows that happen to lack
+    # the index 0 would be taken to start at 1, and the indices of --ignore for names of columns.
     base = examples.schema.base
     if like is None and base is not None and (base == 0 or selection.ignore):
-        selection = replace(selection, base=base)  # which a key needs in order to read new rows
+        selection = replace(selection, base=base)
     return Table(
         X=X if transformation is None else transformation.applied(raw),
         y=y,

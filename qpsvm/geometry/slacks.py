@@ -46,12 +46,17 @@ def slack_segments(
 ) -> Segments:
     """Return the segments of an optimum whose data is drawn at `points`, (rows of the data, 2).
 
-    A regression of one feature has them upright, to the tube. A classifier's leads to the point of
-    its margin that is nearest in the picture. For a linear one that is drawn to scale, its length
-    is ξ/‖w‖. A kernel's margin is sought only within the `window`. Logistic regression has none.
-    A caller who has the optimum's `leads` on the window's grid gives them, to save the time.
+    In a regression of one feature, a segment runs vertically to the tube. For a classifier, it runs
+    to the point of the row's margin that is nearest in the picture. Its length is ξ/‖w‖ if the
+    classifier is linear and both axes have one scale. A kernel's margin is sought only within the
+    `window`. Logistic regression has no segments.
+
+    `leads`, (points of the window's grid, classes), says by how much each class's score exceeds
+    that of its best rival, as in `Surface.leads`. A caller who has it already gives it to save
+    time.
     """
     problem, _ = best.evidence.solved()
+    # The length at which one unit of each feature is drawn.
     units = np.array([1, window.stretch])[: problem.X.shape[1]]
     if problem.form.task == "targets":
         rows, steps = _to_tube(best, problem)
@@ -80,9 +85,12 @@ def _to_tube(best: Optimum, problem: Posed) -> tuple[Array, Array]:
 def _to_straight_margin(
     best: Optimum, problem: Posed, w: Array, units: Array
 ) -> tuple[Array, Array]:
-    """Step by ξ g/‖g‖², where g is the gradient of the row's margin: yw, or w_y − w_rival.
+    """Return the row of each slack, (k,), and the step from it to its margin, (k, features).
 
-    That is done in the picture's own lengths, in which a unit of each feature has the size `units`.
+    Let g be the gradient of the row's margin: yw, or w_y − w_rival. The shortest step that raises
+    the margin by ξ is ξ g/‖g‖². It is to be shortest in the picture, where x is drawn at x·`units`.
+    So g is divided by `units` to give the gradient there, and the step found there is divided by
+    `units` to give it in the features again.
     """
     slack = slacks_of(best)[problem.rows]
     if w.ndim == 1:

@@ -122,8 +122,13 @@ def is_semidefinite(gram: Numbers) -> bool:
 
 
 def _is_definite(intervals: Intervals, M: Array) -> bool:
-    """Decide by Schur complements. Raises `ZeroDivisionError` if the precision cannot tell."""
+    """Whether a symmetric matrix of intervals is positive definite.
+
+    The matrix [[A, B], [Bᵀ, D]] is so if and only if both A and its Schur complement D − BᵀA⁻¹B
+    are. Raises `ZeroDivisionError` if the precision cannot tell.
+    """
     if len(M) == 1:
+        # Both comparisons are false for an interval that holds numbers of either kind.
         if M[0, 0] > 0 or M[0, 0] <= 0:
             return bool(M[0, 0] > 0)
         raise ZeroDivisionError

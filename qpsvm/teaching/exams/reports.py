@@ -44,12 +44,17 @@ def add_marks(
     entries: Sequence[Entry],
     roster: Roster | None,
 ) -> tuple[list[Result], list[str]]:
-    """Add a table of answers to the folder. Return all its marks, and notes for the teacher."""
+    """Mark the students' `entries`, and add the marks to those that the folder already holds.
+
+    Return all of the folder's marks, and notes for the teacher.
+    """
     out.check([MARKS, GRADEBOOK, REVIEW, SUMMARY])
     marked = mark_class(out.path, exam, variants, entries)
     notes = list(marked.notes)
 
-    # The record follows the pages, so that an interrupted run leaves the next one the same work.
+    # The files are written in this order. The next run starts from the record `MARKS`, which is one
+    # of the `result_files`. It comes after the students' pages, so that an interrupted run never
+    # records a mark whose page is missing.
     files = {
         feedback_file(script.variant.file): _feedback_page(script) for script in marked.scripts
     }
@@ -80,7 +85,10 @@ def _summary_page(exam: Exam, results: Sequence[Result], notes: Sequence[str]) -
 
 
 def _feedback_page(script: Script) -> str:
+    """Return a student's page: each question with its right answer and its mark, and figures."""
     exam = script.exam
+    # The optima form a segment, and these are the answers at its two ends. The list is empty if
+    # the rows cannot be separated.
     ends = optima(exam, script.variant)
     rows = []
     has_t = False  # whether a right answer is a segment, which is written with a parameter t
@@ -119,7 +127,11 @@ def _figures(script: Script) -> dict[str, Markup]:
 def _wrong_classifier(
     script: Script, paper: Paper, right_b: Fraction
 ) -> tuple[str, list[Curve]] | None:
-    """Return a title and the curves of the student's w or α, unless they are right or missing."""
+    """Return a title and the curves of the student's classifier, or None if it is right or missing.
+
+    The classifier is that of the student's w, or else of their α. It has the student's b, or
+    `right_b` if they gave none. A wrong b alone makes it wrong.
+    """
     typed = {
         ask: mark.numbers
         for ask, mark in script.marks.items()
@@ -129,6 +141,8 @@ def _wrong_classifier(
     if source not in typed:
         return None
     drawn = [script.marks[ask] for ask in (source, "b") if ask in typed]
+    # A wrong answer has the `code` of its mistake. If it keeps its points because it follows from
+    # earlier answers, it has those as its `sources` instead.
     if not any(mark.code or mark.sources for mark in drawn):
         return None
 
