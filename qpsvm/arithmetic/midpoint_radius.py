@@ -95,10 +95,13 @@ class Ball:
     __rmul__ = __mul__
 
     def __truediv__(self, other: Any) -> Ball:
+        """Divide a ± r by b ± s. Before rounding, a/b errs by at most (r + |a/b|·s)/(|b| − s)."""
         other = as_ball(other)
         quotient = self.middle / other.middle
         other_radius = other.radius
         least = np.maximum(abs(other.middle) - other_radius, 0.0)  # 0 gives an infinite radius
+        # The first TINY covers underflow in the quotient, and the second in its product with s.
+        # They are added here because multiplying by s, or dividing by `least`, may magnify a loss.
         spread = self.radius + (abs(quotient) + TINY) * other_radius + TINY
         return rounded_ball(quotient, spread / least)
 

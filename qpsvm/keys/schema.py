@@ -97,7 +97,7 @@ def _as_numbers(values: Array) -> Numbers:
         parsed = Numbers.of(entries)
     except InputError:
         raise
-    except ValueError as error:
+    except ValueError as error:  # its message ends "is not a number" or "is not a finite number"
         raise InputError(f"{error} that a key may hold") from None
     floats = np.zeros(values.shape)
     floats[needs_parsing] = parsed.floats

@@ -21,14 +21,15 @@ from qpsvm.results.optimum import Optimum
 from qpsvm.results.witness import Witness
 
 _ROW_DIGITS = 3
-"""Three numbers share the cell of a constraint."""
+"""The digits of a number in the table. They are few, so that a constraint fits its cell."""
 
 
 def multipliers(best: Optimum, explained: Explanation | None, state: State) -> dict[str, Any]:
     """Return the bar chart of α and its table, with one entry of "lines" for each row.
 
-    A bar is a stack of pieces, each with the place of the class whose colour it has. Heights, caps
-    and whiskers are shares of a full bar, from 0 to 1.
+    A bar is a stack of pieces. A piece has the colour of a class, and its "place" is that class's
+    index in `state.classes`. Where a row's α is not unique, a *whisker* spans its optimal values.
+    Heights, caps and whiskers are shares of a full bar, from 0 to 1.
     """
     problem, _ = best.evidence.solved()
     alphas = row_alphas(problem, best.alpha)
@@ -87,8 +88,11 @@ def witness_weights(witness: Witness, state: State) -> dict[str, Any]:
 
 def _caps(problem: Posed) -> Array:
     """Return the most that each row's α, or its sum over the rivals, can be, (examples,)."""
+    # The logistic loss has a slope below 1, so its α stays below the row's cost.
     is_logistic = problem.form.convention.loss is Loss.LOGISTIC
     caps = problem.costs.floats if is_logistic else problem.caps
+    # A row has a cap for each of its slacks. In a regression those of α and α* are equal, and
+    # either one bounds |α − α*|.
     by_row = caps.reshape(problem.layout.size, -1)[: len(problem.rows)]
     return np.asarray(by_row[:, 0] if problem.form.task == "targets" else by_row.sum(axis=1))
 

@@ -14,7 +14,10 @@ _LINE_WIDTH = 36
 
 
 def script(solved: Solved) -> str:
-    """Return Python that solves and draws the same problem. Labels appear only as literals."""
+    """Return Python that solves and draws the same problem.
+
+    A class's label may be any text, so it is written only as a literal, which cannot run as code.
+    """
     state = solved.state
     lines = ["import matplotlib.pyplot as plt", "import qpsvm", "from qpsvm import plot", ""]
     lines.append(_assignment("X", state.X.tolist()))

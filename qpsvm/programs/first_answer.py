@@ -30,7 +30,10 @@ class Guess(NamedTuple):
     """A start for the homotopy, for n variables and m rows. Any finite one will do."""
 
     claim: str
-    """What the solver said: "optimal", "infeasible", "unbounded" or "unknown"."""
+    """It is "infeasible" or "unbounded" if a solver said so, and "unknown" if none gave an answer.
+
+    Any finite point from a solver is "optimal", even if the solver stopped short of its tolerance.
+    """
     x: Array
     """(n,)"""
     y: Array
@@ -61,11 +64,15 @@ def solver_named(name: object) -> str:
 
 
 def first_answers(program: Program, solver: str, clock: Clock) -> Iterator[Guess]:
-    """Yield a guess that starts from the user's units, and then one that is free of them.
+    """Yield two guesses, which the solvers find under two scalings of the variables and the rows.
 
-    The first suits a matrix with many negligible entries, as a kernel's has. The second suits one
-    whose entries all matter and are of very different sizes. The second is made only when it is
-    asked for, or if the first is poor. Then the better of the two comes first.
+    Both scalings equilibrate the matrix [[P, Aᵀ], [A, 0]]. The first starts from the units in which
+    the user wrote the program, and suits a matrix with many negligible entries, as a kernel's has.
+    The second starts from `_geometric_factors`, which undo those units. It suits a matrix whose
+    entries all matter and are of very different sizes.
+
+    The second guess is made only when it is asked for, or if the first is poor. If the first is
+    poor, the better of the two comes first.
     """
     n = len(program.q)
     P = to_floats(program.P, n, clock)
@@ -131,7 +138,8 @@ class _Scaled:
     ) -> None:
         """`factors` has one for each variable, and then one for each row.
 
-        `is_near` marks the inequalities whose right sides show how large x is.
+        `is_near` marks the inequalities whose boundaries should be near the optimum: those that
+        x = 0 violates, or those active at an earlier guess. Their right sides show how large x is.
         """
         self._factors = factors
         n = len(program.q)
@@ -188,6 +196,7 @@ class _Scaled:
         parts = x * self._x_units, positive_y * self._y_units, positive_slacks * self._slack_units
         if not np.isfinite(np.concatenate(parts)).all():
             return None
+        # An inequality needs slack ≥ 0, y ≥ 0 and one of them 0, which is min(slack, y) = 0.
         misses = np.where(self.is_equality, slacks, np.minimum(slacks, y))
         residuals = np.append(self.P @ x + self.q + self.A.T @ y, misses)
         return Guess("optimal", *parts, y > slacks, abs(residuals).max(), self._factors)
@@ -214,7 +223,11 @@ def _unit_factors(sizes: Matrix) -> Array:
 
 
 def _geometric_factors(sizes: Matrix) -> Array:
-    """Return factors that bring the entries' logarithms nearest to 0 (Curtis and Reid, 1972)."""
+    """Return factors that bring the entries' logarithms nearest to 0 (Curtis and Reid, 1972).
+
+    Each stored entry gives an equation, log uᵢ + log uⱼ = −log sizesᵢⱼ, and they are solved
+    together by least squares.
+    """
     entries = sparse.triu(sizes, format="coo")
     places = np.tile(np.arange(entries.nnz), 2), np.append(entries.row, entries.col)
     shape = entries.nnz, sizes.shape[0]

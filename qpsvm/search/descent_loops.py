@@ -148,6 +148,8 @@ def sweep_examples(
     An example's curvature is its ‖x‖² + s̃², which is how far a class's score moves for each unit
     of that class's β. It comes divided by the factor of over-relaxation, to lengthen the steps.
     During a visit, gains[c] is h plus the score of class c, and changes[c] is the change of its β.
+    Here β is the coefficient of the example's x in a class's weights. It is −μ for a rival, and the
+    sum of the rivals' μ for the example's own class.
     """
     _shuffle(active, seed)
     classes = mu.shape[1]
@@ -231,6 +233,8 @@ def _share_slack(mu: Vector, gains: Vector, changes: Vector, curvature: float) -
         if not total / count > level:
             break
         level = total / count
+    # Every class's β falls by as much as its μ grows. That holds for the example's own class too,
+    # whose μ is the cap less its β.
     for c in range(len(mu)):
         changes[c] = min(level - steps[c], mu[c])
         mu[c] -= changes[c]
@@ -241,7 +245,10 @@ def _share_slack(mu: Vector, gains: Vector, changes: Vector, curvature: float) -
 def _own_slacks(
     mu: Vector, gains: Vector, changes: Vector, curvature: float, cap: float, label: np.uintp
 ) -> float:
-    """Improve each rival's μ in turn, a few times over.
+    """Improve one example's μ where each rival has a slack, and so a `cap`, to itself.
+
+    The rivals take one projected step each, a few times over. A rival's μ moves two scores, its
+    class's and that of the example's `label`, so the dual's curvature in it is 2·`curvature`.
 
     Returns the largest violation met. Below 0, it says how firmly every μ is held at a bound.
     """

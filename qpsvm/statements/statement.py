@@ -84,7 +84,7 @@ class Symbols:
         self.a = nearest_float(problem.a)
         """The coefficient of ‖w‖²."""
         self.c = problem.weights.read(FLOATS) * nearest_float(problem.unit_cost)
-        """The coefficient of each row's loss: C or 1/n, times the row's weight."""
+        """The coefficient of each row's loss: its weight times C, 1/n, or for one class 1/(νn)."""
         self.nu = float(form.nu or 0)
         self.epsilon = float(form.epsilon or 0)
 
