@@ -13,8 +13,11 @@ from qpsvm.arithmetic.precise import Flint
 def verified_solve(arithmetic: Proving, M: Value, sides: Value, S: Value) -> Value:
     """Enclose S M⁻¹ sides. Raises `ZeroDivisionError` unless M is proved to be nonsingular.
 
-    M is (n, n), `sides` is (n, columns) and S is (rows, n). In floats with a radius, each may be a
-    stack of such matrices.
+    M is (n, n), `sides` is (n, columns) and S is (rows, n). In `BALLS`, each may be a stack of
+    such matrices.
+
+    Each row of S is a linear combination of the unknowns that the caller wants, so S = I gives the
+    solution itself. Applying S here gives tighter bounds than applying it to an enclosed solution.
     """
     if isinstance(arithmetic, Flint):
         return arithmetic.matmul(S, arithmetic.solve(M, sides))
@@ -31,8 +34,9 @@ def verified_solve(arithmetic: Proving, M: Value, sides: Value, S: Value) -> Val
     E = np.eye(M.shape[-1], dtype=int) - matmul(R, M)
     if not BALLS.magnitudes(E).sum(axis=-1).max() < 1 / 4:
         raise ZeroDivisionError
-    # So M is nonsingular, and ‖e‖∞ ≤ ‖Rρ‖∞/(1 − ‖E‖∞) ≤ 2‖Rρ‖∞.
+    # So M is nonsingular, and ‖e‖∞ ≤ ‖Rρ‖∞/(1 − ‖E‖∞) ≤ 2‖Rρ‖∞. That needs only ‖E‖∞ ≤ ½, and
+    # the test against ¼ leaves room for the rounding of its own sums.
     largest_error = 2 * BALLS.magnitudes(matmul(R, residual)).max(axis=-2, keepdims=True)
     error = Ball(np.zeros(x.shape), np.zeros(x.shape) + largest_error)
-    # SR is formed first, as it is often far smaller than |S||R|.
+    # S M⁻¹ sides = S(x + Ee) + (SR)ρ. SR is formed first, as it is often far smaller than |S||R|.
     return matmul(S, x + matmul(E, error)) + matmul(matmul(S, R), residual)

@@ -1,4 +1,7 @@
-"""The primal and the dual objective of the problem, in any arithmetic."""
+"""The primal and the dual objective of the problem, in any arithmetic.
+
+The symbols are those of `qpsvm.problem.problem`, which states both objectives.
+"""
 
 from __future__ import annotations
 
@@ -96,7 +99,11 @@ class Objectives:
         return self.a * model.penalty + model.price + self.loss(model.margins)
 
     def dual(self, alpha: Value, support: Array) -> Value:
-        """Return the dual objective. Only the examples `support` have α ≠ 0."""
+        """Return Σ `rewards` − `squared_size`/(4a). Only the examples `support` have α ≠ 0.
+
+        Under an l1 penalty the second term is absent. The dual then has the constraint
+        ‖Σ α z‖∞ <= a, which is not checked here.
+        """
         if self.problem.loss.is_smooth:
             rewards = self.arithmetic.total(self.rewards(alpha))
         else:
@@ -121,7 +128,8 @@ class Objectives:
         """
         arithmetic = self.arithmetic
         intercepts = self.problem.intercepts
-        # Under l1, α is divided by the largest entry, so that entry's rounding weakens the bound.
+        # Under l1, `repair` scales α down until every entry of Σ α z is proved to be at most a in
+        # size. So the rounding of a single entry can weaken the lower bound.
         is_l1 = not self.problem.penalty.is_strongly_convex
         weights = self.space.weights(self.problem.layout.beta(alpha), support, is_delicate=is_l1)
         if len(intercepts.penalized) == 0:
@@ -143,6 +151,10 @@ class Objectives:
         That spares a second pass over the kernel. For weights = 2aβ + Δ it is
 
             4a(aβᵀKβ + ΔᵀKβ) + ΔᵀKΔ,  where  0 <= ΔᵀKΔ <= (Σ|Δᵢ|)² · the largest K(x, x).
+
+        The term ΔᵀKΔ is not computed, and its bound is added to the radius of the result. Return
+        None if that bound is more than a few roundings, or in rationals if it is not 0. Return None
+        too if no β is stored, or if the arithmetic does not prove.
         """
         arithmetic = self.arithmetic
         if self._last_beta is None or not isinstance(arithmetic, Proving):

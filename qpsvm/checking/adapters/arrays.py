@@ -26,7 +26,8 @@ def finite_numbers(values: Any, name: str) -> Numbers:
     try:
         return as_numbers(values, name).dense()
     except InputError as error:
-        raise MalformedError(error.cause) from None  # the fix is for data, not for an answer
+        # The rest of the error's message advises how to mend data, which does not suit an answer.
+        raise MalformedError(error.cause) from None
 
 
 def over_largest(values: Array) -> Array:

@@ -120,7 +120,10 @@ class Fields:
         return [*map(self.name, self.values), *self.unknown]
 
     def unread_numbers(self, read: Collection[str]) -> list[str]:
-        """Return the names of the fields that hold numbers, and are not among those `read`."""
+        """Return the names of the fields that hold numbers, and are not among those `read`.
+
+        If a candidate seems to lack an intercept, any of these may hold it under an unknown name.
+        """
         fields = {self.name(quantity): value for quantity, value in self.values.items()}
         fields |= self.unknown
         if self.holder is not None:

@@ -2,7 +2,7 @@
 
 The first label of a pair is the positive one, and rho is −b. LIBLINEAR and e1071 follow these
 conventions too. A model with m classes has m − 1 coefficients for each support vector, and one rho
-for each pair of classes. A model without classes is laid out as one of two.
+for each pair of classes. A regression or a one-class model is laid out as if it had two classes.
 """
 
 from __future__ import annotations
@@ -39,7 +39,10 @@ SparseVector = dict[int, float]
 def libsvm_model(
     svm_type: str, labels: list[Any], coefficients: Array, rho: Array, **others: Any
 ) -> Fields:
-    """Return a model with m `labels`, `coefficients` (m − 1, support) and `rho` (pairs,)."""
+    """Return a model with m `labels`, `coefficients` (m − 1, support) and `rho` (pairs,).
+
+    `others` are further values under qpsvm's names, such as `support` and `gamma`.
+    """
     task = TASKS[svm_type]
     values = {"dual_coef": coefficients, **others}
     values["loss"] = "epsilon_insensitive" if task == "targets" else "hinge"

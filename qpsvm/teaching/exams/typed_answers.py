@@ -60,9 +60,14 @@ def says_none(text: str) -> bool:
 def readings(text: str, ask: str, size: int) -> list[Vector]:
     """Return the readings of a text as `size` numbers, the likeliest first.
 
-    Sometimes only a guess at which commas are decimal marks gives `size` numbers. The readings of
-    other lengths then follow the guesses, so that a cell with no right guess counts as ambiguous,
-    and not as wrong.
+    `ask` is the quantity that the question asks for, one of `ASKS`. A text that names another of
+    them, or has no such reading, raises `UnreadableError`.
+
+    Sometimes only a guess at which commas are decimal marks gives `size` numbers, as when "0,5,1"
+    should be two. The readings of other lengths, here (0, 5, 1), are then returned after the
+    guesses, so that a cell with no right guess counts as ambiguous, and not as wrong.
+
+    The text below is −½ times the vector (1, 1), or else the two entries −½ and 1.1.
 
     >>> [[float(x) for x in reading] for reading in readings("-1/2 (1,1)", "w", 2)]
     [[-0.5, -0.5], [-0.5, 1.1]]
@@ -118,7 +123,10 @@ def row_numbers(text: str) -> frozenset[Fraction]:
 
 
 def classes(text: str) -> list[Vector]:
-    """Return the readings of a class. A dash alone has none, since it may stand for no answer."""
+    """Return the readings of a predicted class, such as "-1" or "positive class".
+
+    A dash alone raises `UnreadableError`, since it may stand for no answer.
+    """
     body = _without_name(plain(text), "prediction", 1).removeprefix("class ").removesuffix(" class")
     return readings({"positive": "1", "negative": "-1"}.get(body, body), "prediction", 1)
 
@@ -128,8 +136,8 @@ def fits(
 ) -> bool:
     """Whether one and the same point of a segment lies near every one of the numbers.
 
-    The segment runs from `first` to `last`. `radii` says how near each number must be, and is
-    `TOLERANCE` by default.
+    The segment runs from `first` to `last`. It holds the right answers, of which there are many if
+    b or α is not unique. `radii` says how near each number must be, and is `TOLERANCE` by default.
     """
     if len(numbers) != len(first):
         return False

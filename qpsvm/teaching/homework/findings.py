@@ -85,6 +85,7 @@ def observations(task: Task, failed: Mark) -> str:
         n = len(failed.exercise.X)
         boundary_rows = verdict.details.get("boundary_rows") or ()
         agreeing = n - len(differing_rows) - len(boundary_rows)
+        # With several parts, as `ovr` has, the details describe only the worst part.
         if 2 * agreeing > n and len(failed.exercise.reference.parts) == 1:
             count = "all" if agreeing == n else f"{agreeing} of the"
             facts.append(f"{count} {n} rows get the optimum's label")
@@ -173,7 +174,14 @@ def _with_mistakes_charged_everywhere(
     strict = replace(task, tolerance=tolerance, tiers=(), rubric={})
 
     def mistakes_in(place: int, passed: Mark) -> list[str]:
-        """Return the mistakes, among those seen elsewhere, that a passing answer has too."""
+        """Return the mistakes, among those seen elsewhere, that a passing answer has too.
+
+        The first of these that applies decides:
+
+        1. A piece has a slip that was named on another problem and is too small to fail this one.
+        2. The code solved another problem than the one set, on at least two problems.
+        3. The answer fails at the stricter tolerance, for a mistake that was seen elsewhere.
+        """
         hidden = task.piece.hidden_slips(passed.exercise, task.tolerance) if task.piece else []
         confirmed = [slip.code for slip in hidden if _has_slip(failures.get(slip.code, []), slip)]
         if confirmed:
@@ -212,7 +220,11 @@ def _failures_by_mistake(marks: list[Mark]) -> dict[str, list[Mark]]:
 
 
 def _charged(task: Task, passed: Mark, failed: Mark) -> Mark:
-    """Make a passing answer lose what `failed` lost, but keep the credit of the first tier."""
+    """Lower a passing answer to the credit of the first tier, or to 0 if there are no tiers.
+
+    `failed` is an answer that the same mistake did fail. Under a rubric, only the quantities that
+    lost credit in `failed` are lowered.
+    """
     tier_credit = task.tiers[0][1] if task.tiers else 0.0
     shares = {name: 1.0 if share == 1 else tier_credit for name, share in failed.shares.items()}
     return replace(
@@ -260,7 +272,11 @@ def _in_one_wording(task: Task, marks: list[Mark]) -> list[Mark]:
 
 
 def _clearest(group: list[Mark]) -> Mark:
-    """Return the first failed answer with the commonest factor on C or lam, or just the first."""
+    """Return the mark whose message will stand for all the marks with one finding.
+
+    It is the first failed one. But if the answers fit different multiples of the C or lam that was
+    asked, such as 2C, 2C and 3C, it is the first with the commonest multiple.
+    """
     # An answer that passed its check, and was charged later, has no message of its own.
     # A verdict is true if it passed, so `not mark.verdict` keeps the failed and the unjudged.
     failures = [mark for mark in group if not mark.verdict] or group

@@ -53,6 +53,7 @@ class TeachersReference(Piece):
 
     @property
     def needs_strength(self) -> bool:
+        """The task need not fix C or lam. If the answer depends on one, `args` passes it."""
         return False
 
     def with_inputs(self, exercise: Exercise, random: np.random.Generator) -> Exercise:

@@ -141,11 +141,11 @@ def _can_make(signature: Signature, code: str) -> bool:
     """Whether code with this signature can make the mistake, and show it in what it returns."""
     fields = set(signature.fields)
     if code.startswith("wrong-kernel"):
-        return not signature.takes("K", "kernel")
+        return not signature.takes("K", "kernel")  # code that is given the kernel computes none
     if signature.gives("predict"):
         return True
     if code == "flipped-labels":
-        return bool(fields & {"w", "beta"})
+        return bool(fields & {"w", "beta"})  # a classifier's α is the same for y and for −y
     if code == "flipped-bias":
         is_one_class = not signature.takes("y")  # which has ρ in the place of b
         return "b" in fields or (is_one_class and signature.gives("rho"))
