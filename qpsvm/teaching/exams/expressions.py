@@ -67,9 +67,10 @@ class _Parser:
         value = self._factor()
         has_divided = False
         while self._next_is("*", "/", "√"):
-            if self._accept("*"):
+            if self._accept("*"):  # which ends a denominator, as in 1/2*√5/2
+                has_divided = False
                 value *= self._factor()
-            elif has_divided:  # only brackets can say where the denominator ends
+            elif has_divided:  # it is not clear where the denominator ends
                 raise ValueError
             elif self._accept("/"):
                 has_divided = True

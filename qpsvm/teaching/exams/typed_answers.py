@@ -183,7 +183,9 @@ def _groupings(text: str) -> list[str]:
     # 1/2√2 is 1/(2√2) or (1/2)√2.
     divisor = rf"/({DECIMAL}) ?(√ ?(?:{DECIMAL}|\([^()]*\)))"
     spellings = [re.sub(divisor, r"/(\1\2)", text), re.sub(divisor, r"/\1*\2", text), text]
-    spellings += [re.sub(r"√ ?(\d+)/(\d+)(?![.\d])", wide_root, spelling) for spelling in spellings]
+    # A root that is itself a divisor, as in 1/√2/3, has too many readings to guess at.
+    root_of_fraction = r"(?<!/)(?<!/ )√ ?(\d+)/(\d+)(?![.\d])"
+    spellings += [re.sub(root_of_fraction, wide_root, spelling) for spelling in spellings]
     return list(dict.fromkeys(spellings))
 
 
