@@ -155,12 +155,7 @@ def test_an_interrupted_run_keeps_what_was_finished_and_leaves_nothing_running(c
     arguments = ["grade", write_assignment(tmp_path), quick, write(tmp_path / "b.py", waiting)]
     command = [sys.executable, "-m", "qpsvm", *arguments, "--out", out, "--jobs", "2"]
 
-    def as_from_a_terminal():  # a shell's background job ignores SIGINT, and its children too
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, preexec_fn=as_from_a_terminal
-    ) as process:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         while not (started.is_symlink() and (out / "gradebook.csv").exists()):
             assert process.poll() is None
             time.sleep(0.02)
