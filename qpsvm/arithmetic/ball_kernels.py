@@ -8,8 +8,6 @@ Throughout, `left` is (m, d), `right` is (n, d), and the kernel's values are (m,
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 from scipy import sparse
 from scipy.spatial.distance import cdist
@@ -27,6 +25,7 @@ from qpsvm.arithmetic.midpoint_radius import (
     unit_roundoff,
 )
 from qpsvm.arithmetic.numbers import Array, Matrix
+from qpsvm.arithmetic.products import inner_products, product_in_chunks
 from qpsvm.arithmetic.threads import cached_property
 
 _LEAST_GAMMA = 1e-100
@@ -39,8 +38,6 @@ _MANY_COLUMNS = 32
 """From this number of columns on, a matrix product is far quicker than differences are."""
 _MAX_ERROR_BY_PRODUCTS = 1e-11
 """The relative error that an RBF value may have if it is computed from a matrix product."""
-_CHUNK_TERMS = 24
-"""An inner product is summed in chunks of this many terms, to keep its error bound small."""
 
 
 class KernelValues(Ball):
@@ -72,7 +69,7 @@ class KernelValues(Ball):
         the product errs by at most |K|(R + ku|B|) + E(|B| + R). E is never formed: each of its
         three terms is multiplied by |B| + R, which is `largest`, on its own.
         """
-        product, roundings = _product_in_chunks(self.middle, right.middle)
+        product, roundings = product_in_chunks(self.middle, right.middle)
         size = abs(right.middle)
         largest = size + right.radius
         errors = right.radius + roundings * unit_roundoff(self.middle) * size
@@ -84,19 +81,6 @@ class KernelValues(Ball):
         spread += self.of_rows[:, None] * (self.sizes @ largest)
         spread += TINY * largest.sum(axis=0)
         return rounded_ball(product, spread)
-
-
-def _product_in_chunks(left: Array, right: Array) -> tuple[Array, int]:
-    """Return `left @ right`, and the most roundings that any of its terms passes through."""
-    terms = left.shape[1]
-    chunks = max(math.ceil(terms / _CHUNK_TERMS), 1)
-    length = math.ceil(terms / chunks)
-    if left.dtype != float:  # extended floats have bits to spare, and no BLAS
-        return np.dot(left, right), terms
-    product = left[:, :length] @ right[:length]
-    for start in range(length, terms, max(length, 1)):
-        product += left[:, start : start + length] @ right[start : start + length]
-    return product, length + chunks
 
 
 def are_moderate_inputs(left: Ball, right: Ball, gamma: Ball, *others: Ball) -> bool:
@@ -113,7 +97,7 @@ def _is_moderate(gamma: Ball) -> bool:
 
 def polynomial(left: Ball, right: Ball, gamma: Ball, coef0: Ball, degree: int) -> Ball:
     """Enclose (γx·z + coef0)^degree, for a degree above 1 and `are_moderate_inputs`."""
-    base, roundings = _product_in_chunks(left.middle * gamma.middle, right.middle.T)
+    base, roundings = inner_products(left.middle * gamma.middle, right.middle)
     base += coef0.middle
     # Each term of the base has three rounded inputs, and two more roundings than the product.
     # By Cauchy and Schwarz, the terms' absolute values add up to at most the mean of
@@ -169,7 +153,7 @@ def _gaussian_by_differences(left: Ball, right: Ball, gamma: Ball) -> Ball:
 def _scaled_lengths(rows: Ball, gamma: Ball) -> tuple[Array, int]:
     """Return γ‖x‖² for each row, and the most roundings that a term passes through."""
     squares = np.square(rows.middle)
-    lengths, roundings = _product_in_chunks(squares, np.full(squares.shape[1], gamma.middle))
+    lengths, roundings = product_in_chunks(squares, np.full(squares.shape[1], gamma.middle))
     return lengths, roundings + 1
 
 
@@ -189,7 +173,8 @@ def _gaussian_by_products(left: Ball, right: Ball, gamma: Ball) -> Ball | None:
     is_accurate = rate * longest <= _MAX_ERROR_BY_PRODUCTS * u / UNIT
     if not (is_accurate and (is_short or left.shape[1] >= _MANY_COLUMNS)):
         return None
-    exponents, _ = _product_in_chunks(left.middle * (2 * gamma.middle), right.middle.T)
+    # The products have no more roundings than the lengths, so `rate` covers them.
+    exponents, _ = inner_products(left.middle * (2 * gamma.middle), right.middle)
     exponents -= left_lengths[:, None]
     exponents -= right_lengths
     if 2 * longest > _MAX_EXPONENT:
