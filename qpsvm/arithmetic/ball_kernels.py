@@ -153,7 +153,7 @@ def _gaussian_by_differences(left: Ball, right: Ball, gamma: Ball) -> Ball:
 def _scaled_lengths(rows: Ball, gamma: Ball) -> tuple[Array, int]:
     """Return γ‖x‖² for each row, and the most roundings that a term passes through."""
     squares = np.square(rows.middle)
-    lengths, roundings = product_in_chunks(squares, np.full(squares.shape[1], gamma.middle))
+    lengths, roundings = product_in_chunks(squares, gamma.middle.repeat(squares.shape[1]))
     return lengths, roundings + 1
 
 

@@ -184,7 +184,7 @@ class Optimum(Report, ProvedPredictions):
     def __post_init__(self) -> None:
         for value in vars(self).values():
             if isinstance(value, np.ndarray):
-                value.flags.writeable = False
+                value.setflags(write=False)
 
     @classmethod
     def of(

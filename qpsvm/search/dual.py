@@ -148,9 +148,9 @@ class Dual:
         totals = row_sums(mu)
         has_room = totals < self.caps * FULL
         # What is left under a group's cap counts as one more variable, whose gradient is 0.
-        best = np.maximum(row_maxima(gradient), 0)
+        best = np.maximum(row_maxima(gradient), 0.0)
         # At the optimum, no positive μ is behind its group's best, and a best above 0 has no room.
-        behind = np.where(mu > 0, best[:, None] - gradient, 0)
+        behind = (best[:, None] - gradient) * (mu > 0)
         unmet = best * has_room
         del best  # on tall data, the few vectors of this method make up the peak of memory
         violations = np.maximum(row_maxima(behind), unmet)
@@ -190,7 +190,9 @@ class Dual:
             gap += float(np.vdot(violations**2, problem.costs.floats)) / self.twice_a
         else:
             gap += float(np.vdot(point.mu, behind))
-            room = np.subtract(self.caps, totals, where=problem.capped, out=np.zeros(len(totals)))
+            room = self.caps - totals
+            if problem.has_hard:
+                room[problem.hard] = 0
             gap += float(np.vdot(room, unmet))
         if problem.has_hard:  # the proof scales w up until the hard constraints hold
             gap += 2 * float(totals.sum() * violations[problem.hard].max())

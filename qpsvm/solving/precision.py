@@ -17,7 +17,7 @@ from qpsvm.arithmetic.schedule import MOST_BITS, Stage, stages
 from qpsvm.arithmetic.threads import one_blas_thread
 from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError, TooLargeError
 from qpsvm.problem.indexed_numbers import IndexedNumbers
-from qpsvm.problem.point import Point
+from qpsvm.problem.point import Point, nonzero_rows
 from qpsvm.problem.problem import Problem
 from qpsvm.proof.certificate import W_ERROR, Certificate
 from qpsvm.proof.objectives import Model, Objectives
@@ -251,8 +251,7 @@ class Refinement:
         problem = self.problem
         # The proof pins w down well enough if ‖w‖ is at least this.
         needed_norm = certificate.w_radius / W_ERROR
-        numbers = long_numbers(problem, certificate.point, with_kernel=True)
-        if needed_norm == math.inf or numbers > settings.MAX_NUMBERS_TO_SHARPEN:
+        if needed_norm == math.inf:
             return False
         # Intercepts that cannot be chosen one at a time may have a whole interval of optima. Their
         # radius is then that interval's width, unless the proof is exact. An irrational problem has
@@ -260,12 +259,15 @@ class Refinement:
         cannot_sharpen_b = (
             stage.search.costly and problem.irrational and problem.intercepts.families is None
         )
-        if not (certificate.is_b_sharp or cannot_sharpen_b):
-            return True
-        # If w is zero or nearly, it is enough that its error moves no score by much.
-        with FLOATS.active():
-            moves_scores = needed_norm * needed_norm * problem.squared_lengths.max() > 1
-        return bool(moves_scores and needed_norm * needed_norm > certificate.squared_norm)
+        is_b_loose = not (certificate.is_b_sharp or cannot_sharpen_b)
+        is_w_loose = needed_norm * needed_norm > certificate.squared_norm
+        if is_w_loose:
+            # If w is zero or nearly, it is enough that its error moves no score by much.
+            is_w_loose = needed_norm * needed_norm * float(problem.squared_lengths.max()) > 1
+        if not (is_b_loose or is_w_loose):
+            return False
+        numbers = long_numbers(problem, certificate.point, with_kernel=True)
+        return numbers <= settings.MAX_NUMBERS_TO_SHARPEN
 
     def _out_of_precision(self) -> str:
         """Return the message for a problem that no stage could prove."""
@@ -328,5 +330,5 @@ def long_numbers(problem: Problem, point: Point, *, with_kernel: bool) -> int:
     """
     count = problem.X.floats.size + point.weights.floats.size
     if with_kernel and not problem.is_linear:
-        count += problem.layout.size * np.count_nonzero(point.alpha.nonzero().any(axis=1))
+        count += problem.layout.size * len(nonzero_rows(point.alpha))
     return int(count)
