@@ -191,9 +191,11 @@ def _stray_bias(problem: Posed, answer: Answer) -> float:
 
 
 def _excess(objective: Span, target: Target, sign: int = 1) -> Span:
-    """Return (objective − optimum)/|optimum|, or with sign −1 its negative.
+    """Return the gap (objective − optimum)/|optimum|, or 0 if that is negative.
 
-    The bounds on an optimum have one sign, so between them this is monotone in the optimum.
+    A dual objective lies below the optimum, so it takes `sign` −1, which reverses the difference.
+    The optimum's lower and upper bounds have the same sign. So the gap is monotone in the optimum
+    between them, and is least and greatest at the bounds themselves.
     """
     best = target.best
     optima = best.objective, best.lower, best.upper
@@ -230,6 +232,8 @@ def _uncertainty(spread: float, gap: Span) -> float:
 
 def _bias_gap(target: Target, model: Model, v: Array, answer: Answer, gap: float) -> float:
     """Return the share of the objective that b costs, unless the error in w accounts for it.
+
+    The dual objective does not depend on b, so a verdict by the dual needs this to catch a wrong b.
 
     A solver takes b from a row on the margin, so as to make f(x) right on that row. That row's
     error in w·x then shows in b. So b is to blame only if f errs to one side on every row.

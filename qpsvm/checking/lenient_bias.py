@@ -17,7 +17,10 @@ from qpsvm.checking.target import ROUNDING, Target
 
 
 def with_lenient_bias(target: Target, answer: Answer, gaps: Gaps, tol: float) -> Answer | None:
-    """Return the answer with a b near that of its `gaps`, if floats find one that is within `tol`.
+    """Return the answer with a b at which its gap and its misses are all within `tol`, or None.
+
+    `gaps` are the answer's, and hold the b that was supplied first. The search runs near that b,
+    in floats, so the caller still has to prove that the result passes.
 
     The largest of the gap and the misses falls and then rises as b grows, so Brent's method finds
     its least value.
@@ -40,7 +43,8 @@ def with_lenient_bias(target: Target, answer: Answer, gaps: Gaps, tol: float) ->
         moved = gaps_of(target, shifted(shift))
         return max(moved.gap.value, moved.shortfall.value, moved.side_miss.value)
 
-    # A longer shift would miss by more than `tol` whichever constraint has held b back.
+    # A shift past a constraint that binds misses it by rate · |shift|. Beyond `reach`, that is
+    # more than `tol` even at the lowest rate.
     reach = tol / rates[rates > 0].min()
     with FLOATS.active():
         best = minimize_scalar(error, bounds=(-reach, reach), options={"xatol": ROUNDING * reach})

@@ -16,7 +16,10 @@ _DESCRIPTIONS = {
     "targets": ("The fit, its tube and the support vectors", "The residuals against the tube"),
     "nothing": ("The region, outliers and support vectors", "The distribution of the margins"),
 }
-"""For each task of a formulation, what `plot.boundary` and `plot.margins` show."""
+"""For each task of a formulation, what `plot.boundary` and `plot.margins` show.
+
+A task is named for what the rows are labelled with, so "nothing" is that of a one-class problem.
+"""
 
 
 class Picture(NamedTuple):

@@ -117,6 +117,11 @@ class Convexity(NamedTuple):
     """The certificate that P is semidefinite, once `shifts` are added to its diagonal."""
 
     shifts: Mapping[int, fmpq]
+    """What is added to P[j, j], for each variable j that has a shift.
+
+    Rounding can leave a P that was meant to be semidefinite slightly indefinite. The shifts mend
+    that, and the status is then proved for the shifted program.
+    """
     blocks: tuple[Block, ...]
     """A variable whose row of P is diagonally dominant needs no block."""
 

@@ -1,4 +1,8 @@
-"""A point that meets its hard constraints exactly, where no multiple of the point would."""
+"""Moving a point so that it meets its hard constraints exactly.
+
+Only a feasible point's objective is an upper bound on the optimum, and rounding can leave a point
+just outside. Scaling it up mends a plain hard margin, but not a side constraint such as w₃ >= 0.
+"""
 
 from __future__ import annotations
 
@@ -32,10 +36,11 @@ def onto_hard_constraints(problem: Problem, point: Point, tick: Tick) -> Point:
 
     A *bound* is a constraint on a single weight, such as w₃ >= 0. There may be thousands, so each
     simply fixes its weight, and the other constraints are met by moving the other weights. That
-    may break further constraints, so the projection is repeated.
+    may break further constraints, so the projection is repeated, up to `MAX_PROJECTIONS` times.
+    The result may still be infeasible, so the proof has to check it.
 
     A plain hard margin (`is_liftable`) is left alone, since the proof makes its point feasible by
-    scaling it up.
+    scaling it up. So is a problem with a kernel, which has no explicit w to move.
     """
     if not problem.is_linear or not problem.has_hard or problem.is_liftable:
         return point

@@ -2,6 +2,8 @@
 
 Rounding leaves traces that would decide ties: a multiplier of 1e-20, or a w of 1e-17 where the
 optimum is 0. And where b has an interval, a search may end anywhere in it.
+
+The search keeps the multipliers as μ = α/(2a), so that w = Σ μz in the symbols of `Problem`.
 """
 
 from __future__ import annotations
@@ -25,7 +27,11 @@ from qpsvm.solving.settings import NOISE
 
 
 def point_of(problem: Problem, found: Found) -> Point:
-    """Return the point that the search has reached. If it has converged, the point is tidied."""
+    """Return the point that the search has reached, or the origin if its numbers are not finite.
+
+    If the search has converged, the point is tidied. The logistic loss (`irrational`) is the
+    exception: whether converged or not, its α is only made feasible, if floats can do that.
+    """
     iterate = found.point
     mu = iterate.mu
     weights = iterate.weights
@@ -53,8 +59,9 @@ def point_of(problem: Problem, found: Found) -> Point:
 
 
 def strictly_inside(problem: Problem, alpha: Numbers) -> Numbers:
-    """Return α moved off the ends of its box, by far less than any bound can show.
+    """Return α clipped to 0 < α < c, as the logistic loss's dual takes log α and log(c − α).
 
+    Here c is the group's cost. An α at 0 or c moves by far less than any bound can show.
     An α in long numbers keeps its digits, if it is inside already.
     """
     if alpha.exact is not None:
@@ -75,7 +82,10 @@ def without_noise(mu: Value, arithmetic: Searching) -> Value:
 def centred(
     problem: Problem, arithmetic: Searching, v: Value, margins: Value, is_used: Array
 ) -> Value:
-    """Move each free intercept to the middle of its interval, and return the new v.
+    """Move the free intercepts to the middle of the values that are best for w. Return the new v.
+
+    That needs intercepts that can be chosen one at a time (`families`). Of two that cannot, only
+    the second is centred. Of three or more, such as the biases of a joint form, none is.
 
     Any part of v along an *idle* direction, which changes no margin, is removed too.
     `is_used` marks the constraints whose α is above 0.
