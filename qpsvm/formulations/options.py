@@ -30,7 +30,8 @@ class Choices(Protocol):
     @property
     def multiclass(self) -> str | None: ...
     @property
-    def in_beta(self) -> bool: ...
+    def in_beta(self) -> bool:
+        """Whether its variables are the β of w = Σ βᵢφ(xᵢ), as with any kernel, and not w."""
 
 
 @dataclass(frozen=True, kw_only=True)

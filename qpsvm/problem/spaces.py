@@ -3,7 +3,9 @@
 A model's `weights` have one column for each output. In a `FeatureSpace` they are w itself, one
 row a feature. In a `KernelSpace` they are β, one row an example, with w = Σ βᵢ φ(xᵢ).
 
-Long sums go block by block. That bounds memory, and keeps the bound on rounding short.
+Long sums go block by block. That bounds memory, and keeps the bound on rounding small, since that
+bound grows with the number of terms that are added at once. The *costly* arithmetics are those of
+the library FLINT: rationals, long floats and intervals.
 """
 
 from __future__ import annotations
@@ -60,7 +62,11 @@ class FeatureSpace:
     def weights(self, beta: Value, support: Array, *, is_delicate: bool = False) -> Value:
         """Return w = Σ βᵢ xᵢ, (d, outputs), for a β that is zero outside the rows `support`.
 
-        Pass `is_delicate` if the rounding of each single entry matters. Blocks are then shorter.
+        The support is cut into at most 17 *spans*, which threads can share. Each span is summed
+        in *blocks* of rows, with one matrix product a block.
+
+        Pass `is_delicate` if each entry of w needs a tight bound on its rounding, as it does under
+        an l1 penalty. Blocks are then shorter.
         """
         if self.arithmetic is FLOATS and 8 * len(support) > beta.shape[0]:
             return self.X.T @ beta  # quicker than copying out so many rows

@@ -64,7 +64,7 @@ class _Primal:
         self.problem = problem
         self.arithmetic = arithmetic
         intercepts = problem.intercepts
-        # Entry 0 of a row's codes stands for its slack, and entry 1 is its y = ±1.
+        # Each row has one constraint, whose code is the row's label y = ±1.
         labels = problem.layout.first_codes(np.arange(problem.layout.size))
         z = problem.X.dense().signed(labels)
         e = intercepts.e.distinct[intercepts.e.index[:, 0]]

@@ -129,21 +129,30 @@ class Preparation:
     indicators: Array
     """The columns that one-hot encoding made."""
     counts: Array
-    """How many rows have each of their values."""
+    """For each of the `indicators`, the number of rows in which it is not 0."""
 
     @classmethod
     def of(cls, data: Dataset, scale: str | None) -> Preparation:
-        """Take `scale`, or else whatever `qpsvm.read` did to the rows."""
+        """Note how `qpsvm.read` encoded and scaled the rows. A given `scale` replaces its scaling.
+
+        Rows that are scaled already can be scaled again in each fold. Apart from rounding, the
+        result does not depend on an earlier shift and stretch of a column.
+        """
         done = data.transformation
         if done is None:
             return cls(scale, np.arange(0), np.arange(0))
+        # A nominal column became one feature for each of its values, and any other column one.
         widths = [len(column.values or [0]) for column in done.columns]
         is_nominal = [column.values is not None for column in done.columns]
         indicators = np.flatnonzero(np.repeat(is_nominal, widths))
         return cls(scale or done.scale, indicators, data.X[:, indicators].nonzero().sum(axis=0))
 
     def changes(self, X: Numbers, held_out: Array) -> bool:
-        """Whether training without these rows gives other features than training on all."""
+        """Whether training without these rows gives other features than training on all.
+
+        A scaling is always taken to change. An encoding changes if all the rows that have some
+        nominal value are held out.
+        """
         if self.scale is not None or len(self.indicators) == 0:
             return self.scale is not None
         in_held_out = X[np.ix_(np.unique(held_out), self.indicators)].dense().nonzero().sum(axis=0)
@@ -163,6 +172,7 @@ class Preparation:
             scaling = Transformation.fitted(Raw(X[training], {}), columns, self.scale)
             return scaling.applied(Raw(X, {}))
         # A nominal value that no training row has would get no column, so its column is set to 0.
+        # A scaling does that too, as it does to every column that is constant in the training rows.
         is_used = X[np.ix_(training, self.indicators)].dense().nonzero().any(axis=0)
         if is_used.all():
             return X

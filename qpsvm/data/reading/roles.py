@@ -102,8 +102,12 @@ def _row_names(
 ) -> list[int]:
     """Return the unnamed columns in front, where pandas and R write their row names.
 
-    A column that an option names is `wanted`, and is never taken for row names.
-    A training file, for which `ignored` is given, is refused if such a column holds other things.
+    `wanted` has the columns that --keep and --label name, which are never taken for row names.
+    `ignored` has those that --ignore names in a training file, and is None for a test file.
+
+    Row names are all different, and each is a whole number or text. A training file is refused if
+    an unnamed column in front holds anything else, unless that column is ignored. A test file's
+    cells are not checked.
     """
     if not any(table.names):
         return []
