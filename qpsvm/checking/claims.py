@@ -1,9 +1,12 @@
 """What a candidate states that no gap has judged: its objective, margin, support and second w.
 
-Each must be true of the candidate's own classifier or of the optimum, whichever is nearer. The
-gap grows as the square of the distance to the optimum. So for a second w, and for the rows of a
-support, it is the square of a relative distance that is compared with `tol`. For an objective, a
-margin and a negative ε it is the relative error itself.
+Each of w, β and α defines a classifier. A *second w* is one that the candidate states beside those
+whose gaps were judged, such as a β beside a w.
+
+Each statement must be true of the candidate's own classifier or of the optimum, whichever is
+nearer. The gap grows as the square of the distance to the optimum. So for a second w, and for the
+rows of a support, it is the square of a relative distance that is compared with `tol`. For an
+objective, a margin and a negative ε it is the relative error itself.
 """
 
 from __future__ import annotations

@@ -205,10 +205,12 @@ def _optimum(stated: Any, form: Formulation, data: Any) -> tuple[Optimum, Certif
             claims[name] = math.inf
     claims["support"] = np.array(stated.support) if stated.support else np.arange(0)
 
-    # `w_radius` is for the floats of w or β, and `point_radius` for the certificate's own w.
+    # Two radii bound a distance to the optimal w. `w_radius` is measured from the floats of w or β,
+    # and `point_radius` from the certificate's w, which may have more digits.
     point_radius = claims["w_radius"]
     if stated.exact is not None:
         claims["exact"] = Exact(**dict(stated.exact))
+        # An exact key states the radius of its fractions, so the floats' rounding must be added.
         claims["w_radius"] += _rounding_radius(classifier)
     elif form.penalty != "l1" and form.a > 0:  # a‖w − w*‖² is at most upper − lower
         squared_radius = abs(stated.upper - stated.lower) / float(form.a)

@@ -166,6 +166,8 @@ def _upper_bound(
         model = objectives.scaled(model, arithmetic.scalar(scale))
     if problem.has_hard:
         shortfalls_below, shortfalls_above = arithmetic.enclose(objectives.h - model.margins)
+        # An example is doubtful if the enclosures do not prove that its hard constraints hold. If
+        # they prove no violation either, an unscaled point can still be checked in rationals.
         doubtful = problem.layout.examples_with(~(shortfalls_above <= 0) & problem.hard[:, None])
         if len(doubtful):
             may_hold = scale == 1 and not (shortfalls_below[problem.hard] > 0).any()
@@ -190,11 +192,13 @@ def _hold_exactly(problem: Problem, point: Point) -> bool:
 
 
 def _lifting_scale(problem: Problem, below: Array, above: Array) -> float:
-    """Return a factor that lifts margins which may be just short of a positive h clear of it.
+    """Return a factor for the point that raises nearly met margins above their right sides h > 0.
 
-    `below` and `above` enclose the margins. The lift makes a hard margin feasible. With a large C
-    it also trades a loss of C times the rounding for a relative loss of twice the rounding. Any
-    factor gives a true bound, so the choice needs no proof.
+    `below` and `above` enclose the margins. Multiplying the point by 1 + t multiplies each margin
+    by 1 + t, which can make a hard margin feasible. It also helps a soft margin with a large C. A
+    margin that is short of h = 1 by a rounding error t adds C·t to the hinge loss, whereas the
+    factor raises ‖w‖² only by a share of about 2t. Any factor gives a true bound, so the choice
+    needs no proof. The factor is 1 if there is nothing to raise.
     """
     h = problem.h.floats
     # The enclosures of the scaled margins will be a little wider, so room is left for that.

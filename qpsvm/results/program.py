@@ -27,7 +27,10 @@ class Part(NamedTuple):
 
     name: str
     places: Array
-    """In its shape, the program's column or row for each of its entries."""
+    """The program's column for each entry of a variable, or its row for each entry of a constraint.
+
+    The array has the shape of the variable or constraint.
+    """
 
     def of(self, vector: Vector) -> Any:
         """Return its entries of a vector: an array of `Fraction`s, or one for a scalar."""
@@ -161,6 +164,7 @@ class ProgramAnswer(Report):
         return "\n".join(_with_rest(lines, len(self.layout.variables)))
 
     def _conflict_facts(self, y: Vector) -> list[tuple[str, str]]:
+        """Return the constraints and the variables' bounds that the contradiction y uses."""
         facts = []
         if conflict := self._conflict():
             lines = [self._weights(k, y) for k in conflict]
@@ -171,6 +175,8 @@ class ProgramAnswer(Report):
 
         program = self.proved.program
         names = self.layout.column_names()
+        # A variable's bound is a row that belongs to no constraint of the user's, and whose only
+        # column is an entry of that variable. The dict keeps each name once, in order.
         bounded = {
             names[row.columns[0]]: None
             for row, owner, weight in zip(program.A, program.owners, y, strict=True)

@@ -1,8 +1,10 @@
 """Whether subgradient descent from 0 passes through an answer.
 
-With small steps every schedule follows one path, and stands at the same point once its steps add
-up to the same total. A schedule such as 0.1/k may first leap aside, and then follows such a path
-from where it has landed.
+A step is θ ← θ − size·g, for a subgradient g. While the steps are small, every schedule of sizes
+follows the same path, and reaches the same point once its sizes add up to the same total. So one
+descent in small steps stands for them all. But the first steps of a schedule such as 0.1/k may be
+long, and are called *leaps* here. After them, the descent follows the path of small steps that
+starts where the leaps have ended.
 """
 
 from __future__ import annotations
@@ -31,8 +33,12 @@ from qpsvm.solving.limits import Clock
 def total_step(target: Target, gaps: Gaps, nearness: float, clock: Clock) -> float | None:
     """Return the sum of the steps after which a descent is at the answer, if one ever is.
 
-    It must come within `nearness` times the way that is left to the optimum. Close to the optimum
-    or to 0, where every path passes, it must come nearer still.
+    With θ the answer and θ* the optimum, a descent is at the answer if it comes within
+
+        nearness · min(‖θ − θ*‖ · min(1, ‖θ − θ*‖/‖θ*‖), 2‖θ‖)
+
+    of it. That radius shrinks close to the optimum and close to 0, since every path passes there.
+    No descent is tried, and None is returned, with hard constraints or a kernel on many rows.
     """
     problem = target.problem
     if problem.hard.any() or not (
@@ -77,6 +83,7 @@ class _Descent:
 
     target: Target
     gram: Array | None
+    """The Gram matrix of the rows, or None for the linear kernel."""
 
     @classmethod
     def of(cls, target: Target) -> _Descent:
@@ -102,7 +109,11 @@ class _Descent:
         return math.sqrt(abs(self.dot(theta, theta)))
 
     def steps(self, first_step: float, stride: float) -> Iterator[_Step]:
-        """Leap from 0 by the schedule first_step/k, and then yield steps of the length `stride`."""
+        """Descend from 0, and yield the small steps, each of which moves θ by the length `stride`.
+
+        Among the first `DESCENT_LEAPS` steps, step k has the size first_step/k if that moves θ
+        further than `stride`. Such a leap is taken and counted in the total, but is not yielded.
+        """
         problem = self.target.problem
         theta = np.zeros(math.prod(problem.weights_shape) + len(problem.intercepts))
         total = 0.0

@@ -104,13 +104,18 @@ def _is_used_with_a_factor(
 ) -> bool:
     """Whether the values that the answers fit are the asked ones times about one constant.
 
-    The code then does use the argument, but on a wrong scale, such as 2C or C/n.
+    The code then does use the argument, but on a wrong scale, such as 2C or C/n. `asked` and
+    `fitted` have an entry for each answer, and `some_passed` says whether any answer passed.
     """
     factors = [fit / value for fit, value in zip(fitted, asked, strict=True) if fit and value]
     if len(factors) < 2:
         return False
+    # A factor such as 1/n varies a little between problems. So factors that are only roughly equal
+    # count, unless some answer was right for the value that was asked.
     if not some_passed and max(factors) < SAME_FACTOR_RATIO * min(factors):
         return True
+    # Otherwise the factors must agree to two digits, and the fitted values must differ. An ignored
+    # argument would give the same fitted value on every problem.
     rounded_factors = {f"{factor:.2g}" for factor in factors}
     distinct_fits = {fit for fit in fitted if fit}
     return len(rounded_factors) == 1 and len(distinct_fits) > 1

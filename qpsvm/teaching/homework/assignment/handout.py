@@ -69,10 +69,10 @@ def _method(task: Task, docstring: str = "") -> str:
 
 
 def _parameters(signature: Signature, *, of_method: bool) -> list[str]:
-    """Return those of a class's method, or else of the constructor or the function."""
+    """Return the parameters of a class's method, or else of the constructor or the function."""
     slots = [slot for slot in signature.args if signature.goes_to_method(slot) == of_method]
     extras = signature.extras(of_method=of_method)
-    # Those that are passed by their place come first.
+    # Positional arguments come first. A renamed argument is passed by keyword.
     names = [slot.name for slot in sorted(slots, key=lambda slot: slot.renamed)]
     return names + [f"{name}={value!r}" for name, value in extras.items()]
 
