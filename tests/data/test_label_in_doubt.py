@@ -135,6 +135,14 @@ def test_an_id_is_a_feature_only_when_it_is_kept(name):
         qpsvm.read(file, keep=name, ignore=name)
 
 
+@pytest.mark.parametrize("name", ["Unnamed: 0", "Unnamed: 0.1"])
+def test_row_numbers_that_are_kept_are_a_feature_of_the_test_file_too(cli, name):
+    file = saved(f"{name},Age,label", "nmb")
+    report = json.loads(cli("solve", file, "--keep", name, "--test", file, "--json").out)
+    assert len(report["w"]) == 2
+    assert report["test"]["errors"] == report["training"]["errors"]
+
+
 def test_a_key_remembers_the_choice(cli):
     file = saved("id,Survived,Age,Sex", "nbmB")
     assert cli("solve", file, "--keep", "id", "--label", "Survived", "-o", "key.json").status == 0

@@ -88,7 +88,7 @@ def columns_and_row_names(table: Sheet, like: Schema) -> tuple[list[int], list[i
     """Return a test file's `Roles.present` and `Roles.row_names`."""
     present = _present(table)
     # If the training file's unnamed first column was not taken for row names, nor is this one's.
-    keeps_unnamed = any(like.columns) and not like.columns[0]
+    keeps_unnamed = any(like.columns) and _UNNAMED.fullmatch(like.columns[0])
     row_names = [] if keeps_unnamed else _row_names(table, present, None, set())
     return present[len(row_names) :], row_names
 
