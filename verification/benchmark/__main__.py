@@ -79,10 +79,6 @@ def real() -> list[random_jobs.Timing]:
     return found
 
 
-def worst_real(*, is_stated: bool) -> float:
-    return max((timing.ratio for timing in real() if timing.is_stated == is_stated), default=0)
-
-
 REAL_JOBS = 42
 checks = functools.cache(check_ratios)
 class_figures = functools.cache(grading)
@@ -162,8 +158,8 @@ TARGETS: dict[str, tuple[Callable[[], float], float | None]] = {
     "random jobs: share above 2": (lambda: statistics.mean(t.ratio > 2 for t in drawn()), 0.1),
     "random jobs: worst": (lambda: max(timing.ratio for timing in drawn()), 5),
     "real files: geometric mean": (lambda: random_jobs.geometric_mean(real()), 0.5),
-    "real files: worst by the search": (lambda: worst_real(is_stated=False), 5),
-    "real files: worst by OSQP or Clarabel": (lambda: worst_real(is_stated=True), None),
+    "real files: share above 2": (lambda: statistics.mean(t.ratio > 2 for t in real()), 0.1),
+    "real files: worst": (lambda: max(timing.ratio for timing in real()), 5),
     "GridSearchCV on 250 rows: over SVC": (lambda: grid_search_ratio(arguments().seed), 2),
     "GridSearchCV on 250 rows of 3 classes: over SVC": (
         lambda: grid_search_ratio(arguments().seed, classes=3),

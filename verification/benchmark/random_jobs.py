@@ -10,6 +10,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,8 +38,6 @@ class Timing:
     """Infinite if the job was not proved."""
     accelerated_fit: float | None
     """That of scikit-learn-intelex, if it is installed and has this estimator."""
-    is_stated: bool
-    """Whether the job is of classroom size, and so went to a CVXPY solver."""
 
     @property
     def ratio(self) -> float:
@@ -64,17 +63,18 @@ def timings(seeds: Iterable[int], draw: Callable[[int], Job] = job) -> list[Timi
 
 def summary(found: list[Timing]) -> str:
     """Return the distribution of the ratios, and the worst five jobs."""
-    ratios = [timing.ratio for timing in found]
+    ratios = proved_ratios(found)
     least, lower, median, upper, greatest = np.quantile(ratios, [0, 0.25, 0.5, 0.75, 1])
     lines = [
-        f"Of {len(found)} jobs, the geometric mean of the ratios is {geometric_mean(found):.2f}.",
+        f"Of {len(found)} jobs, {len(ratios)} were proved.",
+        f"The geometric mean of their ratios is {geometric_mean(found):.2f}.",
         f"They run from {least:.2f} to {greatest:.2f}, with the quartiles {lower:.2f}, "
         f"{median:.2f} and {upper:.2f}.",
     ]
     beside = [
         timing.proof / max(timing.accelerated_fit, SHORTEST_FIT)
         for timing in found
-        if timing.accelerated_fit is not None
+        if timing.accelerated_fit is not None and timing.proof < np.inf
     ]
     if beside:
         mean = statistics.geometric_mean(beside)
@@ -84,7 +84,12 @@ def summary(found: list[Timing]) -> str:
 
 
 def geometric_mean(found: list[Timing]) -> float:
-    return statistics.geometric_mean(timing.ratio for timing in found)
+    """Return the mean over the jobs that were proved. Any other makes the worst ratio infinite."""
+    return statistics.geometric_mean(proved_ratios(found))
+
+
+def proved_ratios(found: list[Timing]) -> list[float]:
+    return [timing.ratio for timing in found if timing.proof < np.inf]
 
 
 def _timing(seed: int, draw: Callable[[int], Job]) -> Timing:
@@ -95,19 +100,14 @@ def _timing(seed: int, draw: Callable[[int], Job]) -> Timing:
     else:
         estimator.set_params(max_iter=1).fit(X, y)  # a formulation is read from a fitted model
     form = qpsvm.formulation_of(estimator)
-    routes = set()
-
-    def prove() -> None:
-        answer = qpsvm.solve(X, y, form, time_limit=LONGEST_PROOF)
-        routes.update(part.route for part in getattr(answer, "parts", {0: answer}).values())
-
+    prove = partial(qpsvm.solve, X, y, form, time_limit=LONGEST_PROOF)
     try:
         proof = _seconds(prove, always_repeat=True)
     except qpsvm.NotCertifiedError:
         proof = np.inf
     twin = _accelerated(estimator) if fit < LONGEST_FIT else None
     accelerated_fit = twin and _seconds(lambda: twin.fit(X, y))
-    return Timing(seed, name, fit, proof, accelerated_fit, bool(routes - {"newton"}))
+    return Timing(seed, name, fit, proof, accelerated_fit)
 
 
 def _seconds(work: Callable[[], Any], *, always_repeat: bool = False) -> float:
