@@ -96,12 +96,12 @@ def _is_moderate(gamma: Ball) -> bool:
 
 
 def polynomial(left: Ball, right: Ball, gamma: Ball, coef0: Ball, degree: int) -> Ball:
-    """Enclose (γx·z + coef0)^degree, for a degree above 1 and `are_moderate_inputs`."""
+    """Enclose (γx·z + coef0)^degree, for a degree above 1, coef0 >= 0 and moderate inputs."""
     base, roundings = inner_products(left.middle * gamma.middle, right.middle)
     base += coef0.middle
-    # Each term of the base has three rounded inputs, and two more roundings than the product.
-    # By Cauchy and Schwarz, the terms' absolute values add up to at most the mean of
-    # γ‖x‖² + coef0 and γ‖z‖² + coef0. So the base errs by at most of_rows[i] + of_columns[j].
+    # The product errs by at most roundings·u·γ‖x‖‖z‖. Three rounded inputs and two more operations
+    # add 5u(γ‖x‖‖z‖ + coef0). That sum in brackets is at most the mean of γ‖x‖² + coef0 and
+    # γ‖z‖² + coef0, so the base errs by at most of_rows[i] + of_columns[j].
     share = (roundings + 5) * input_share(base) * INFLATION / 2
     left_lengths, _ = _scaled_lengths(left, gamma)
     right_lengths, _ = _scaled_lengths(right, gamma)
@@ -173,7 +173,7 @@ def _gaussian_by_products(left: Ball, right: Ball, gamma: Ball) -> Ball | None:
     is_accurate = rate * longest <= _MAX_ERROR_BY_PRODUCTS * u / UNIT
     if not (is_accurate and (is_short or left.shape[1] >= _MANY_COLUMNS)):
         return None
-    # The products have no more roundings than the lengths, so `rate` covers them.
+    # The products have no more roundings than the lengths, and 2‖x‖‖z‖ <= ‖x‖² + ‖z‖².
     exponents, _ = inner_products(left.middle * (2 * gamma.middle), right.middle)
     exponents -= left_lengths[:, None]
     exponents -= right_lengths

@@ -40,6 +40,8 @@ def product_in_chunks(left: Array, right: Array) -> tuple[Array, int]:
 def inner_products(left: Array, right: Array) -> tuple[Array, int]:
     """Return x·z for each row x of `left` and z of `right`. Each errs by at most ku‖x‖‖z‖.
 
+    The entries must be far from both ends of the range of extended floats, as all float64s are.
+
     Extended floats have no BLAS, and are some fifty times as slow. So their product is put together
     from two in float64, of which the larger is exact (Ozaki, Ogita, Oishi and Rump, 2012).
     """

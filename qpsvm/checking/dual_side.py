@@ -83,7 +83,7 @@ def repaired_dual(objectives: Objectives, alpha: Numbers, is_feasible: bool) -> 
     """
     problem = objectives.problem
     arithmetic = objectives.arithmetic
-    if problem.loss.irrational:  # the logistic loss, whose dual takes the logarithm of α
+    if problem.loss.is_logistic:  # its dual takes the logarithm of α
         alpha = strictly_inside(problem, alpha)
     repair = Repair.of(problem, arithmetic, alpha)
     if repair is None:

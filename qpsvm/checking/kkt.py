@@ -64,7 +64,7 @@ class Sides(NamedTuple):
 def unmet_condition(judgement: Judgement) -> str:
     """Return a sentence on the rows that miss complementary slackness, if the answer has an α."""
     problem = judgement.target.problem
-    if problem.loss.irrational or not states_alpha(judgement):
+    if problem.loss.is_logistic or not states_alpha(judgement):
         return ""
     sides = Sides.of(judgement)
     return sides.sentence(words(problem.form)) if sides.inside or sides.beyond else ""

@@ -18,8 +18,8 @@ class LossFunction:
     """Whether ℓ has a derivative. A smooth loss takes groups of one constraint only."""
     ridge = Fraction(0)
     """1/ℓ″ if that is constant. The dual then loses ridge·α²/(2c)."""
-    irrational: str | None = None
-    """The name of a loss that makes the optimum irrational, and the problem no QP."""
+    is_logistic = False
+    """The logistic loss makes the optimum irrational, and the problem no QP."""
     widest_gap = 1e-9
     """The promise: upper − lower is at most this share of |optimum|."""
 
@@ -73,7 +73,7 @@ class Logistic(LossFunction):
     """ℓ(s) = log(1 + eˢ), whose conjugate is the negative of the binary entropy."""
 
     is_smooth = True
-    irrational = "Logistic regression"
+    is_logistic = True
     widest_gap = 1e-6
 
     def slacks(self, arithmetic: Arithmetic, shortfalls: Value) -> Value:

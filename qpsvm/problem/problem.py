@@ -96,7 +96,7 @@ class Problem:
     @property
     def irrational(self) -> str | None:
         """The name of what brings in an exponential. Without one the optimum is rational."""
-        return self.loss.irrational or self.kernel.irrational
+        return "Logistic regression" if self.loss.is_logistic else self.kernel.irrational
 
     @property
     def weights_shape(self) -> tuple[int, int]:
@@ -271,7 +271,7 @@ class Problem:
     def in_rationals(self, most_gram_rows: int = 300) -> Self | None:
         """Return the problem in a form that rationals can solve, or None if there is none.
 
-        Without a δ, that is the problem itself, unless its kernel or its loss is `irrational`.
+        Without a δ, that is the problem itself, unless it is `irrational`.
 
         A Gram matrix with a δ must have at most `most_gram_rows` rows and be exactly semidefinite.
         It then needs no δ, and the result has δ = 0. In this case the loss is not looked at, so

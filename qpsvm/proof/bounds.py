@@ -23,11 +23,25 @@ from qpsvm.proof.bias import Ends, best_shifts, intercept_shifts
 from qpsvm.proof.certificate import REPORTED_ERROR, W_ERROR, Certificate, is_narrow
 from qpsvm.proof.objectives import Model, Objectives
 from qpsvm.proof.radii import weight_radius, with_intercept_radius
-from qpsvm.proof.repair import repaired
+from qpsvm.proof.repair import Repair, repaired
 from qpsvm.proof.settings import NEARLY_MET, SAME_BIAS
 
 _ESTIMATE_ERROR = REPORTED_ERROR / 4
 """The relative error that each single step may add to a reported α, slack or intercept."""
+
+
+class _LowerBound(NamedTuple):
+    """The dual objective at the repaired α, and what the repair has done."""
+
+    objective: float
+    """A float below `dual`, or the problem's `floor` if that is higher."""
+    dual: Value
+    """It is None, like `repair`, if α is too far from feasible."""
+    repair: Repair | None
+    is_repair_slight: bool
+    """Whether the point's own α is near enough to the repaired one to be reported for it."""
+    is_support: Array
+    """Marks the constraints whose α is above 0."""
 
 
 class _UpperBound(NamedTuple):
@@ -47,7 +61,8 @@ def certify(
 ) -> Certificate:
     """Bound the optimum. A poor point or too short an arithmetic gives wide bounds, never false.
 
-    A `space` stands in for the problem's own, and must enclose the same inner products.
+    A `space` stands in for the problem's own, and must enclose the same inner products. Under an
+    l1 penalty it must have the same columns too.
     """
     with arithmetic.active():
         objectives = Objectives(problem, arithmetic, tick, space)
@@ -64,19 +79,7 @@ def _bounded(
     margins_below, margins_above = arithmetic.enclose(model.margins)
     squared_norm = float(arithmetic.floats(model.squared_norm))
 
-    # The lower bound is the dual objective at the repaired α.
-    repair, alpha = repaired(problem, arithmetic, point.alpha, objectives.space)
-    dual = None
-    lower = problem.floor
-    is_repair_slight = False
-    is_support = point.alpha.nonzero()
-    if alpha is not None:
-        dual = objectives.dual(alpha, problem.layout.examples_with(is_support))
-        lower = max(arithmetic.lower_end(dual), lower)
-        alpha_floats = arithmetic.floats(alpha)
-        is_support = (alpha if arithmetic is RATIONALS else alpha_floats) > 0
-        changes = abs(alpha_floats - point.alpha.floats)
-        is_repair_slight = (changes <= _ESTIMATE_ERROR * point.alpha.floats).all()
+    lower, dual, repair, is_repair_slight, is_support = _lower_bound(objectives, arithmetic, point)
 
     # The upper bound is the primal objective at the point, or at a slightly larger multiple of it.
     upper_bound = _upper_bound(objectives, arithmetic, point, model, 1.0, dual)
@@ -130,6 +133,22 @@ def _bounded(
         ranges=ranges,
     )
     return certificate, dual
+
+
+def _lower_bound(objectives: Objectives, arithmetic: Proving, point: Point) -> _LowerBound:
+    """Make the point's α feasible, and bound the dual objective there."""
+    problem = objectives.problem
+    is_given = point.alpha.nonzero()
+    repair, alpha = repaired(problem, arithmetic, point.alpha, objectives.space)
+    if alpha is None:
+        return _LowerBound(problem.floor, None, None, False, is_given)
+    dual = objectives.dual(alpha, problem.layout.examples_with(is_given))
+    lower = max(arithmetic.lower_end(dual), problem.floor)
+    alpha_floats = arithmetic.floats(alpha)
+    changes = abs(alpha_floats - point.alpha.floats)
+    is_slight = bool((changes <= _ESTIMATE_ERROR * point.alpha.floats).all())
+    is_support = (alpha if arithmetic is RATIONALS else alpha_floats) > 0
+    return _LowerBound(lower, dual, repair, is_slight, is_support)
 
 
 def _is_good_enough(problem: Problem, bound: _UpperBound, squared_norm: float) -> bool:

@@ -32,7 +32,7 @@ def applies_to(problem: Problem) -> bool:
     if not (isinstance(layout, Signs) and layout.groups_each == 1 and len(intercepts) <= 1):
         return False
     is_bias = (intercepts.e.floats == layout.signs[..., None]).all()
-    is_soft_qp = not (problem.has_hard or problem.loss.irrational)
+    is_soft_qp = not (problem.has_hard or problem.loss.is_logistic)
     has_price = intercepts.q.nonzero().any()
     return bool(is_bias and is_soft_qp and problem.penalty.is_strongly_convex and not has_price)
 

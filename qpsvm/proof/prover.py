@@ -97,10 +97,10 @@ class Prover:
 def stand_in(problem: Problem, alpha: Numbers) -> Problem | None:
     """Return a problem with rational rows, in which Σ α z = 0 just if it is so in `problem`.
 
-    The result is None for a penalty that is not strongly convex, for an irrational loss, and for
+    The result is None for a penalty that is not strongly convex, for the logistic loss, and for
     a rounded Gram matrix unless α is 0.
     """
-    if not problem.penalty.is_strongly_convex or problem.loss.irrational:
+    if not problem.penalty.is_strongly_convex or problem.loss.is_logistic:
         return None
     if not alpha.nonzero().any():  # then any rows will do
         X = Numbers(np.zeros((problem.layout.size, 1)))
@@ -120,6 +120,6 @@ def _bound_at_origin(problem: Problem) -> float:
     if problem.has_hard:
         return math.inf
     slack = max(problem.h.distinct.rationals().max(), fmpq(0))
-    if problem.loss.irrational:
+    if problem.loss.is_logistic:
         slack += 1  # log(1 + eˢ) <= max(s, 0) + 1
     return float_above(rational(problem.costs.total() * problem.loss.values(slack)))

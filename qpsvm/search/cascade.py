@@ -123,7 +123,7 @@ def _methods(
         yield by_smo
         return
     # SMO and coordinate descent need a quadratic dual, which the logistic loss and l1 do not have.
-    if problem.loss.irrational or not problem.penalty.is_strongly_convex:
+    if problem.loss.is_logistic or not problem.penalty.is_strongly_convex:
         if problem.determined.all():  # otherwise it is a linear program, for the finish
             yield by_newton
         return

@@ -78,6 +78,7 @@ def coordinate_descent(dual: Dual, point: Iterate, alternative: Callable[[int], 
         is_first = error.worst > settings.FAR_FROM_OPTIMAL * dual.unit
         tolerance = max(error.worst * settings.FIRST_STAGE, final) if is_first else final
         active = sweeper.not_held(gradient, error.worst)
+        del gradient, error  # on tall data, the vectors of this loop make up the peak of memory
         try:
             if not _sweep_until(sweeper, active, tolerance, final, alternative):
                 return False
@@ -226,16 +227,23 @@ def constraint_table(
 ) -> Array:
     """Return the table of `descent_loops.sweep_constraints`, from a vector for each column.
 
-    The table holds steps in place of the `curvatures`. A visit adds step·gradient to μ, and the
-    step 1/curvature would reach the maximum along that μ. Over-relaxation takes a longer step.
+    The table holds steps in place of the `curvatures`.
+    """
+    steps = _relaxed_steps(curvatures, ridge)
+    return np.column_stack([mu, caps, h, ridge, steps, signs, examples, e_rows])
+
+
+def _relaxed_steps(curvatures: Array, ridge: Array) -> Array:
+    """Return each variable's step. A visit adds step·gradient to its μ.
+
+    The step 1/curvature would reach the maximum along that μ. Over-relaxation takes a longer one.
     """
     curvatures = np.maximum(curvatures, _LEAST_CURVATURE)
     # A longer step helps only if the variables affect each other. The ridge couples none of them,
     # so the factor falls from `RELAXATION` to 1 as the ridge's share of the curvature grows.
     coupled_share = 1 - ridge / curvatures
     relaxation = 1 + (settings.RELAXATION - 1) * np.square(coupled_share)
-    steps = relaxation / curvatures
-    return np.column_stack([mu, caps, h, ridge, steps, signs, examples, e_rows])
+    return np.asarray(relaxation / curvatures)
 
 
 class _ByExample(_Sweeper):

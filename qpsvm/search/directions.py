@@ -55,7 +55,7 @@ class Hessian:
         """
         if not self.is_exact:
             return self._iterate(face, curvatures, sides, share, settings.MOST_PRODUCTS)[0]
-        if share > 0 and self._factor is not None and self.band.dual.problem.loss.irrational:
+        if share > 0 and self._factor is not None and self.band.dual.problem.loss.is_logistic:
             products = _products_for_factor(self.band)
             if products >= settings.PRECONDITIONED_PRODUCTS:
                 direction, is_solved = self._iterate(face, curvatures, sides, share, products)

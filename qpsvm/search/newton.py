@@ -239,7 +239,7 @@ class _Primal:
         box that maximises μ·shortfall − ½ ridge·μ² − ½ proximity·‖μ − centre‖².
         """
         band = self.band
-        if self.dual.problem.loss.irrational:  # the logistic loss
+        if self.dual.problem.loss.is_logistic:
             return np.asarray(band.caps[:, None] * expit(shortfalls))
         if not self.dual.problem.loss.ridge:
             return project(self.centre + shortfalls / self.proximity, band.caps)
@@ -256,7 +256,7 @@ class _Primal:
         """Return Newton's direction. An iterative solver may leave this `share` of the residual."""
         band = self.band
         self.dual.clock()
-        if self.dual.problem.loss.irrational:
+        if self.dual.problem.loss.is_logistic:
             face = Face(np.ones(self.mu.shape, dtype=bool), np.zeros(len(self.mu)))
             curvatures = self.mu[:, 0] * expit(-self.shortfalls[:, 0])
         else:

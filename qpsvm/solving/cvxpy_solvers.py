@@ -71,7 +71,7 @@ def attempt(problem: Posed, solver: str, clock: Clock, *, is_default: bool = Fal
     If OSQP `is_default` and was not named, its work is limited. Its status says if that stopped it.
     """
     statement = primal_statement(problem)
-    if problem.loss.irrational and solver in ("OSQP", "PIQP", "HIGHS"):
+    if problem.loss.is_logistic and solver in ("OSQP", "PIQP", "HIGHS"):
         raise InputError(
             f"{solver} solves only QPs, and logistic regression is none. Use Clarabel."
         )
@@ -189,7 +189,7 @@ def _by_newton(problem: Posed, start: Point, weights: Array, clock: Clock) -> Po
     At a vertex, about as many multipliers lie between their bounds as there are weights. The finish
     takes a pivot for each one more, where a Newton step moves them all. It needs no compiled loop.
     """
-    is_quadratic = problem.penalty.is_strongly_convex and not problem.loss.irrational
+    is_quadratic = problem.penalty.is_strongly_convex and not problem.loss.is_logistic
     if not (problem.is_linear and is_quadratic) or problem.has_hard:
         return None
     if Face.of(start.alpha.floats, problem.caps).dimension <= weights.size:

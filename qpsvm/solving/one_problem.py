@@ -88,7 +88,7 @@ def _by_statement(problem: Posed, solver: str | None, clock: Clock) -> _FirstAns
 
     is_default = solver is None
     if solver is None:
-        solver = "CLARABEL" if problem.loss.irrational else "OSQP"
+        solver = "CLARABEL" if problem.loss.is_logistic else "OSQP"
     solver = installed_solver(solver)
     clock.report(solver)
     outcome = attempt(problem, solver, clock, is_default=is_default)
@@ -107,7 +107,7 @@ def is_classroom_size(*parts: Posed) -> bool:
             entries_per_constraint = float(n)  # a row of the Gram matrix
         else:
             entries_per_constraint = max(part.X.floats.size, part.X.shape[1]) / n
-        if part.loss.irrational:
+        if part.loss.is_logistic:
             entries_per_constraint *= settings.LOGISTIC_ENTRY_COST
         constraints += max(count, settings.STATEMENT_COST)
         entries += count * entries_per_constraint

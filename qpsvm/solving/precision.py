@@ -168,7 +168,7 @@ class Refinement:
         """Yield the stages of precision that can serve this problem, the cheapest first."""
         for stage in stages(rational=not self.problem.irrational):
             if stage.search is not FLOATS:
-                if self.problem.loss.irrational and not logistic.is_affordable(self.problem):
+                if self.problem.loss.is_logistic and not logistic.is_affordable(self.problem):
                     return
                 self._need_exact_gram(f"pin the optimum down to {self.problem.loss.widest_gap:g}")
             yield stage
@@ -176,7 +176,7 @@ class Refinement:
     def _finish(self, start: Point, stage: Stage) -> Point:
         """Return the optimum as far as the stage can tell, unless a witness shows there is none."""
         problem = self.problem
-        if problem.loss.irrational:
+        if problem.loss.is_logistic:
             self.steps.append(f"Newton finish in {stage.search.name}")
             if stage.search is FLOATS:
                 return point_of(problem, search(problem, self.clock, start, to_within=0.0))
@@ -271,7 +271,7 @@ class Refinement:
 
     def _out_of_precision(self) -> str:
         """Return the message for a problem that no stage could prove."""
-        if self.problem.loss.irrational:
+        if self.problem.loss.is_logistic:
             return "Newton's method did not reach the optimum. Centre and scale the columns."
         if self.problem.irrational:
             return (

@@ -79,13 +79,13 @@ def natural_residual(problem: Problem, alpha: Array, margins: Array, unit: float
     """Return all the conditions on a constraint as one number, which is 0 where they hold.
 
     It is how far one projected gradient step would lower α, measured in this `unit`: it is
-    α/unit − project(α/unit + the dual's gradient). Under the logistic loss (`irrational`), the one
+    α/unit − project(α/unit + the dual's gradient). Under the logistic loss, the one
     condition is α = c·ℓ′(h − margin), so the result is α/c − ℓ′ and `unit` is not used.
 
     α, the margins and the result are (groups, width).
     """
     shortfalls = problem.h.floats - margins
-    if problem.loss.irrational:
+    if problem.loss.is_logistic:
         return np.asarray(alpha / problem.caps[:, None] - problem.loss.slopes(FLOATS, shortfalls))
     gradient = shortfalls - problem.ridge(FLOATS)[:, None] * alpha
     return np.asarray(alpha / unit - project(alpha / unit + gradient, problem.caps / unit))

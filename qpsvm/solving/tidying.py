@@ -29,7 +29,7 @@ from qpsvm.solving.settings import NOISE
 def point_of(problem: Problem, found: Found) -> Point:
     """Return the point that the search has reached, or the origin if its numbers are not finite.
 
-    If the search has converged, the point is tidied. The logistic loss (`irrational`) is the
+    If the search has converged, the point is tidied. The logistic loss is the
     exception: whether converged or not, its α is only made feasible, if floats can do that.
     """
     iterate = found.point
@@ -37,7 +37,7 @@ def point_of(problem: Problem, found: Found) -> Point:
     weights = iterate.weights
     v = iterate.v
     with FLOATS.active():
-        if found.is_converged and not problem.loss.irrational:
+        if found.is_converged and not problem.loss.is_logistic:
             mu = without_noise(mu, FLOATS)
             scores = iterate.scores
             if problem.is_linear and problem.penalty.is_strongly_convex:
@@ -48,7 +48,7 @@ def point_of(problem: Problem, found: Found) -> Point:
         if not problem.is_linear:
             weights = problem.layout.beta(mu)
         alpha = Numbers(mu * nearest_float(2 * problem.a) + 0)
-        if problem.loss.irrational:  # no finish comes after Newton's method, to balance α
+        if problem.loss.is_logistic:  # no finish comes after Newton's method, to balance α
             alpha = strictly_inside(problem, alpha)
             feasible = feasible_alpha(problem, FLOATS, alpha)
             alpha = alpha if feasible is None else Numbers(feasible)

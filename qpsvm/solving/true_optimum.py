@@ -42,7 +42,7 @@ def true_optimum(problem: Problem, start: Point, clock: Clock) -> Certificate | 
         start.alpha.exact is None
         and long_numbers(problem, start, with_kernel=True) > MAX_LONG_NUMBERS
     )
-    if is_too_large or (problem.loss.irrational and not logistic.is_affordable(problem)):
+    if is_too_large or (problem.loss.is_logistic and not logistic.is_affordable(problem)):
         return None
     if problem.irrational:
         return _in_long_floats(problem, start, clock)
@@ -67,7 +67,7 @@ def fit_to_report(certificate: Certificate, clock: Clock) -> Certificate:
     """
     problem = certificate.problem
     point = certificate.point
-    if certificate.is_exact or problem.loss.irrational:
+    if certificate.is_exact or problem.loss.is_logistic:
         return certificate
     is_small = long_numbers(problem, point, with_kernel=True) <= MAX_LONG_NUMBERS_UNASKED
     if _are_float_weights_optimal(certificate) and (
@@ -133,7 +133,7 @@ def _in_long_floats(problem: Problem, point: Point, clock: Clock) -> Certificate
         if search.bits < MIN_BITS:
             continue
         before = point
-        if problem.loss.irrational:
+        if problem.loss.is_logistic:
             point = logistic.finish_logistic(problem, before, search, clock)
         else:
             point = finish(problem, before, search, clock, to_vertex=True).point

@@ -148,8 +148,8 @@ def _sides(best: Optimum) -> tuple[Array, Array]:
         of_w = problem.reach * best.evidence.w_radius
         radii = outward.rounded_up(of_w + of_biases + 2 * REPORTED_ERROR * (1 + abs(margins)))
         optimal = Ball(margins, radii)
-        # The irrational loss is the logistic one, which is positive however large the margin is.
-        is_beyond = BALLS.positive(optimal - problem.h.read(BALLS)) & (not problem.loss.irrational)
+        # The logistic loss is positive however large the margin is.
+        is_beyond = BALLS.positive(optimal - problem.h.read(BALLS)) & (not problem.loss.is_logistic)
         is_wrong = BALLS.positive(-optimal)
     examples = problem.layout.size
     all_beyond = np.asarray(is_beyond.reshape(examples, -1).all(axis=1))

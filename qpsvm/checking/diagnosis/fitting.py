@@ -61,7 +61,7 @@ def best_cost(base: Hypothesis, good_enough: float) -> Hypothesis | None:
     def at(factor: Fraction) -> Hypothesis:
         return base.plus(wrong_cost(problem, factor))
 
-    if base.failure.can_screen and not base.failure.problem.loss.irrational:
+    if base.failure.can_screen and not base.failure.problem.loss.is_logistic:
         estimate = _cost_from_alpha(at(Fraction(1)))
         decimals = (
             [short_factor(problem.form, estimate, k) for k in FITTED_DIGITS] if estimate else []

@@ -118,9 +118,9 @@ def _intercepts(
 def _inside(problem: Posed, alpha: Array) -> Array:
     """Return α, which for the logistic loss is clipped to lie strictly between 0 and its caps.
 
-    That loss is the `irrational` one. Its dual objective takes the logarithms of α and of cap − α.
+    That loss's dual objective takes the logarithms of α and of cap − α.
     """
-    if not problem.loss.irrational:
+    if not problem.loss.is_logistic:
         return alpha
     caps = problem.caps[:, None]
     return np.asarray(np.clip(alpha, caps / HUGE, caps * (1 - UNIT)))
