@@ -190,9 +190,8 @@ class _ByConstraint(_Sweeper):
     def __init__(self, dual: Dual, point: Iterate) -> None:
         super().__init__(dual, point)
         layout = dual.layout
-        groups = np.arange(layout.shape[0])
-        examples = groups // layout.groups_each
-        signs = layout.first_codes(groups)[:, 0]
+        signs = layout.first_codes(np.arange(layout.shape[0]))[:, 0].astype(np.int8)
+        examples = np.arange(layout.size).repeat(layout.groups_each)
         e_rows = dual.e_index[:, 0]
         # A constraint has z = sign·x. The dual's curvature in its μ is ‖z‖² + ridge + Σⱼ s̃ⱼ²eⱼ².
         curvatures = dual.problem.squared_lengths[examples] * abs(signs) + dual.ridge

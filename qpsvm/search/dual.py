@@ -150,13 +150,16 @@ class Dual:
         # What is left under a group's cap counts as one more variable, whose gradient is 0.
         best = np.maximum(row_maxima(gradient), 0.0)
         # At the optimum, no positive μ is behind its group's best, and a best above 0 has no room.
-        behind = (best[:, None] - gradient) * (mu > 0)
-        unmet = best * has_room
-        del best  # on tall data, the few vectors of this method make up the peak of memory
-        violations = np.maximum(row_maxima(behind), unmet)
+        # Vectors are reused, since on tall data those of this method make up the peak of memory.
+        behind = best[:, None] - gradient
+        behind *= mu > 0
+        unmet = np.multiply(best, has_room, out=best)
+        gap = 0.0 if self.problem.loss.is_smooth else self._gap_of_hinges(mu, behind, unmet)
+        violations = np.maximum(row_maxima(behind), unmet, out=unmet)
+        del behind
         worst = float(violations.max())
 
-        gap = self._gap(point, totals, unmet, behind, violations)
+        gap += self._gap_of_violations(mu, violations)
         squared_norm = float(np.vdot(self.layout.beta(mu), point.scores))
         objective = abs(float(np.vdot(mu, self.h)) - squared_norm / 2)
         self.clock.report(step, gap / objective if objective else None)
@@ -176,26 +179,28 @@ class Dual:
             excess = max(excess, worst / (settings.BIAS_TOLERANCE * self.unit))
         return excess
 
-    def _gap(
-        self, point: Iterate, totals: Array, unmet: Array, behind: Array, violations: Array
-    ) -> float:
-        """Estimate the duality gap, taking w = Σ μz and the equalities as met.
+    def _gap_of_hinges(self, mu: Array, behind: Array, unmet: Array) -> float:
+        """Return the duality gap under the hinge, taking w = Σ μz and the equalities as met.
 
-        Under the hinge it is Σ μ·behind + Σ (cap − Σμ)·unmet, and under a smooth loss it is
-        Σ cost·violation²/(2a). `behind` has the shape of μ, and the others have one entry a group.
+        It is Σ μ·behind + Σ (cap − Σμ)·unmet. `behind` has the shape of μ, and `unmet` has one
+        entry a group.
+        """
+        room = self.caps - row_sums(mu)
+        if self.problem.has_hard:
+            room[self.problem.hard] = 0
+        return float(np.vdot(mu, behind) + np.vdot(room, unmet))
+
+    def _gap_of_violations(self, mu: Array, violations: Array) -> float:
+        """Estimate what a smooth loss and any hard constraints add to the duality gap.
+
+        Under a smooth loss that is Σ cost·violation²/(2a).
         """
         problem = self.problem
         gap = 0.0
         if problem.loss.is_smooth:
             gap += float(np.vdot(violations**2, problem.costs.floats)) / self.twice_a
-        else:
-            gap += float(np.vdot(point.mu, behind))
-            room = self.caps - totals
-            if problem.has_hard:
-                room[problem.hard] = 0
-            gap += float(np.vdot(room, unmet))
         if problem.has_hard:  # the proof scales w up until the hard constraints hold
-            gap += 2 * float(totals.sum() * violations[problem.hard].max())
+            gap += 2 * float(mu.sum() * violations[problem.hard].max())
         return gap
 
     def gap_sought(self, v: Array, objective: float, squared_norm: float) -> float:

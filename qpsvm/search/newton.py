@@ -46,9 +46,8 @@ def _take_proximal_steps(dual: Dual, point: Iterate) -> bool:
     reach = np.inf
     """How far the margins moved in the last step, which the next is unlikely to exceed."""
     gradient = dual.gradient(point)
-    error = dual.error(point, gradient, NAME)
     if point.mu.any():
-        reach = error.worst
+        reach = dual.error(point, gradient, NAME).worst
     for _ in range(settings.MOST_PROXIMAL_STEPS):
         near = dual.layout.examples_with(_distances(dual, point, gradient) <= reach)
         is_narrow = 0 < len(near) < settings.WIDEST_BAND * dual.layout.size
@@ -69,6 +68,7 @@ def _take_proximal_steps(dual: Dual, point: Iterate) -> bool:
         is_easy = steps < settings.MANY_NEWTON_STEPS
         proximity /= settings.BOLD_FALL if is_easy else settings.CAREFUL_FALL
         proximity = max(proximity, settings.LEAST_PROXIMITY * dual.squared_length)
+        del primal, before, error  # on tall data, they would add to the next step's peak of memory
     return False
 
 
