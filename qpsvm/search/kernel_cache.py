@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import threading
 import time
 from abc import ABC, abstractmethod
 from functools import partial
@@ -22,6 +23,23 @@ if TYPE_CHECKING:
     from qpsvm.solving.limits import Clock
 
 
+class Room(threading.local):
+    """Memory for the matrix of a working set, of which each thread has its own.
+
+    Memory costs time when it is first written to, so one round or problem hands it on to the next.
+    """
+
+    _entries = np.empty(0)
+
+    def square(self, side: int) -> Array:
+        """Return an array, (side, side), which overwrites the one that was returned before."""
+        if len(self._entries) < side**2:
+            # A working set that has grown once is likely to grow again.
+            spacious = max(side, min(2 * side, settings.LARGEST_WORKING_SET))
+            self._entries = np.empty(spacious**2 if len(self._entries) else side**2)
+        return self._entries[: side**2].reshape(side, side)
+
+
 class KernelCache(ABC):
     """An example's *row* is the kernel's value between it and every example.
 
@@ -37,9 +55,9 @@ class KernelCache(ABC):
         is_small = problem.layout.size <= settings.WHOLE_PROBLEM
         return _WholeMatrix(problem, clock) if is_small else _RecentRows(problem, clock)
 
-    def __init__(self, clock: Clock) -> None:
+    def __init__(self, clock: Clock, room: Room | None = None) -> None:
         self._clock = clock
-        self._room = np.empty(0)
+        self._room = room or Room()
 
     @abstractmethod
     def block(self, examples: Array) -> Array:
@@ -51,14 +69,6 @@ class KernelCache(ABC):
     @abstractmethod
     def scores(self, examples: Array, beta: Array) -> Array:
         """Return Σⱼ K(x, xⱼ) βⱼ for every x, for distinct `examples` j with `beta` (j, outputs)."""
-
-    def _room_for(self, side: int) -> Array:
-        """Return a square array. Memory costs time when it is first written to, so it is kept."""
-        if len(self._room) < side**2:
-            # A working set that has grown once is likely to grow again.
-            spacious = max(side, min(2 * side, settings.LARGEST_WORKING_SET))
-            self._room = np.empty(spacious**2 if len(self._room) else side**2)
-        return self._room[: side**2].reshape(side, side)
 
     def _add_rows(self, values: Array, rows: Array, beta: Array, scores: Array) -> None:
         """Add βᵀ·values[rows] to `scores`, (outputs, columns). β is (rows, outputs)."""
@@ -86,7 +96,7 @@ class _FullCache(KernelCache):
         lines = np.arange(len(places), dtype=np.uintp)
         if len(places) == len(self._values) and (places == lines).all():
             return self._values
-        out = self._room_for(len(places))
+        out = self._room.square(len(places))
         copy_block(self._clock, self._values, places, places, out, lines)
         return out
 
@@ -99,8 +109,8 @@ class _FullCache(KernelCache):
 class TableCache(_FullCache):
     """The cache of a problem whose examples are at `places` in a table, which threads can share."""
 
-    def __init__(self, table: KernelTable, places: Array, clock: Clock) -> None:
-        super().__init__(clock)
+    def __init__(self, table: KernelTable, places: Array, clock: Clock, room: Room) -> None:
+        super().__init__(clock, room)
         self._values = table.values
         self._places = places.astype(np.uintp)
 
@@ -166,7 +176,7 @@ class _RecentRows(KernelCache):
         space = self._space
         values = self._values
         columns = examples.astype(np.uintp)
-        out = self._room_for(len(examples))
+        out = self._room.square(len(examples))
 
         def copy(places: Array) -> None:
             rows = slots[places].astype(np.uintp)

@@ -14,7 +14,7 @@ from qpsvm.proof.bounds import certify
 from qpsvm.results.optimal_set import OptimalSet
 from qpsvm.results.optimum import Optimum, Provenance
 from qpsvm.search.cascade import search
-from qpsvm.search.kernel_cache import TableCache
+from qpsvm.search.kernel_cache import Room, TableCache
 from qpsvm.solving.limits import Clock
 from qpsvm.solving.one_problem import NEWTON, solve_problem
 from qpsvm.solving.sharpening import Sharpener
@@ -25,11 +25,11 @@ class RoughSolve:
     """Solves one problem, whose examples are at `places` in the `table` if there is one."""
 
     def __init__(
-        self, problem: Posed, table: KernelTable | None, places: Array, clock: Clock
+        self, problem: Posed, table: KernelTable | None, places: Array, clock: Clock, room: Room
     ) -> None:
         self.problem = problem
         self.clock = clock
-        self.cache = None if table is None else TableCache(table, places, clock)
+        self.cache = None if table is None else TableCache(table, places, clock, room)
         self.space = None if table is None else TableSpace(table, places, clock)
         self._sharpener = Sharpener(clock, self.cache, self.space)
 

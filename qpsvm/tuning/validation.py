@@ -24,6 +24,7 @@ from qpsvm.results.certainty import Range, Rule, mistakes, squared_error
 from qpsvm.results.optimal_set import NewRows, OptimalSet
 from qpsvm.results.optimum import Optimum
 from qpsvm.results.witness import NotSeparableError
+from qpsvm.search.kernel_cache import Room
 from qpsvm.solving.limits import OUT_OF_MEMORY, Clock
 from qpsvm.solving.many_problems import is_mostly_compiled, start_from
 from qpsvm.tuning import settings
@@ -102,6 +103,7 @@ class _Validation:
         self.delta = parts[0].delta
         self.is_worth_threads = is_mostly_compiled(parts)
         self.table = None if task.preparation.scale else self._table(prepared.X)
+        self.room = Room()
         self.wholes: list[Whole | None] = [None] * len(task.forms)
         if task.starts_from_whole:
             self._solve_wholes(prepared)
@@ -128,7 +130,7 @@ class _Validation:
             with contextlib.suppress(InputError, NotSeparableError, NotCertifiedError):
                 optima = []
                 for part in problems(data, form):
-                    solve = RoughSolve(part, self.table, part.rows, self.clock)
+                    solve = RoughSolve(part, self.table, part.rows, self.clock, self.room)
                     best = solve.tight(_start(neighbours, part))
                     neighbours[part.part] = best
                     optima.append(best)
@@ -204,7 +206,7 @@ class _Validation:
         if self.delta > part.delta:  # the held-out rows' kernel values must be within it too
             part = replace(part, delta=self.delta)
         start = whole.start(part, split.training) if whole else _start(neighbours, part)
-        solve = RoughSolve(part, split.table, split.training[part.rows], self.clock)
+        solve = RoughSolve(part, split.table, split.training[part.rows], self.clock, self.room)
         if part.form.task == "targets":
             best = solve.tight(start)
         elif len(fold.held_out) <= settings.MOST_ROWS_TO_STOP_EARLY:
