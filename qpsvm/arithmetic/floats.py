@@ -65,7 +65,7 @@ class Floats(Searching):
         """
         if isinstance(X, np.ndarray):
             centred = X - np.ones(len(X)).dot(X) / len(X)
-            lengths = gamma * np.vecdot(centred, centred)
+            lengths = gamma * self.squared_row_norms(centred)
             longest = lengths.max()
             if longest <= _MAX_SCALED_LENGTH:
                 # ‖x − z‖ is at most twice the longest row's length.

@@ -7,7 +7,7 @@ import math
 import numbers
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
@@ -112,6 +112,14 @@ def float_below(value: fmpq) -> float:
 def float_above(value: fmpq) -> float:
     """Return a float that is at least `value`, whether read in binary or as its decimal."""
     return 0.0 - float_below(-value)
+
+
+def in_integers(values: Collection[fmpq]) -> tuple[list[fmpz], fmpz]:
+    """Return the numerators of fractions over their least common denominator, and that."""
+    denominators = [value.denominator for value in values]
+    common = functools.reduce(fmpz.lcm, set(denominators), fmpz(1))
+    pairs = zip(values, denominators, strict=True)
+    return [value.numerator * (common // denominator) for value, denominator in pairs], common
 
 
 def each(function: Any, values: Any) -> Array:
@@ -248,9 +256,8 @@ class Numbers:
     @cached_property
     def over_one_denominator(self) -> tuple[tuple[int, ...], int]:
         """The numerators of a vector over its least common denominator, and that denominator."""
-        numbers = self.rationals()
-        denominator = math.lcm(*(int(number.q) for number in numbers))
-        return tuple(int((number * denominator).p) for number in numbers), denominator
+        numerators, denominator = in_integers(self.rationals().tolist())
+        return tuple(map(int, numerators)), int(denominator)
 
     def rationals(self) -> Array:
         """Return the numbers themselves, as a dense array of `fmpq`."""

@@ -11,7 +11,7 @@ time limit.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple, TypeAlias
 
@@ -19,7 +19,7 @@ import numpy as np
 from flint import fmpq, fmpz, fmpz_mat
 from scipy import sparse
 
-from qpsvm.arithmetic.numbers import Matrix, nearest_float, rational
+from qpsvm.arithmetic.numbers import Matrix, in_integers, nearest_float, rational
 
 
 class Row(NamedTuple):
@@ -51,14 +51,6 @@ class Row(NamedTuple):
 
 
 Rows: TypeAlias = tuple[Row, ...]
-
-
-def in_integers(values: Collection[fmpq]) -> tuple[list[fmpz], fmpz]:
-    """Return the numerators of fractions over their least common denominator, and that."""
-    denominators = [value.denominator for value in values]
-    common = reduce(fmpz.lcm, set(denominators), fmpz(1))
-    pairs = zip(values, denominators, strict=True)
-    return [value.numerator * (common // denominator) for value, denominator in pairs], common
 
 
 def dot(left: Sequence[fmpq], right: Sequence[fmpq]) -> fmpq:

@@ -120,7 +120,7 @@ def lines_of(judgement: Judgement, details: dict[str, Any]) -> list[tuple[str, s
     ]
     if details["violation"]:
         lines.append(("Constraints", f"missed by {details['violation']:.2g}"))
-    elif problem.hard.any() or gaps.dual_gap:
+    elif problem.has_hard or gaps.dual_gap:
         lines.append(("Constraints", "all hold"))
     if details["w_distance"] is not None:
         length = number(1 / best.margin, 3)

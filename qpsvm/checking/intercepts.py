@@ -66,7 +66,7 @@ def best_change(
     assert is_open.all()  # an answer states all its biases or none, and one intercept has a line
 
     start = np.zeros(len(is_open))
-    if problem.hard.any():
+    if problem.has_hard:
         # These are side constraints, which involve no intercept but b. So first let b meet them.
         is_b = np.arange(len(is_open)) == 0
         start = change_along_lines(problem, is_b, arithmetic, v, margins)
@@ -148,10 +148,11 @@ def _bounds(problem: Problem, point: Point, arithmetic: Proving) -> tuple[float,
     """Return a point's dual and primal objectives, between which the minimum lies."""
     with arithmetic.active():
         objectives = Objectives(problem, arithmetic)
-        _, upper = arithmetic.enclose(objectives.primal(objectives.model(point.weights, point.v)))
+        primal = objectives.primal(objectives.model(point.weights, point.v))
+        upper = arithmetic.upper_end(primal)
         _, alpha = repaired(problem, arithmetic, point.alpha)
         if alpha is None:
-            return problem.floor, float(upper)
+            return problem.floor, upper
         support = problem.layout.examples_with(point.alpha.nonzero())
-        lower, _ = arithmetic.enclose(objectives.dual(alpha, support))
-        return max(float(lower), problem.floor), float(upper)
+        lower = arithmetic.lower_end(objectives.dual(alpha, support))
+        return max(lower, problem.floor), upper

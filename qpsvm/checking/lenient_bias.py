@@ -26,7 +26,7 @@ def with_lenient_bias(target: Target, answer: Answer, gaps: Gaps, tol: float) ->
     its least value.
     """
     problem = target.problem
-    if not (problem.hard.any() and len(problem.bias_places) and left_out(problem, answer)[0]):
+    if not (problem.has_hard and len(problem.bias_places) and left_out(problem, answer)[0]):
         return None
     if problem.is_liftable and problem.form.bias == "free":
         return None  # the supplied b makes the least margin largest, so no other does better

@@ -145,7 +145,7 @@ def primal_conditions(problem: Posed, best: Point, columns: Array) -> Iterator[L
     intercepts = problem.intercepts
     count = len(columns) + len(intercepts)
     unit = RATIONALS.zeros(1) + np.eye(count, dtype=int)
-    penalized = len(columns) + np.flatnonzero(intercepts.scales.nonzero())
+    penalized = len(columns) + intercepts.penalized
 
     # How each margin moves with each variable: (groups, constraints in a group, variables).
     rates = intercepts.e.read(RATIONALS)

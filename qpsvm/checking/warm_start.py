@@ -33,7 +33,7 @@ def starts_from(candidate: Candidate, parts: list[Posed]) -> list[Point | None]:
 def _gains_from_a_start(parts: list[Posed]) -> bool:
     """Whether the search is long and runs on α, and caps keep a wild α from leading it astray."""
     problem = parts[0]
-    return not (problem.is_linear or is_classroom_size(*parts)) and bool(problem.capped.all())
+    return not (problem.is_linear or is_classroom_size(*parts)) and problem.is_all_capped
 
 
 def _start(problem: Posed, answer: Answer) -> Point | None:

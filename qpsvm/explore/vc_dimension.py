@@ -68,7 +68,7 @@ def _squared_norm_upper_bound(best: Optimum) -> Any:
     problem = best.evidence.solved()[0]
     # Without slack the objective is a‖w‖², plus a(b/s)² if b is penalized with the scale s.
     from_objective = rational(best.upper) / problem.a
-    if not problem.intercepts.scales.nonzero().any():
+    if len(problem.intercepts.penalized) == 0:
         return from_objective
     # By strong convexity, the reported w is within this distance of the optimal one. The bound
     # adds twice the distance, which errs on the safe side.

@@ -130,7 +130,7 @@ class WorkedSolution(Constraints):
     def _weights_from_alphas(self) -> Iterator[Line]:
         """Yield w = Σ α z / (2a) for each weight vector, and the like for its penalized bias."""
         problem = self.problem
-        penalized = np.flatnonzero(problem.intercepts.scales.nonzero())
+        penalized = problem.intercepts.penalized
         for k, of_class in enumerate(np.ndindex(problem.layout.output_shape)):
             factors = self.codes[:, k] * (1 / (2 * problem.a))
             if self.has_short_w:
@@ -298,7 +298,7 @@ class WorkedSolution(Constraints):
             remark = "from stationarity"
             for j, column in enumerate(self.z_columns()):
                 yield f"{self.weight_name(j)} = {substituted(column / (2 * problem.a))}", remark
-            for k in np.flatnonzero(problem.intercepts.scales.nonzero()):
+            for k in problem.intercepts.penalized:
                 yield f"{self.v_names[k]} = {substituted(self.v_per_alpha[:, k])}", remark
         for coefficients, right_side, remark in self.balances():
             if coefficients[~is_known].any():

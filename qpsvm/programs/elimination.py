@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpz, fmpz_mat
 
-from qpsvm.arithmetic.sparse_rows import in_integers
+from qpsvm.arithmetic.numbers import in_integers
 from qpsvm.programs import lifting, settings
 from qpsvm.solving.limits import Clock
 

@@ -36,8 +36,8 @@ from typing import NamedTuple, TypeAlias
 
 from flint import fmpq, fmpz
 
-from qpsvm.arithmetic.numbers import rational
-from qpsvm.arithmetic.sparse_rows import Row, in_integers, transposed
+from qpsvm.arithmetic.numbers import in_integers, rational
+from qpsvm.arithmetic.sparse_rows import Row, transposed
 from qpsvm.programs import settings
 from qpsvm.programs.elimination import Factors
 from qpsvm.programs.first_answer import Guess

@@ -140,7 +140,7 @@ class Equations:
         imbalance = self.line(-self._q, self._sum_of_e)
         gram = self.space.gram(rows.examples, rows.examples[:k])
         products = gram * (rows.codes @ rows.codes[:k].T)
-        if self.problem.intercepts.scales.nonzero().any():
+        if len(self.problem.intercepts.penalized):
             # A penalized intercept is one more weight, whose feature is s·e.
             scaled_e = rows.e * self._squared_scales
             shortfalls = shortfalls - arithmetic.matmul(scaled_e, imbalance)

@@ -33,8 +33,9 @@ def applies_to(problem: Problem) -> bool:
         return False
     is_bias = (intercepts.e.floats == layout.signs[..., None]).all()
     is_soft_qp = not (problem.has_hard or problem.loss.is_logistic)
-    has_price = intercepts.q.nonzero().any()
-    return bool(is_bias and is_soft_qp and problem.penalty.is_strongly_convex and not has_price)
+    return bool(
+        is_bias and is_soft_qp and problem.penalty.is_strongly_convex and not intercepts.has_price
+    )
 
 
 def margin_signs(
@@ -112,7 +113,7 @@ class _Columns:
         is_used = (beta.middle != 0).any(axis=1) | ~self.is_kept.all(axis=1)
         support = np.flatnonzero(is_used)
         scores = self.space.scores(self.space.weights(beta, support), support)
-        if self.problem.intercepts.scales.nonzero().any():
+        if len(self.problem.intercepts.penalized):
             scale = BALLS.read(self.problem.intercepts.scales)
             scores = scores + beta.sum(axis=0) * scale * scale
         return scores

@@ -40,7 +40,7 @@ def first_answer(problem: Problem, start: Point, clock: Clock) -> Point:
     """Return a near optimum whose zeros are exact: by Newton's method, or a vertex from HiGHS."""
     if not problem.loss.is_smooth:
         return dual_vertex(problem, nearest_float(problem.a), clock) or start
-    if problem.hard.any():
+    if problem.has_hard:
         return start
     return point_of(problem, search(problem, clock, start, to_within=0.0))
 
@@ -92,7 +92,7 @@ class _Columns:
         self.arithmetic = arithmetic
         self.objectives = Objectives(problem, arithmetic)
         self.n, self.d = problem.X.shape
-        self.penalized = np.flatnonzero(problem.intercepts.scales.nonzero())
+        self.penalized = problem.intercepts.penalized
         self.count = self.d + len(self.penalized)
 
     def theta(self, point: Point) -> Value:

@@ -41,9 +41,7 @@ def total_step(target: Target, gaps: Gaps, nearness: float, clock: Clock) -> flo
     No descent is tried, and None is returned, with hard constraints or a kernel on many rows.
     """
     problem = target.problem
-    if problem.hard.any() or not (
-        problem.is_linear or len(problem.rows) <= MAX_DESCENT_KERNEL_ROWS
-    ):
+    if problem.has_hard or not (problem.is_linear or len(problem.rows) <= MAX_DESCENT_KERNEL_ROWS):
         return None
     descent = _Descent.of(target)
     answer = np.append(gaps.weights, gaps.v)
