@@ -72,7 +72,7 @@ class KernelCache(ABC):
 
     def _add_rows(self, values: Array, rows: Array, beta: Array, scores: Array) -> None:
         """Add βᵀ·values[rows] to `scores`, (outputs, columns). β is (rows, outputs)."""
-        from qpsvm.search.smo_loops import add_rows
+        from qpsvm.search.row_loops import add_rows
 
         columns = values.shape[1]
         for amounts, out in zip(beta.T, scores, strict=True):
@@ -90,7 +90,7 @@ class _FullCache(KernelCache):
     _places: Array
 
     def block(self, examples: Array) -> Array:
-        from qpsvm.search.smo_loops import copy_block
+        from qpsvm.search.row_loops import copy_block
 
         places = self._places[examples]
         lines = np.arange(len(places), dtype=np.uintp)
@@ -168,7 +168,7 @@ class _RecentRows(KernelCache):
         return np.empty((self._capacity, self._size))
 
     def block(self, examples: Array) -> Array:
-        from qpsvm.search.smo_loops import copy_block
+        from qpsvm.search.row_loops import copy_block
 
         if self._capacity == self._size and 2 * len(examples) > self._size:
             self._load(examples)  # whole rows then cost little more, and will be needed

@@ -108,7 +108,8 @@ class Subproblem:
 
     def _newton_step(self, others: Array, keys: Array) -> float:
         """Move the variables of a face to their optimum on it, and return what that cost."""
-        from qpsvm.search.smo_loops import add_rows, face_matrix, newton_on_face
+        from qpsvm.search.row_loops import add_rows
+        from qpsvm.search.smo_loops import face_matrix, newton_on_face
 
         size = len(others)
         cost = factoring_cost(size)
