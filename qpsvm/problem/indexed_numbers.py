@@ -80,9 +80,6 @@ class IndexedNumbers:
     def nonzero(self) -> Array:
         return np.asarray(self.distinct.nonzero()[self.index])
 
-    def positive(self) -> Array:
-        return np.asarray(self.distinct.positive()[self.index])
-
     def total(self) -> fmpq:
         counts = np.bincount(self.index.ravel(), minlength=self.distinct.shape[0])
         return rational(self.distinct.rationals().dot(counts))
