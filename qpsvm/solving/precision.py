@@ -33,7 +33,7 @@ from qpsvm.solving.exact_optima import central_optimum, flat_optimum
 from qpsvm.solving.feasibility import onto_hard_constraints
 from qpsvm.solving.limits import MOST_PRECISE_ENTRIES, OUT_OF_MEMORY, Clock
 from qpsvm.solving.sensitivity import unbalancing_step
-from qpsvm.solving.tidying import point_of
+from qpsvm.solving.tidying import centred, point_of
 
 _MOST_EXACT_GRAM_ROWS = math.isqrt(MOST_PRECISE_ENTRIES // 8)
 """The largest Gram matrix that is tested in rationals for being exactly semidefinite."""
@@ -148,20 +148,27 @@ class Refinement:
 
         The proof charges such a row its cost c times the rounding of its margin. To move it out by
         that much costs only α times as much. The proof can do that itself, by scaling the point
-        up, but only where the constraint's right side h is positive. So this searches again, with
-        every h raised by a little more than the rounding.
+        up, but only where the constraint's right side h is positive. Otherwise every h is raised by
+        a little more than the rounding. A ρ or an ε moves all margins at once, and so can make up
+        for that. Without one, this searches again.
         """
         problem = self.problem
         if problem.loss.is_smooth or problem.has_hard or (problem.h.floats > 0).all():
             return None
+        point = certificate.point
         clearances = settings.MARGIN_CLEARANCE * certificate.model.margins.radius
-        price = float(np.vdot(clearances, certificate.point.alpha.floats))
+        price = float(np.vdot(clearances, point.alpha.floats))
         if not 0 < price < problem.loss.widest_gap * abs(certificate.objective):
             return None
+        if problem.intercepts.has_price:
+            margins = certificate.margins - clearances
+            with FLOATS.active():
+                v = centred(problem, FLOATS, point.v.floats, margins, point.alpha.positive())
+            return replace(point, v=Numbers(v))
         stricter = replace(problem, h=IndexedNumbers.of(Numbers(problem.h.floats + clearances)))
         # The search may err by half of what the clearance has to spare beyond the rounding.
         accuracy = float(clearances.mean()) * (1 - 1 / settings.MARGIN_CLEARANCE) / 2
-        found = search(stricter, self.clock, certificate.point, self.cache, to_within=accuracy)
+        found = search(stricter, self.clock, point, self.cache, to_within=accuracy)
         return point_of(stricter, found)
 
     def _stages(self) -> Iterator[Stage]:
