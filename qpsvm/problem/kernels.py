@@ -138,11 +138,7 @@ class Polynomial(Formula):
         # an entry for each monomial in u, times the root of its multinomial coefficient.
         n, d = X.shape
         u = np.column_stack([math.sqrt(self.gamma) * X, np.full(n, math.sqrt(self.coef0))])
-        factors = range(d if self.coef0 == 0 else d + 1)
-        # A monomial lists the places in u of its factors. They are sorted by the power of √coef0,
-        # which is entry d of u, and then by the number of distinct factors.
-        monomials = list(combinations_with_replacement(factors, self.degree))
-        monomials.sort(key=lambda monomial: (monomial.count(d), len(set(monomial))))
+        monomials = self._factors_of_monomials(d)
         roots = np.sqrt([float(_orderings(monomial)) for monomial in monomials])
         first_factors, *other_factors = np.array(monomials).T
         features = np.empty((n, len(monomials)))
@@ -156,6 +152,24 @@ class Polynomial(Formula):
         with FLOATS.active():
             in_threads(fill, blocks(n, ENTRIES_PER_BLOCK // len(monomials) + 1))
         return features
+
+    def monomials(self, X: Numbers) -> Numbers:
+        """Return the `features`, with each column times a positive factor that makes it rational."""
+        n, d = X.shape
+        # A power of 2 near √gamma keeps them within the range of floats, if the kernel is.
+        root = rational(2) ** round(math.log2(self.gamma) / 2)
+        u = np.column_stack([X.rationals() * root, np.ones(n, dtype=object)])
+        columns = [u[:, list(factors)].prod(axis=1) for factors in self._factors_of_monomials(d)]
+        return Numbers.of(np.column_stack(columns))
+
+    def _factors_of_monomials(self, d: int) -> list[tuple[int, ...]]:
+        """Return the factors of each monomial, as places among d columns. Place d is √coef0.
+
+        The monomials are sorted by the power of √coef0, and then by their distinct factors' number.
+        """
+        factors = range(d if self.coef0 == 0 else d + 1)
+        monomials = combinations_with_replacement(factors, self.degree)
+        return sorted(monomials, key=lambda monomial: (monomial.count(d), len(set(monomial))))
 
     def __str__(self) -> str:
         gamma = "" if self.gamma == 1 else f"{shown(self.gamma)} "

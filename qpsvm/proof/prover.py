@@ -12,13 +12,13 @@ from qpsvm.arithmetic.base import Proving
 from qpsvm.arithmetic.numbers import Numbers, float_above, rational
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.errors import NotCertifiedError
-from qpsvm.problem.kernels import Linear
+from qpsvm.problem.kernels import Linear, Polynomial
 from qpsvm.problem.point import Point
 from qpsvm.problem.problem import Problem
 from qpsvm.problem.spaces import Tick
 from qpsvm.proof.bounds import certify
 from qpsvm.proof.certificate import Certificate, is_narrow
-from qpsvm.proof.settings import GRAM_DELTA_FACTOR
+from qpsvm.proof.settings import GRAM_DELTA_FACTOR, MOST_MONOMIALS
 
 
 class Prover:
@@ -97,8 +97,9 @@ class Prover:
 def stand_in(problem: Problem, alpha: Numbers) -> Problem | None:
     """Return a problem with rational rows, in which Σ α z = 0 just if it is so in `problem`.
 
-    The result is None for a penalty that is not strongly convex, for the logistic loss, and for
-    a rounded Gram matrix unless α is 0.
+    It is linear, but for a user's Gram matrix or a polynomial kernel with many monomials. The
+    result is None for a penalty that is not strongly convex, for the logistic loss, and for a
+    rounded Gram matrix unless α is 0.
     """
     if not problem.penalty.is_strongly_convex or problem.loss.is_logistic:
         return None
@@ -108,6 +109,10 @@ def stand_in(problem: Problem, alpha: Numbers) -> Problem | None:
     if problem.kernel.irrational:
         # Under the RBF kernel the φ(x) of distinct rows are independent, as unit vectors are.
         return problem.with_orthogonal_rows()
+    kernel = problem.kernel
+    n, d = problem.X.shape
+    if isinstance(kernel, Polynomial) and kernel.dimension(d) <= min(n, MOST_MONOMIALS / n):
+        return replace(problem, X=kernel.monomials(problem.X), kernel=Linear())
     return None if problem.delta else problem
 
 

@@ -34,3 +34,5 @@ ERROR_BOUND_SHARES = 1e-3, 3e-2
 """The error bound tries for these shares of the gap's radius. A smaller one needs a larger λ."""
 ERROR_BOUND_ROUNDS = 2
 """How often the radii of w and of b take turns to sharpen each other."""
+MOST_MONOMIALS = 5_000_000
+"""A polynomial kernel is written out in rationals only if all rows have at most so many entries."""

@@ -7,8 +7,9 @@ from dataclasses import replace
 
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Numbers
-from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.arithmetic.precise import RATIONALS, BigFloats
 from qpsvm.problem.point import Point
+from qpsvm.problem.problem import Problem
 from qpsvm.proof.bounds import certify
 from qpsvm.proof.certificate import W_ERROR, Certificate
 from qpsvm.proof.prover import Prover, stand_in
@@ -16,6 +17,7 @@ from qpsvm.proof.ranges import OptimalIntercepts
 from qpsvm.solving.active_set.finish import finish
 from qpsvm.solving.limits import MOST_PRECISE_ENTRIES, Clock
 from qpsvm.solving.linear_program import dual_vertex
+from qpsvm.solving.settings import FLAT_BITS
 
 
 def central_optimum(certificate: Certificate) -> Point | None:
@@ -38,41 +40,53 @@ def central_optimum(certificate: Certificate) -> Point | None:
 def flat_optimum(prover: Prover, certificate: Certificate, clock: Clock) -> Certificate | None:
     """Return an exact certificate with w = 0, or None if none is found.
 
-    It is tried only if the given bounds enclose 0. Rounded bounds on an optimum of 0 are never
-    relatively close, so such an optimum needs an exact proof.
+    Rounded bounds on an optimum of 0 are never relatively close, so it needs an exact proof.
 
     Let z be a constraint's signed feature vector, such as y·φ(x). Then w = 0 asks that Σ α z = 0,
     and the rows enter in no other way. So the finish can run on a *stand-in*: a problem with
     rational rows, in which an α has Σ α z = 0 just if it does in the real problem.
     """
     point = certificate.point
-    if not certificate.lower <= 0 <= certificate.upper < math.inf:
-        return None
     flat_problem = stand_in(certificate.problem, point.alpha)
     if flat_problem is None or flat_problem.X.floats.size > MOST_PRECISE_ENTRIES:
         return None
-    if point.alpha.nonzero().any():
-        if not _seems_flat(certificate, flat_problem.X):
-            return None
-        if flat_problem.layout.outputs == 1 and not flat_problem.loss.is_smooth:
-            # Every row is on the margin, so the finish would take a pivot for each.
-            point = dual_vertex(flat_problem, 0, clock) or point
-    for arithmetic in (FLOATS, RATIONALS):
-        point = finish(flat_problem, point, arithmetic, clock, to_vertex=True).point
+    vertex = _flat_vertex(flat_problem, point, clock)
+    if vertex is None:
+        return None
+    point = finish(flat_problem, vertex, RATIONALS, clock, to_vertex=True).point
     if flat_problem.intercepts.families is None:
         point = central_optimum(certify(flat_problem, point, RATIONALS, clock)) or point
     return prover.certify_flat(point.v, point.alpha, clock)
 
 
-def _seems_flat(certificate: Certificate, rows: Numbers) -> bool:
-    """Whether the certificate's point suggests that w = 0, so that an exact finish is worth a try.
+def _flat_vertex(problem: Problem, start: Point, clock: Clock) -> Point | None:
+    """Return a point with w = 0 and few α between their bounds, or None if there seems none."""
+    is_linear_program = (
+        problem.is_linear and problem.layout.outputs == 1 and not problem.loss.is_smooth
+    )
+    if not (is_linear_program and start.alpha.nonzero().any()):
+        vertex = finish(problem, start, FLOATS, clock, to_vertex=True).point
+        return None if vertex.weights.nonzero().any() else vertex
+    # Every row is on the margin, so the finish would take a pivot for each.
+    rough = dual_vertex(problem, 0, clock)
+    if rough is None:
+        return None
+    # Any pivots that HiGHS's tolerance has left are far cheaper in long floats than in rationals.
+    return finish(problem, rough, BigFloats(FLAT_BITS), clock, to_vertex=True).point
 
-    Under a rational kernel, the point's weights must all be 0. Under an irrational one, Σ α z is
-    formed from the `rows` of the stand-in, and its entries must be small beside the largest α.
+
+def seems_flat(certificate: Certificate) -> bool:
+    """Whether the bounds enclose 0, and the certificate's point suggests that w = 0.
+
+    With a kernel, it is enough that ‖w‖ is small beside the terms of w = Σ βᵢφ(xᵢ).
     """
     problem = certificate.problem
-    if not problem.kernel.irrational:
-        return not certificate.point.weights.nonzero().any()
-    alpha = certificate.point.alpha.floats
-    weighted_sum = rows.floats.T @ problem.layout.beta(alpha)  # Σ α z, (features, outputs)
-    return bool(abs(weighted_sum).max() <= alpha.max() * W_ERROR)
+    point = certificate.point
+    if not certificate.lower <= 0 <= certificate.upper < math.inf:
+        return False
+    if not (point.alpha.nonzero().any() and point.weights.nonzero().any()):
+        return True
+    if problem.is_linear:
+        return False
+    largest_term = abs(point.weights.floats).max() * math.sqrt(problem.squared_lengths.max())
+    return bool(math.sqrt(abs(certificate.squared_norm)) <= W_ERROR * largest_term)

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import math
 import multiprocessing
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from qpsvm.arithmetic.base import Arithmetic
@@ -49,6 +50,7 @@ class Clock:
         """Whether the job is large enough that a pause to compile deserves a line in the log."""
         self.has_declined_a_step = False
         """Whether a step was left out because it would have outlasted the time limit."""
+        self._has_warned = False
         self._thread = threading.get_ident()
 
     def remaining(self) -> float:
@@ -94,6 +96,22 @@ class Clock:
         if self.listener is None and self.is_long_job and not Clock._has_logged_compiling:
             Clock._has_logged_compiling = True
             logging.getLogger("qpsvm").warning("qpsvm is %s.", COMPILING)
+
+    @contextlib.contextmanager
+    def warning_after(self, seconds: float, message: str) -> Iterator[None]:
+        """Log a warning if a step lasts so long. A job logs one, and none if it has a deadline."""
+
+        def warn() -> None:
+            if self.deadline == math.inf and not self._has_warned:
+                self._has_warned = True
+                logging.getLogger("qpsvm").warning(message)
+
+        timer = threading.Timer(seconds, warn)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
 
 
 def refuse_large_matrix(side: int, arithmetic: Arithmetic) -> None:

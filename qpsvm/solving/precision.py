@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -29,7 +30,7 @@ from qpsvm.search.cascade import search, written_out
 from qpsvm.search.kernel_cache import KernelCache
 from qpsvm.solving import lasso, logistic, settings
 from qpsvm.solving.active_set.finish import Finished, finish
-from qpsvm.solving.exact_optima import central_optimum, flat_optimum
+from qpsvm.solving.exact_optima import central_optimum, flat_optimum, seems_flat
 from qpsvm.solving.feasibility import onto_hard_constraints
 from qpsvm.solving.limits import MOST_PRECISE_ENTRIES, OUT_OF_MEMORY, Clock
 from qpsvm.solving.sensitivity import unbalancing_step
@@ -38,6 +39,14 @@ from qpsvm.solving.tidying import centred, point_of
 _MOST_EXACT_GRAM_ROWS = math.isqrt(MOST_PRECISE_ENTRIES // 8)
 """The largest Gram matrix that is tested in rationals for being exactly semidefinite."""
 _OUT_OF_TIME = "The time limit was reached before the optimum was proved."
+_SLOW = (
+    "qpsvm is proving this problem in long numbers, which can take hours. "
+    "Stop it with Ctrl-C, or give it a time limit."
+)
+_ALMOST_ZERO = (
+    "Floats cannot tell this optimum from 0. That happens when ν is too small for classes that "
+    "overlap, or when one class surrounds the origin, and such a model is of no use."
+)
 _EXACT = Stage(RATIONALS, RATIONALS)
 
 
@@ -60,6 +69,8 @@ class Refinement:
         self.clock = clock
         self.exact = exact
         self.steps: list[str] = []
+        self._is_almost_zero = False
+        """Whether a ν form has been seen to have an optimum that floats cannot tell from 0."""
         if exact and problem.irrational:
             raise InputError(
                 f"{problem.irrational} has no rational optimum, so there are no exact fractions. "
@@ -93,9 +104,10 @@ class Refinement:
                         return self._in_fractions(certificate, stage)
                     if certificate.is_tight:
                         tight = certificate
-                    else:
+                    elif seems_flat(certificate):
                         # An optimum of 0 has no tight rounded bounds, so try w = 0 exactly.
                         self.clock()
+                        self._is_almost_zero = self.problem.intercepts.has_price
                         flat = flat_optimum(self.prover, certificate, self.clock)
                         if flat is not None:
                             self.steps += ["active-set finish in rationals", "proof in rationals"]
@@ -114,8 +126,11 @@ class Refinement:
         if self.clock.has_declined_a_step:  # then whatever went wrong later is due to that
             reason = _OUT_OF_TIME
         if tight is None:
-            raise self.prover.failure(reason or self._out_of_precision())
+            raise self.prover.failure(self._with_cause(reason or self._out_of_precision()))
         return tight
+
+    def _with_cause(self, message: str) -> str:
+        return f"{message} {_ALMOST_ZERO}" if self._is_almost_zero else message
 
     def _attempts(self, point: Point, is_converged: bool) -> Iterator[tuple[Certificate, Stage]]:
         """Yield ever better certificates. Each attempt starts from the last one's point.
@@ -139,9 +154,16 @@ class Refinement:
                         yield self._prove(cleared, BALLS), stage
                     continue  # no finish would help, so keep this point for a sharper proof
             is_converged = False
-            certificate = self._prove(self._finish(point, stage), stage.proof)
+            with self._explaining_delay(stage):
+                certificate = self._prove(self._finish(point, stage), stage.proof)
             yield certificate, stage
             point = certificate.point
+
+    def _explaining_delay(self, stage: Stage) -> AbstractContextManager[None]:
+        """Return a context in which a stage in long numbers says why it is slow, if it is."""
+        if not stage.search.costly:
+            return nullcontext()
+        return self.clock.warning_after(settings.SECONDS_BEFORE_WARNING, self._with_cause(_SLOW))
 
     def _clear_of_margins(self, certificate: Certificate) -> Point | None:
         """Return a point whose rows on the margin are provably outside it, if that would help.

@@ -100,6 +100,12 @@ MAX_RATIONAL_PRODUCTS = 10**8
 """This many products of rationals take some seconds, in one call that cannot be stopped."""
 MARGIN_CLEARANCE = 1.2
 """A row is moved clear of its margin by this multiple of the rounding of that margin."""
+FAINT_SINGULAR_VALUE = 1e-6
+"""Below this share of the largest, a direction may be lost in HiGHS's tolerance of 1e-7."""
+FLAT_BITS = 256
+"""The length of the floats in which an α with Σ α z = 0 is made ready for rationals."""
+SECONDS_BEFORE_WARNING = 10
+"""A finish in long numbers that has lasted so long says why, since it may go on for hours."""
 MAX_ROWS_OF_QUICK_WITNESS = 150
 """A witness of this many rows takes about a second, in one call to FLINT that cannot be stopped."""
 MAX_NUMBERS_TO_SHARPEN = 500_000

@@ -196,3 +196,20 @@ def test_an_l1_penalty_on_pixels_that_few_images_use(C, solver):
     objective = abs(peer.coef_).sum() + abs(peer.intercept_[0]) + C * slacks @ slacks
     best = qpsvm.solve(X, y, qpsvm.formulation_of(peer), solver=solver)
     assert best.objective == pytest.approx(objective, rel=1e-4)
+
+
+@pytest.mark.parametrize("seed", seeds(6))
+def test_a_nu_svr_that_fits_every_row_is_the_interpolant_of_least_norm(seed):
+    random = np.random.default_rng(seed)
+    X = random.normal(size=(600, 20))
+    y = random.normal(size=600)
+    kernel = RBF(gamma=0.1)
+    ones = np.ones((600, 1))
+    system = np.block([[kernel(X, X), ones], [ones.T, 0]])
+    *beta, b = np.linalg.solve(system, np.append(y, 0))
+
+    form = formulation("nu-svr", C=100, nu=random.choice([0.2, 0.5, 0.9]), kernel=kernel)
+    weights = random.integers(1, 4, size=600) if seed % 2 else None
+    best = qpsvm.solve(X, y, form, sample_weight=weights)
+    assert best.objective == pytest.approx(y @ beta / 2, rel=1e-8)
+    assert (best.b, best.epsilon) == pytest.approx((b, 0), abs=1e-8)
