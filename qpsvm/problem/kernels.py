@@ -154,7 +154,7 @@ class Polynomial(Formula):
         return features
 
     def monomials(self, X: Numbers) -> Numbers:
-        """Return the `features`, with each column times a positive factor that makes it rational."""
+        """Return the `features`, each column times a positive factor that makes it rational."""
         n, d = X.shape
         # A power of 2 near √gamma keeps them within the range of floats, if the kernel is.
         root = rational(2) ** round(math.log2(self.gamma) / 2)
