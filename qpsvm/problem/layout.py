@@ -192,6 +192,11 @@ class Rivals(Layout):
         rivals = self.rivals.reshape(self.shape)[groups, places]
         return np.asarray(unit_vectors[labels] - unit_vectors[rivals])
 
+    def class_at(self, groups: Array, places: Array) -> Array:
+        """Return the rival at each of these places in these groups. Place −1 is the own class."""
+        rivals = self.rivals.reshape(self.shape)[groups, places]
+        return np.where(places < 0, self.labels[groups // self.groups_each], rivals)
+
     def by_example(self, values: Value) -> Value:
         """Return (examples, outputs), with 0 at each example's own class."""
         # Counting the rivals so far gives each one's place in the flat values. An example's own

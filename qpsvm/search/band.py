@@ -16,6 +16,7 @@ from scipy import sparse
 from qpsvm.arithmetic.floats import FLOATS
 from qpsvm.arithmetic.numbers import Array, Matrix
 from qpsvm.arithmetic.threads import in_threads
+from qpsvm.problem.layout import Rivals
 from qpsvm.problem.spaces import blocks
 from qpsvm.search import settings
 from qpsvm.search.dual import Dual
@@ -71,32 +72,36 @@ class Band:
         members, first, second, shares = face.edges()
         factors = shares * curvatures[members]
         groups = groups[members]
-        e = self.dual.e.take(self.e_index[groups, first], axis=0)
-        codes = self.layout.code(groups, first)
-        paired = np.flatnonzero(second >= 0)  # the edges between two constraints
-        if len(paired):
-            e[paired] -= self.dual.e[self.e_index[groups[paired], second[paired]]]
-            codes[paired] -= self.layout.code(groups[paired], second[paired])
-
-        d = self.X.shape[1]
         examples = groups // self.layout.groups_each
-        for outputs, edges in _by_outputs(codes):
-            # Each of these edges has the code ±(1, −1) at the two `outputs`. With one output
-            # the code is ±1, or 0 for a constraint in which x has no part.
-            signs = codes[edges, outputs[0]]
-            products = self._products(examples[edges], signs, e[edges], factors[edges])
-            # With P = Σ factor·xxᵀ, two outputs get [[P, −P], [−P, P]]. Only the lower half is set.
-            of_weights = products[:d, :d]
-            mixed = products[d:, :d]
-            intercepts = slice(self.size, None)
-            spans = [slice(output * d, (output + 1) * d) for output in outputs]
-            hessian[spans[0], spans[0]] += of_weights
-            hessian[intercepts, spans[0]] += mixed
-            if len(spans) == 2:
-                hessian[spans[1], spans[1]] += of_weights
-                hessian[spans[1], spans[0]] -= of_weights
-                hessian[intercepts, spans[1]] -= mixed
-            hessian[intercepts, intercepts] += products[d:, d:]
+        if isinstance(self.layout, Rivals):
+            ends = self.layout.class_at(groups, first), self.layout.class_at(groups, second)
+            for pair, edges in _by_pair(*ends, self.layout.outputs):
+                self._add_pair(hessian, pair, examples[edges], factors[edges])
+        else:
+            signs = self.layout.code(groups, first)[:, 0]
+            e = self.dual.e.take(self.e_index[groups, first], axis=0)
+            hessian += self._products(examples, signs, e, factors)
+
+    def _add_pair(
+        self, hessian: Array, pair: tuple[int, int], examples: Array, factors: Array
+    ) -> None:
+        """Add the edges between two classes, of which the first has the lower number.
+
+        Such an edge's u is (x, 1) at the weights and the bias of one class, and −(x, 1) at those of
+        the other. So with P = Σ factor·(x, 1)(x, 1)ᵀ, the two classes get [[P, −P], [−P, P]].
+        """
+        d = self.X.shape[1]
+        has_biases = len(hessian) > self.size
+        ones = np.ones(len(examples))
+        products = self._products(examples, ones, ones[:, None], factors)
+        for row, column in itertools.product(pair, pair):
+            signed = products if row == column else -products
+            weights = slice(column * d, (column + 1) * d)
+            if row >= column:
+                hessian[row * d : (row + 1) * d, weights] += signed[:d, :d]
+            if has_biases:
+                hessian[self.size + row, weights] += signed[d, :d]
+                hessian[self.size + row, self.size + column] += signed[d, d]
 
     def _products(self, examples: Array, signs: Array, e: Array, factors: Array) -> Array:
         """Return Σ factor·uuᵀ for u = (sign·x, e), where each sign is −1, 0 or 1.
@@ -143,20 +148,11 @@ def rows_for_product(X: Matrix, examples: Array) -> Matrix:
     return rows if is_thin or entries > settings.MOST_ENTRIES_MADE_DENSE else rows.toarray()
 
 
-def _by_outputs(codes: Array) -> Iterator[tuple[tuple[int, ...], Array | slice]]:
-    """Group the rows of `codes`, (edges, outputs), by the outputs at which they are not 0.
-
-    Yields each group's outputs, in ascending order, and its rows. With several outputs, a code is
-    +1 at one of them and −1 at another.
-    """
-    outputs = codes.shape[1]
-    if outputs == 1:
-        yield (0,), slice(None)
-        return
-    ends = codes.argmax(axis=1), codes.argmin(axis=1)
-    # Each pair of outputs is packed into one number to sort by, which `divmod` unpacks.
-    pairs = np.minimum(*ends) * outputs + np.maximum(*ends)
-    order = np.argsort(pairs, kind="stable")
+def _by_pair(one: Array, other: Array, classes: int) -> Iterator[tuple[tuple[int, int], Array]]:
+    """Yield each pair of classes that some edges join, in ascending order, and those edges."""
+    # A pair is packed into one number, which `divmod` unpacks. Short numbers are quick to sort.
+    pairs = np.minimum(one, other) * classes + np.maximum(one, other)
+    order = np.argsort(pairs.astype(np.min_scalar_type(classes**2)), kind="stable")
     starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
     for start, stop in itertools.pairwise([*starts.tolist(), len(order)]):
-        yield divmod(int(pairs[order[start]]), outputs), order[start:stop]
+        yield divmod(int(pairs[order[start]]), classes), order[start:stop]
