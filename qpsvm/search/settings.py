@@ -143,6 +143,8 @@ MOST_ENTRIES_MADE_DENSE = 2**24
 """Such rows stay sparse all the same if a dense copy would take more than 128 MB."""
 CHUNKS_AT_ONCE = 16
 """So many chunks' Hessians are held at a time."""
+CHAINS_IN_TURNS = 32
+"""So many chains of small problems take turns in one thread."""
 FEWEST_ENTRIES_FOR_THREADS = 150_000
 """Linear parts with fewer entries of X spend their time in Python, and are solved one by one."""
 FEWEST_ROWS_FOR_THREADS = 800

@@ -27,7 +27,8 @@ from qpsvm.search import settings
 from qpsvm.search.kernel_cache import KernelCache
 from qpsvm.search.projection import FULL, row_sums
 from qpsvm.solving.limits import Clock
-from qpsvm.solving.one_problem import NEWTON, is_classroom_size, solve_problem
+from qpsvm.solving.one_problem import NEWTON, is_classroom_size, solve_in_stages, solve_problem
+from qpsvm.solving.turns import Stages, take_turns
 
 
 def solve_all(
@@ -43,27 +44,30 @@ def solve_all(
         solver = NEWTON
     is_search = str(solver).lower() == NEWTON
     chains = _chains(parts) if is_search else [[place] for place in range(len(parts))]
-    tasks = [[parts[place] for place in chain] for chain in chains]
+    is_large = is_mostly_compiled(parts)
+    batch_size = settings.CHAINS_IN_TURNS if is_search and not is_large and workers == 1 else 1
+    batches = [
+        [[parts[place] for place in chain] for chain in chains[block]]
+        for block in blocks(len(chains), batch_size)
+    ]
     clock.report(f"{len(parts)} independent problems")
 
     if workers > 1:
         import joblib
 
-        work = joblib.delayed(_solve_chain)
+        work = joblib.delayed(_solve_chains)
         worker_clock = Clock(clock.deadline)  # the listener stays in this process
-        solved = joblib.Parallel(n_jobs)(work(worker_clock, exact, solver, task) for task in tasks)
+        solved = joblib.Parallel(n_jobs)(work(worker_clock, exact, solver, x) for x in batches)
     else:
-        solve_chain = partial(_solve_chain, clock, exact, solver)
-        is_worth_threads = is_search and not exact and is_mostly_compiled(parts)
+        solve_chains = partial(_solve_chains, clock, exact, solver)
         with one_blas_thread():
-            if n_jobs is None and is_worth_threads:
-                solved = in_threads(solve_chain, tasks)
+            if n_jobs is None and is_search and is_large and not exact:
+                solved = in_threads(solve_chains, batches)
             else:
-                solved = list(map(solve_chain, tasks))
+                solved = list(map(solve_chains, batches))
 
-    optima: dict[int, Optimum] = {}
-    for chain, of_chain in zip(chains, solved, strict=True):
-        optima.update(zip(chain, of_chain, strict=True))
+    places = [place for chain in chains for place in chain]
+    optima = dict(zip(places, (best for batch in solved for best in batch), strict=True))
     return [optima[place] for place in range(len(parts))]
 
 
@@ -107,18 +111,25 @@ def _chains(parts: Sequence[Posed]) -> list[list[int]]:
     return chains
 
 
+def _solve_chains(
+    clock: Clock, exact: bool, solver: str | None, chains: list[list[Posed]]
+) -> list[Optimum]:
+    """Solve some chains in turns, and return the optima of all, chain after chain."""
+    solved = take_turns([_solve_chain(clock, exact, solver, chain) for chain in chains])
+    return [best for optima in solved for best in optima]
+
+
 def _solve_chain(
     clock: Clock, exact: bool, solver: str | None, parts: list[Posed]
-) -> list[Optimum]:
+) -> Stages[list[Optimum]]:
     """Solve the parts in order, each from the answer before it, with one kernel cache."""
     shares_kernel = len(parts) > 1 and not parts[0].is_linear
     cache = KernelCache.of(parts[0], clock) if shares_kernel else None
     optima: list[Optimum] = []
     for part in parts:
         start = start_from(optima[-1], part) if optima else None
-        optima.append(
-            solve_problem(part, clock, exact=exact, solver=solver, start=start, cache=cache)
-        )
+        stages = solve_in_stages(part, clock, exact=exact, solver=solver, start=start, cache=cache)
+        optima.append((yield from stages))
     return optima
 
 

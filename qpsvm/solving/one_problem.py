@@ -6,7 +6,6 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from qpsvm.arithmetic.threads import one_blas_thread
 from qpsvm.formulations.posing import Posed
 from qpsvm.problem.point import Point
 from qpsvm.proof.separation import InfeasibleError
@@ -20,6 +19,7 @@ from qpsvm.solving.precision import Refinement
 from qpsvm.solving.sharpening import Sharpener
 from qpsvm.solving.tidying import point_of
 from qpsvm.solving.true_optimum import fit_to_report
+from qpsvm.solving.turns import Stages, take_turns
 
 NEWTON = "newton"
 """The name by which users ask for qpsvm's own search, whichever method that takes."""
@@ -46,40 +46,52 @@ def solve_problem(
 
     With a start and no solver, a problem of classroom size goes straight to the finish.
     """
+    stages = solve_in_stages(problem, clock, exact=exact, solver=solver, start=start, cache=cache)
+    return take_turns([stages])[0]
+
+
+def solve_in_stages(
+    problem: Posed,
+    clock: Clock,
+    *,
+    exact: bool,
+    solver: str | None,
+    start: Point | None,
+    cache: KernelCache | None,
+) -> Stages[Optimum]:
+    """Do the work of `solve_problem`, and pause after each stage of it."""
     refuse_large_weights(*problem.weights_shape)
-    is_small = is_classroom_size(problem)
-    clock.is_long_job |= not is_small
-    uses_search = str(solver).lower() == NEWTON or (solver is None and not is_small)
+    uses_search = str(solver).lower() == NEWTON
+    if not (clock.is_long_job and uses_search) and not is_classroom_size(problem):
+        clock.is_long_job = True
+        uses_search |= solver is None
     try:
-        with one_blas_thread():
-            if uses_search and cache is None and not problem.is_linear:
-                cache = KernelCache.of(problem, clock)
-            refinement = Refinement(problem, clock, exact=exact, cache=cache)
-            try:
-                if uses_search:
-                    first = _by_search(problem, clock, start, cache)
-                elif solver is None and start is not None:
-                    first = _FirstAnswer(start, Provenance("start"))
-                else:
-                    first = _by_statement(problem, solver, clock)
-            except MemoryError:
-                raise refinement.prover.failure(OUT_OF_MEMORY) from None
-            certificate = refinement.run(first.point, is_converged=first.is_converged)
-            certificate = fit_to_report(certificate, clock)
+        if uses_search and cache is None and not problem.is_linear:
+            cache = KernelCache.of(problem, clock)
+        refinement = Refinement(problem, clock, exact=exact, cache=cache)
+        try:
+            if uses_search:
+                found = search(problem, clock, start, cache)
+                yield
+                provenance = Provenance(NEWTON, found.steps)
+                first = _FirstAnswer(point_of(problem, found), provenance, found.is_converged)
+                del found  # on tall data, it would add to the proof's peak of memory
+            elif solver is None and start is not None:
+                first = _FirstAnswer(start, Provenance("start"))
+            else:
+                first = _by_statement(problem, solver, clock)
+        except MemoryError:
+            raise refinement.prover.failure(OUT_OF_MEMORY) from None
+        yield
+        certificate = refinement.run(first.point, is_converged=first.is_converged)
+        yield
+        certificate = fit_to_report(certificate, clock)
     except InfeasibleError as error:
         raise NotSeparableError(Witness.of(problem, error.groups, error.u)) from None
+    yield
     steps = (*first.provenance.steps, *refinement.steps)
     provenance = replace(first.provenance, steps=steps)
     return Optimum.of(certificate, provenance, exact=exact, sharpen=Sharpener())
-
-
-def _by_search(
-    problem: Posed, clock: Clock, start: Point | None, cache: KernelCache | None
-) -> _FirstAnswer:
-    """Return a first answer from qpsvm's own search."""
-    found = search(problem, clock, start, cache)
-    provenance = Provenance(NEWTON, found.steps)
-    return _FirstAnswer(point_of(problem, found), provenance, found.is_converged)
 
 
 def _by_statement(problem: Posed, solver: str | None, clock: Clock) -> _FirstAnswer:
