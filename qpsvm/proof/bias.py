@@ -128,8 +128,8 @@ def _minimisers(
     # The rest is in places of the sorted kinks, where −1 stands for −∞ and their count for ∞.
     # The best shifts run from the first kink after which the slope is ≥ 0 to the first after which
     # it is > 0. If that already holds left of all kinks, subtracting True gives the place −1.
-    first_best = int(np.count_nonzero(weight_passed < deficit_above)) - (deficit_above <= 0)
-    last_best = int(np.count_nonzero(weight_passed <= deficit_below)) - (deficit_below < 0)
+    first_best = int(weight_passed.searchsorted(deficit_above, "left")) - (deficit_above <= 0)
+    last_best = int(weight_passed.searchsorted(deficit_below, "right")) - (deficit_below < 0)
     first_allowed = -1
     last_allowed = len(order)
     if as_if_hard or problem.has_hard:

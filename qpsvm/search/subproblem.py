@@ -41,7 +41,8 @@ class Subproblem:
     def solve(self, tolerance: float) -> None:
         """Improve `x` until no violation is above `tolerance`, or until that seems out of reach."""
         diagonal = self.Q.diagonal().copy()
-        budget = settings.FIRST_STEPS_A_VARIABLE * len(self.x) * self._step_cost
+        first_steps = settings.FIRST_STEPS_A_VARIABLE * len(self.x)
+        budget = max(first_steps * self._step_cost, factoring_cost(0))
         for _ in range(settings.MOST_TURNS):
             face = self._pair_steps_while_cheaper(diagonal, tolerance, budget)
             if face is None:
