@@ -166,8 +166,7 @@ class CertifiedSVC(ClassifierMixin, Certified):  # type: ignore[misc]
                 "sklearn.calibration.CalibratedClassifierCV(CertifiedSVC(...), ensemble=False)."
             )
         X, y = validate_data(self, X, y, accept_sparse="csr")
-        check_classification_targets(y)
-        classes = np.unique(y)
+        classes = _checked_classes(y)
         parameters = vars(self) | {"class_weight": _for_classes(self.class_weight, classes)}
         form = formulation_from(parameters, X).for_classes(len(classes))
         self._refuse_unfit_shape(form, len(classes))
@@ -283,6 +282,17 @@ class CertifiedSVC(ClassifierMixin, Certified):  # type: ignore[misc]
             packed[j - 1, places == i] -= of_pair[places == i]
             packed[i, places == j] -= of_pair[places == j]
         return packed
+
+
+def _checked_classes(y: Array) -> Array:
+    """Return the distinct labels, if scikit-learn's check does not take them for a regression's.
+
+    That check is slow beside a small fit, and has no objection to whole numbers that repeat.
+    """
+    if y.dtype.kind in "iub" and 2 * len(classes := np.unique(y)) < len(y):
+        return classes
+    check_classification_targets(y)
+    return np.unique(y)
 
 
 def _for_classes(class_weight: Any, classes: Array) -> Any:

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from statistics import fmean
 
 import numpy as np
 
@@ -85,9 +86,8 @@ def count_workers(n_jobs: int | None) -> int:
 def is_mostly_compiled(parts: Sequence[Posed]) -> bool:
     """Small parts spend their time in Python, where threads only get in each other's way."""
     if all(part.is_linear for part in parts):
-        entries = np.mean([part.X.floats.size for part in parts])
-        return bool(entries >= settings.FEWEST_ENTRIES_FOR_THREADS)
-    return bool(np.mean([part.layout.size for part in parts]) >= settings.FEWEST_ROWS_FOR_THREADS)
+        return fmean(part.X.floats.size for part in parts) >= settings.FEWEST_ENTRIES_FOR_THREADS
+    return fmean(part.layout.size for part in parts) >= settings.FEWEST_ROWS_FOR_THREADS
 
 
 def _chains(parts: Sequence[Posed]) -> list[list[int]]:
