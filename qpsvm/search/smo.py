@@ -217,7 +217,8 @@ class _Smo:
         is_inside = (mu > 0) & (mu < self.dual.caps)
         free = np.flatnonzero(is_inside)
         room = settings.LARGEST_WORKING_SET - settings.NEWCOMERS
-        free = self._most_eager(free, error.violations, room)
+        if len(free) > room:
+            free = free[np.argpartition(-self._deviations(free, gradient), room)[:room]]
         count = max(settings.NEWCOMERS, int(len(free) * settings.GROWTH))
         count = min(count, settings.LARGEST_WORKING_SET - len(free))
 
@@ -234,6 +235,18 @@ class _Smo:
             waiting = np.flatnonzero(is_waiting & (queues == queue))
             chosen.append(self._most_eager(waiting, eagerness, count // len(present)))
         return np.sort(np.concatenate(chosen))
+
+    def _deviations(self, free: Array, gradient: Array) -> Array:
+        """Return how far each free variable's slope is from the mean slope of its family.
+
+        Its violation would say less. That is measured from halfway between the family's extremes,
+        so one outlier gives all the others a violation as large as its own.
+        """
+        slopes = gradient[free] / self.sigma[free]
+        for place in range(len(self.equalities)):
+            is_member = self.family_of[free] == place
+            slopes[is_member] -= slopes[is_member].sum() / max(np.count_nonzero(is_member), 1)
+        return np.asarray(abs(slopes))
 
     def _choose_shared_slacks(self, gradient: Array, error: Error) -> _WorkingSet:
         """Choose whole groups, with their variables that are above 0 or want to be."""
