@@ -20,7 +20,7 @@ TOL = 1e-6
 ROUNDING = Fraction(1, 10**15)
 """An entry that is this near to an optimum's, relatively, counts as its rounding."""
 ONCE_WRONG = [336, 461, 923, 11683, 12668, 12669, 12949, 13819, 20626]
-ONCE_WRONG += [80885, 100950, 104007, 104542]
+ONCE_WRONG += [80885, 100950, 104007, 104542, 300169]
 """Draws on which a property has failed."""
 
 
