@@ -93,7 +93,7 @@ class Lasso:
         diagonal = lower.diagonal()
         floor = settings.FACE_RIDGE * (diagonal.mean() or self.band.dual.squared_length)
         lower.flat[:: len(x) + 1] = diagonal * (1 + settings.FACE_RIDGE) + floor * (diagonal == 0)
-        factor = np.tril(factorisation.cholesky(lower, self.band.dual.clock))
+        factor = np.tril(factorisation.cholesky(lower.copy(), self.band.dual.clock))
         minimum = x + factorisation.solve(factor, slopes)
         if (minimum >= 0).all():
             return np.asarray(minimum)

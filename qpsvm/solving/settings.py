@@ -100,6 +100,8 @@ MAX_RATIONAL_PRODUCTS = 10**8
 """This many products of rationals take some seconds, in one call that cannot be stopped."""
 MARGIN_CLEARANCE = 1.2
 """A row is moved clear of its margin by this multiple of the rounding of that margin."""
+MAX_BITS_TO_BALANCE = 10**9
+"""With a larger exact tableau, the dual's equalities are left to the pivots to meet."""
 FAINT_SINGULAR_VALUE = 1e-6
 """Below this share of the largest, a direction may be lost in HiGHS's tolerance of 1e-7."""
 FLAT_BITS = 256

@@ -213,3 +213,16 @@ def test_a_nu_svr_that_fits_every_row_is_the_interpolant_of_least_norm(seed):
     best = qpsvm.solve(X, y, form, sample_weight=weights)
     assert best.objective == pytest.approx(y @ beta / 2, rel=1e-8)
     assert (best.b, best.epsilon) == pytest.approx((b, 0), abs=1e-8)
+
+
+def test_an_l1_penalty_on_hundreds_of_columns_that_all_want_a_weight():
+    random = np.random.default_rng(0)
+    X = random.random((1500, 450))
+    y = X @ random.normal(size=450) + random.normal(size=1500)
+    signs = np.where(y > np.median(y), 1, -1)
+    peer = svm.LinearSVC(penalty="l1", C=0.1, tol=1e-7, max_iter=10**5).fit(X, signs)
+    best = qpsvm.solve(X, signs, qpsvm.formulation_of(peer), time_limit=60)
+
+    slacks = np.maximum(1 - signs * peer.decision_function(X), 0)
+    objective = abs(peer.coef_).sum() + abs(peer.intercept_).sum() + 0.1 * slacks @ slacks
+    assert best.lower <= objective <= best.upper * (1 + 1e-4)

@@ -115,8 +115,8 @@ def _cheapest_amounts(
 ) -> Array | None:
     """Minimise Σ cost·amount, subject to Σ sign·amount·e = −excess and 0 <= amount <= room.
 
-    Return an exact amount for each move, or None if no amounts meet the constraints. `rooms` says,
-    for each move, how far each of its multipliers can go.
+    Return an exact amount for each move, or None if no amounts meet the constraints or the program
+    is too large. `rooms` says, for each move, how far each of its multipliers can go.
     """
     arithmetic = scaled.arithmetic
     intercepts = scaled.intercepts
@@ -130,6 +130,10 @@ def _cheapest_amounts(
     limits = np.where(is_unlimited, np.array(None), arithmetic.numbers(totals).rationals())
 
     e = intercepts.e.distinct[:, intercepts.free].rationals()
+    # The tableau has an entry for each move and equality, as long as one of e for each equality.
+    bits = max(entry.height_bits() for entry in e.flat)
+    if len(moves) * e.shape[1] ** 2 * bits > settings.MAX_BITS_TO_BALANCE:
+        return None
     effects = np.column_stack([e[move.row_of_e] * move.sign for move in moves])
     # The equalities of many classes are dependent. A rounded excess would make them contradict
     # each other, so it is worked out exactly from the rounded totals of μ.
