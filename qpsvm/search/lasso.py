@@ -20,6 +20,7 @@ from qpsvm.search.band import Band
 from qpsvm.search.coordinate_descent import CompressedRows, constraint_table
 from qpsvm.search.directions import Hessian
 from qpsvm.search.projection import Face
+from qpsvm.search.subproblem import Subproblem
 
 
 class Lasso:
@@ -72,28 +73,43 @@ class Lasso:
         direction = np.zeros_like(theta)
         if len(moving) == 0:
             return direction
-        if len(moving) <= settings.MOST_LASSO_FACTORED and hessian.is_exact:
-            matrix = hessian.of_losses(face, curvatures)[np.ix_(moving, moving)]
-            minimum = self._by_factoring(np.tril(matrix) * np.outer(signs, signs), x, slopes)
+        by_least_squares = (
+            self.band.dual.to_last_digit and len(moving) <= settings.MOST_LEAST_SQUARES_WEIGHTS
+        )
+        if hessian.is_exact:
+            lower = np.tril(hessian.of_losses(face, curvatures)[np.ix_(moving, moving)])
+            matrix = (lower + np.tril(lower, -1).T) * np.outer(signs, signs)
+            method = self._by_least_squares if by_least_squares else self._by_subproblem
+            minimum = method(matrix, x, slopes)
         else:
             rows = self._rows(moving, signs, np.sqrt(curvatures * face.moving[:, 0]))
-            if len(moving) <= settings.MOST_LASSO_FACTORED and self.band.dual.to_last_digit:
-                minimum = self._by_factoring(np.tril(FLOATS.matmul(rows, rows.T)), x, slopes)
+            if by_least_squares:
+                minimum = self._by_least_squares(FLOATS.matmul(rows, rows.T), x, slopes)
             else:
                 minimum = self._by_descent(rows, x, slopes, share)
         direction[moving] = signs * (minimum - x)
         return direction
 
-    def _by_factoring(self, lower: Array, x: Array, slopes: Array) -> Array:
-        """Return the y >= 0 that minimises the model, given the `lower` triangle of its matrix M.
+    def _by_subproblem(self, matrix: Array, x: Array, slopes: Array) -> Array:
+        """Return a y >= 0 that nearly minimises the model, as SMO solves a working set."""
+        worst = abs(np.where(x > 0, slopes, np.maximum(slopes, 0))).max()
+        bounds = np.zeros(len(x)), np.full(len(x), np.inf)
+        no_families = np.zeros(1, np.uintp)
+        clock = self.band.dual.clock
+        subproblem = Subproblem(matrix, x.copy(), slopes.copy(), *bounds, no_families, clock)
+        subproblem.solve(settings.FINE_SHARE * worst)
+        return subproblem.x
+
+    def _by_least_squares(self, matrix: Array, x: Array, slopes: Array) -> Array:
+        """Return the y >= 0 that minimises the model, to the last digit and with no compiled loop.
 
         With M = LLᵀ, the model at y = x + Δ is ½‖Lᵀy − target‖² plus a constant, where
         target = Lᵀx + L⁻¹·slopes. So this is non-negative least squares.
         """
-        diagonal = lower.diagonal()
+        diagonal = matrix.diagonal()
         floor = settings.FACE_RIDGE * (diagonal.mean() or self.band.dual.squared_length)
-        lower.flat[:: len(x) + 1] = diagonal * (1 + settings.FACE_RIDGE) + floor * (diagonal == 0)
-        factor = np.tril(factorisation.cholesky(lower.copy(), self.band.dual.clock))
+        matrix.flat[:: len(x) + 1] = diagonal * (1 + settings.FACE_RIDGE) + floor * (diagonal == 0)
+        factor = np.linalg.cholesky(matrix)
         minimum = x + factorisation.solve(factor, slopes)
         if (minimum >= 0).all():
             return np.asarray(minimum)
@@ -104,7 +120,6 @@ class Lasso:
 
         # Least squares finds which weights are 0. The others' step is more accurate from x.
         kept = nnls(factor.T, target, maxiter=settings.NNLS_STEPS_A_WEIGHT * len(x))[0] > 0
-        matrix = lower + np.tril(lower, -1).T
         minimum = np.where(kept, x, 0)
         pull = slopes - matrix @ (minimum - x)
         minimum[kept] += np.linalg.solve(matrix[np.ix_(kept, kept)], pull[kept])

@@ -137,13 +137,36 @@ class _Primal:
     def converge(self) -> bool:
         """Minimise a smooth loss as far as the proof needs, and say whether that has worked."""
         self._respond()
-        has_converged = self._take_newton_steps()
-        if not has_converged or self.lasso is None:
-            return has_converged
+        if self.lasso is None:
+            return self._take_newton_steps()
+        self._approach_from_higher_prices(self.lasso)
+        if not self._take_newton_steps():
+            return False
         # Under l1, the proof needs the residual itself to nine digits of each price. Its updates
         # carry the rounding of the first steps, when it was far larger, so it is summed afresh.
         self.residual = self.band.combination(self.mu)
         return self._take_newton_steps()
+
+    def _approach_from_higher_prices(self, lasso: Lasso) -> None:
+        """Under l1, go roughly through the optima of a falling sequence of prices.
+
+        At the true prices, the first steps can let in more weights than there are curved rows. The
+        Hessian is then singular, and hundreds of short steps follow.
+        """
+
+        def error() -> float:
+            return lasso.error(self.theta, self.residual, float(self.mu.sum()))
+
+        true_prices = lasso.prices
+        factor = error() / settings.PRICE_FALL
+        while settings.ROUGH_LASSO_ERROR < factor < np.inf:
+            lasso.prices = true_prices * factor
+            for _ in range(settings.MOST_ROUGH_STEPS):
+                self._advance(self._direction(0))
+                if error() < settings.ROUGH_LASSO_ERROR:
+                    break
+            factor /= settings.PRICE_FALL
+        lasso.prices = true_prices
 
     def _take_newton_steps(self) -> bool:
         last_move = np.inf

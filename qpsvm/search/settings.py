@@ -231,6 +231,12 @@ MOST_PRODUCTS = 300
 
 LASSO_TOLERANCE = 2e-10
 """The largest violation, as a share of a weight's price. The duality gap is about as large."""
+PRICE_FALL = 10
+"""The factor by which the weights' prices fall from one rough optimum to the next."""
+ROUGH_LASSO_ERROR = 2
+"""Such an optimum may have violations of so many prices."""
+MOST_ROUGH_STEPS = 20
+"""The most Newton steps for one of them."""
 LASSO_FORCING = 0.05
 """The share of the residual that may be left in one Newton step's model."""
 LASSO_SWEEPS = 4
@@ -239,7 +245,7 @@ LASSO_PRODUCTS = 60
 """Then up to so many steps of conjugate gradients solve for the others."""
 MOST_LASSO_TURNS = 8
 """The most turns on one model."""
-MOST_LASSO_FACTORED = 600
+MOST_LEAST_SQUARES_WEIGHTS = 600
 """Least squares on more weights would take seconds, and cannot be interrupted."""
 NNLS_STEPS_A_WEIGHT = 50
 """Its limit on steps, for each weight."""
