@@ -29,7 +29,7 @@ from qpsvm.arithmetic.midpoint_radius import (
 )
 from qpsvm.arithmetic.numbers import Array, Matrix, Numbers, as_float, nearest_float
 
-__all__ = ["BALLS", "LONG_BALLS", "UNIT", "Ball", "Balls", "LongBalls", "Relative"]
+__all__ = ["BALLS", "LONG_BALLS", "UNIT", "Ball", "Balls", "LongBalls", "Relative", "lengthened"]
 
 _FAN_IN = 32
 """A long sum is added up as a tree, in which each node has this many children."""
@@ -256,6 +256,15 @@ class LongBalls(Balls):
 
     def zeros(self, *shape: int) -> Value:
         return Ball(*np.zeros((2, *shape), dtype=np.longdouble))
+
+
+def lengthened(value: Ball) -> Ball:
+    """Return the same balls in extended floats, if there are any. `BALLS` then rounds them less.
+
+    Each rule takes its unit roundoff from its result, so the two kinds of float can be mixed.
+    Unlike `LONG_BALLS`, this reads no input again, and so keeps the input's error as a float64.
+    """
+    return Ball(value.middle.astype(np.longdouble), value.radius) if LongBalls.available else value
 
 
 def _rounding_error(exact: fmpq, rounded: float) -> float:

@@ -20,15 +20,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 from flint import fmpq
 
-from qpsvm.arithmetic.balls import Balls
+from qpsvm.arithmetic.balls import BALLS, Balls, lengthened
 from qpsvm.arithmetic.base import Arithmetic, Proving, Value
-from qpsvm.arithmetic.numbers import Numbers, rational
+from qpsvm.arithmetic.numbers import Array, Numbers, rational
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.problem.intercepts import Intercepts
 from qpsvm.problem.problem import Problem
 from qpsvm.problem.spaces import Space
 from qpsvm.proof.objectives import Objectives
-from qpsvm.proof.settings import FIRST_GROWTH_BITS, MAX_GROWTH_BITS
+from qpsvm.proof.settings import FIRST_GROWTH_BITS, MAX_GROWTH_BITS, MAX_SHORT_SUM_EXCESS
 from qpsvm.proof.simplex import best_point
 
 _ZERO = fmpq(0)
@@ -205,17 +205,25 @@ def _within_l1_limit(
     if problem.intercepts.has_price:
         raise ValueError("Under an l1 penalty, scaling α would undo an equality with q ≠ 0.")
     support = problem.layout.examples_with(repair.alpha.positive())
-    weights, v_weights = objectives.combination(alpha, support)
-    sums = arithmetic.stack([weights.reshape(-1), v_weights]) / objectives.a
-    sizes = arithmetic.maximum(sums, -sums)
-    if arithmetic is RATIONALS:
-        excess = sizes.max() - 1
-    else:
-        # The excess over 1 is enclosed, since a float near 1 has too few digits left for it.
-        above = arithmetic.enclose(sizes - 1)[1] if isinstance(arithmetic, Proving) else sizes - 1
-        if not np.isfinite(above).all():
-            return None, None
-        excess = rational(above.max())
+    excess = _excess_over_l1_limit(objectives, alpha, support)
+    if arithmetic is BALLS and excess is not None and excess > rational(MAX_SHORT_SUM_EXCESS):
+        # With a large C the terms of Σ α z cancel, so the excess may be mostly their rounding.
+        excess = _excess_over_l1_limit(objectives, lengthened(alpha), support)
+    if excess is None:
+        return None, None
     if excess <= 0:
         return repair, alpha
     return replace(repair, divisor=1 + excess), alpha / arithmetic.scalar(1 + excess)
+
+
+def _excess_over_l1_limit(objectives: Objectives, alpha: Value, support: Array) -> fmpq | None:
+    """Return a bound on ‖Σ α z‖∞/a − 1, or None if that overflows."""
+    arithmetic = objectives.arithmetic
+    weights, v_weights = objectives.combination(alpha, support)
+    sums = arithmetic.stack([weights.reshape(-1), v_weights]) / objectives.a
+    # The excess over 1 is enclosed, since a float near 1 has too few digits left for it.
+    excesses = arithmetic.maximum(sums, -sums) - 1
+    if arithmetic is RATIONALS:
+        return rational(excesses.max())
+    above = arithmetic.enclose(excesses)[1] if isinstance(arithmetic, Proving) else excesses
+    return rational(above.max()) if np.isfinite(above).all() else None

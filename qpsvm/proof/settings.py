@@ -36,3 +36,5 @@ ERROR_BOUND_ROUNDS = 2
 """How often the radii of w and of b take turns to sharpen each other."""
 MOST_MONOMIALS = 5_000_000
 """A polynomial kernel is written out in rationals only if all rows have at most so many entries."""
+MAX_SHORT_SUM_EXCESS = 1e-9
+"""If α seems to pass the l1 limit by a larger share, Σ α z is added up again in extended floats."""

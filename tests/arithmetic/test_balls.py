@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from qpsvm.arithmetic.ball_kernels import KernelValues
-from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
+from qpsvm.arithmetic.balls import BALLS, LONG_BALLS, lengthened
 from qpsvm.arithmetic.midpoint_radius import signed
 from qpsvm.arithmetic.numbers import Numbers
 from qpsvm.arithmetic.precise import RATIONALS, Intervals
@@ -34,9 +34,15 @@ OPERATIONS = {
     "sum": lambda _, a, b: (a * b).sum(axis=1),
     "total": lambda on, a, b: on.total(a * b),
     "matmul": lambda on, a, b: on.matmul(a - b, (a + b).T),
+    "lengthened matmul": lambda on, a, b: on.matmul(a, longer(on, b).T) / (b * b + 1)[0, 0],
+    "lengthened total": lambda on, a, b: on.total(longer(on, a) * b),
     "distances": lambda on, a, b: on.distances(a, b),
     "norms": lambda on, a, b: on.squared_row_norms(a - b),
 }
+
+
+def longer(arithmetic, value):
+    return lengthened(value) if arithmetic is BALLS else value
 
 
 def binary(values):
