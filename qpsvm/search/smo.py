@@ -126,7 +126,8 @@ class _Smo:
             is_idle = error.excess > least_excess / 2 and gain < settings.IDLE_GAIN * objective
             idle_rounds = idle_rounds + 1 if is_idle else 0
             if idle_rounds == settings.SMO_PATIENCE:
-                break
+                # With a large C, rounding can stop the rounds at a point that the proof can use.
+                return error.worst < settings.BIAS_TOLERANCE * dual.unit
             least_excess = least_excess if is_idle else min(least_excess, error.excess)
         return False
 

@@ -28,6 +28,7 @@ from qpsvm.proof.separation import refute, refute_by_pairs
 from qpsvm.rendering.text import counted
 from qpsvm.search.cascade import search, written_out
 from qpsvm.search.kernel_cache import KernelCache
+from qpsvm.search.projection import FULL, row_sums
 from qpsvm.solving import lasso, logistic, settings
 from qpsvm.solving.active_set.finish import Finished, finish
 from qpsvm.solving.exact_optima import central_optimum, flat_optimum, seems_flat
@@ -146,13 +147,12 @@ class Refinement:
             if prove_before_finish:
                 certificate = self._prove(point, stage.proof)
                 yield certificate, stage
-                if stage.proof is BALLS and (
-                    certificate.is_tight or _is_lost_in_rounding(certificate)
-                ):
+                if stage.proof is BALLS:
                     cleared = self._clear_of_margins(certificate)
                     if cleared is not None:
                         yield self._prove(cleared, BALLS), stage
-                    continue  # no finish would help, so keep this point for a sharper proof
+                    if certificate.is_tight or _is_lost_in_rounding(certificate):
+                        continue  # no finish would help, so keep this point for a sharper proof
             is_converged = False
             with self._explaining_delay(stage):
                 certificate = self._prove(self._finish(point, stage), stage.proof)
@@ -168,17 +168,22 @@ class Refinement:
     def _clear_of_margins(self, certificate: Certificate) -> Point | None:
         """Return a point whose rows on the margin are provably outside it, if that would help.
 
-        The proof charges such a row its cost c times the rounding of its margin. To move it out by
+        The proof charges such a row its cost c times the error of its margin. To move it out by
         that much costs only α times as much. The proof can do that itself, by scaling the point
         up, but only where the constraint's right side h is positive. Otherwise every h is raised by
-        a little more than the rounding. A ρ or an ε moves all margins at once, and so can make up
-        for that. Without one, this searches again.
+        more than the error. A ρ or an ε moves all margins at once, and so can make up for that.
+        Without one, this searches again.
         """
         problem = self.problem
         if problem.loss.is_smooth or problem.has_hard or (problem.h.floats > 0).all():
             return None
         point = certificate.point
-        clearances = settings.MARGIN_CLEARANCE * certificate.model.margins.radius
+        # The error is the proof's rounding, and the slack that the search left below a cap.
+        rounding = certificate.model.margins.radius
+        has_room = row_sums(point.alpha.floats) < problem.caps * FULL
+        left_over = certificate.slacks[has_room].max(initial=0)
+        spare = settings.SPARE_ROUNDING * rounding + settings.SPARE_SLACK * left_over
+        clearances = rounding + spare
         price = float(np.vdot(clearances, point.alpha.floats))
         if not 0 < price < problem.loss.widest_gap * abs(certificate.objective):
             return None
@@ -188,8 +193,7 @@ class Refinement:
                 v = centred(problem, FLOATS, point.v.floats, margins, point.alpha.positive())
             return replace(point, v=Numbers(v))
         stricter = replace(problem, h=IndexedNumbers.of(Numbers(problem.h.floats + clearances)))
-        # The search may err by half of what the clearance has to spare beyond the rounding.
-        accuracy = float(clearances.mean()) * (1 - 1 / settings.MARGIN_CLEARANCE) / 2
+        accuracy = float(spare.mean()) / 2
         found = search(stricter, self.clock, point, self.cache, to_within=accuracy)
         return point_of(stricter, found)
 

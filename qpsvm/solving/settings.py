@@ -60,6 +60,8 @@ MAX_CODE_PRODUCTS = 2**22
 """The most products of two entries of a code that are listed at once. It bounds the memory."""
 SECONDS_PER_PRODUCT = 2e-11
 """Times the cube of a matrix's side, this is about how long a fast processor takes to factor it."""
+SECONDS_PER_LONG_PRODUCT = 1e-9
+"""The same, at the least, in long floats or rationals."""
 SLIGHT_IMBALANCE = 10**6
 """An equality missed by under one part in this many is left to the first Newton step."""
 BALANCING_COSTS = (1, 1, 10**3, 10**6)
@@ -98,8 +100,10 @@ MAX_PROJECTIONS = 4
 """A projection may break other hard constraints, so it is repeated up to this many times."""
 MAX_RATIONAL_PRODUCTS = 10**8
 """This many products of rationals take some seconds, in one call that cannot be stopped."""
-MARGIN_CLEARANCE = 1.2
-"""A row is moved clear of its margin by this multiple of the rounding of that margin."""
+SPARE_ROUNDING = 0.2
+"""A row is moved clear of its margin by the rounding of that margin, and by this share more."""
+SPARE_SLACK = 4
+"""It is also moved by this multiple of the largest slack that the search should have removed."""
 MAX_BITS_TO_BALANCE = 10**9
 """With a larger exact tableau, the dual's equalities are left to the pivots to meet."""
 FAINT_SINGULAR_VALUE = 1e-6

@@ -176,7 +176,10 @@ class _Rounds:
 
             # A factorisation cannot be stopped, so none is begun that would outlast a time limit.
             side = min(len(examples), self.weights.size)
-            clock.require_time(side**3 * settings.SECONDS_PER_PRODUCT)
+            if self.arithmetic.costly:
+                clock.require_time(side**3 * settings.SECONDS_PER_LONG_PRODUCT)
+            else:
+                clock.require_time(side**3 * settings.SECONDS_PER_PRODUCT)
             progress = self._round(Workset(scaled, examples), gradient, noise, to_vertex)
 
             # A round can move the intercepts v and gain nothing. Its examples then stay in the next
@@ -243,8 +246,13 @@ class _Rounds:
     def point(self) -> Point | None:
         """Return the point reached, unless it has overflowed."""
         mu = without_noise(self.mu, self.arithmetic)
-        # For the linear kernel w is kept apart from α: Σ μz cancels, and would lose its digits.
-        weights = self.weights if self.has_features else self.scaled.layout.beta(mu)
+        # The weights are kept apart from α where Σ μz cancels, and would lose their digits. With a
+        # kernel that is only so for an example with several μ.
+        weights = self.weights
+        if not self.has_features:
+            layout = self.scaled.layout
+            has_several = np.count_nonzero(mu.reshape(layout.size, -1) > 0, axis=1) > 1
+            weights = np.where(has_several[:, None], weights, layout.beta(mu))
         parts = weights, self.v, mu * self.scaled.twice_a
         if not self.arithmetic.costly and not all(np.isfinite(part).all() for part in parts):
             return None
