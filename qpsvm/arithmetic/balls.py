@@ -261,7 +261,7 @@ class LongBalls(Balls):
 def lengthened(value: Ball) -> Ball:
     """Return the same balls in extended floats, if there are any. `BALLS` then rounds them less.
 
-    Each rule takes its unit roundoff from its result, so the two kinds of float can be mixed.
+    No rule assumes a longer float than it computes in, so the two kinds of float can be mixed.
     Unlike `LONG_BALLS`, this reads no input again, and so keeps the input's error as a float64.
     """
     return Ball(value.middle.astype(np.longdouble), value.radius) if LongBalls.available else value

@@ -134,6 +134,10 @@ class Searching(Arithmetic):
     epsilon: Value
     """The relative error of one operation; 0 in exact arithmetic."""
 
+    def is_finite(self, value: Value) -> bool:
+        """Whether no entry is infinite or NaN."""
+        return bool(np.isfinite(value).all())
+
     @abstractmethod
     def numbers(self, value: Value) -> Numbers:
         """Store values, so that another arithmetic can read them."""

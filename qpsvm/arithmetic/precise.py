@@ -132,6 +132,9 @@ class Rationals(Flint, Searching, Proving):
     def floats(self, value: Value) -> Array:
         return self.numbers(value).floats  # type: ignore[no-any-return]
 
+    def is_finite(self, value: Value) -> bool:
+        return True
+
     def numbers(self, value: Value) -> Numbers:
         return Numbers.of(value)
 
@@ -195,7 +198,16 @@ class BigFloats(_Arb, Searching):
     def log1p(self, value: Value) -> Value:
         return each(lambda x: self._number(arb(x).log1p()), value)
 
+    def distances(self, left: Value, right: Value) -> Value:
+        # Far from the origin, rounding can leave a distance so far below 0 that exp(−γt) overflows.
+        return self.positive_part(super().distances(left, right))
+
+    def is_finite(self, value: Value) -> bool:
+        return all(arb(x).is_finite() for x in np.ravel(value))
+
     def numbers(self, value: Value) -> Numbers:
+        if not self.is_finite(value):  # FLINT would abort the whole process
+            raise FloatingPointError
         return Numbers.of(each(lambda x: arb(x).fmpq(), value))
 
     def solve(self, matrix: Value, sides: Value) -> Value:

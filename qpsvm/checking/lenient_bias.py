@@ -5,10 +5,11 @@ An answer must not fail for leaving out a b that its own numbers allow.
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Numbers
+from qpsvm.arithmetic.numbers import Numbers, nearest_float
 from qpsvm.checking.adapters.answers import Answer
 from qpsvm.checking.classifiers import expansion
 from qpsvm.checking.gaps import Gaps, gaps_of
@@ -34,15 +35,20 @@ def _within_rounding(target: Target, answer: Answer, gaps: Gaps) -> Answer | Non
     """Take the optimal b, if the answer's coefficients imply it but for their rounding.
 
     They imply a penalized b = s² Σ βᵢ, which is unique. The terms may cancel, so that their last
-    digits decide the leading digits of b.
+    digits decide the leading digits of b. Terms that are far larger than the optimum's get no such
+    allowance, since an answer could widen it at will with a pair that cancels.
     """
     problem = target.problem
     places = problem.bias_places
     with FLOATS.active():
         beta, _ = expansion(target.float_objectives, answer)
-        reach = ENTRY_ERROR * problem.intercepts.scales.floats[places] ** 2 * abs(beta).sum(axis=0)
-    is_near = abs(gaps.v[places] - target.bias.floats) <= reach
-    return replace(answer, bias=target.bias) if is_near.all() else None
+        sizes = abs(beta).sum(axis=0)
+        optimal_size = target.point.alpha.floats.sum() / nearest_float(2 * problem.a)
+        reach = ENTRY_ERROR * problem.intercepts.scales.floats[places] ** 2 * sizes
+        is_near = abs(gaps.v[places] - target.bias.floats) <= reach
+    if not (is_near & (sizes <= 2 * optimal_size) & (reach < math.inf)).all():
+        return None
+    return replace(answer, bias=target.bias)
 
 
 def _beyond_hard_limits(target: Target, answer: Answer, gaps: Gaps, tol: float) -> Answer | None:

@@ -34,6 +34,11 @@ class Prover:
     def problem(self) -> Problem:
         return self._problem
 
+    @property
+    def allows_zero(self) -> bool:
+        """Whether the narrowest bounds so far enclose 0."""
+        return self._lower <= 0 <= self._upper
+
     def take_gram_as_exact(self, most_rows: int) -> bool:
         """Set δ to 0 if a user's Gram matrix is proved to be semidefinite. Say whether δ is 0.
 

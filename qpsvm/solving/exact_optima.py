@@ -60,7 +60,7 @@ def flat_optimum(prover: Prover, certificate: Certificate, clock: Clock) -> Cert
 
 
 def _flat_vertex(problem: Problem, start: Point, clock: Clock) -> Point | None:
-    """Return a point with w = 0 and few α between their bounds, or None if there seems none."""
+    """Return a point whose w, or β, is 0, with few α between their bounds. None may be found."""
     is_linear_program = (
         problem.is_linear and problem.layout.outputs == 1 and not problem.loss.is_smooth
     )
@@ -88,5 +88,5 @@ def seems_flat(certificate: Certificate) -> bool:
         return True
     if problem.is_linear:
         return False
-    largest_term = abs(point.weights.floats).max() * math.sqrt(problem.squared_lengths.max())
+    largest_term = float(abs(point.weights.floats).max()) * math.sqrt(problem.squared_lengths.max())
     return bool(math.sqrt(abs(certificate.squared_norm)) <= W_ERROR * largest_term)

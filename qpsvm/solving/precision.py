@@ -45,8 +45,8 @@ _SLOW = (
     "Stop it with Ctrl-C, or give it a time limit."
 )
 _ALMOST_ZERO = (
-    "Floats cannot tell this optimum from 0. That happens when ν is too small for classes that "
-    "overlap, or when one class surrounds the origin, and such a model is of no use."
+    "Floats cannot tell this optimum from 0. Unless the columns are just badly scaled, ν is too "
+    "small for classes that overlap, or one class surrounds the origin, and the model is of no use."
 )
 _EXACT = Stage(RATIONALS, RATIONALS)
 
@@ -70,8 +70,7 @@ class Refinement:
         self.clock = clock
         self.exact = exact
         self.steps: list[str] = []
-        self._is_almost_zero = False
-        """Whether a ν form has been seen to have an optimum that floats cannot tell from 0."""
+        self._has_seemed_flat = False
         if exact and problem.irrational:
             raise InputError(
                 f"{problem.irrational} has no rational optimum, so there are no exact fractions. "
@@ -108,7 +107,7 @@ class Refinement:
                     elif seems_flat(certificate):
                         # An optimum of 0 has no tight rounded bounds, so try w = 0 exactly.
                         self.clock()
-                        self._is_almost_zero = self.problem.intercepts.has_price
+                        self._has_seemed_flat = True
                         flat = flat_optimum(self.prover, certificate, self.clock)
                         if flat is not None:
                             self.steps += ["active-set finish in rationals", "proof in rationals"]
@@ -131,7 +130,11 @@ class Refinement:
         return tight
 
     def _with_cause(self, message: str) -> str:
-        return f"{message} {_ALMOST_ZERO}" if self._is_almost_zero else message
+        """Add the likely cause, if a ρ takes the place of every h and the optimum may be 0."""
+        problem = self.problem
+        has_rho = problem.intercepts.has_price and not problem.h.floats.any()
+        is_almost_zero = has_rho and self._has_seemed_flat and self.prover.allows_zero
+        return f"{message} {_ALMOST_ZERO}" if is_almost_zero else message
 
     def _attempts(self, point: Point, is_converged: bool) -> Iterator[tuple[Certificate, Stage]]:
         """Yield ever better certificates. Each attempt starts from the last one's point.
@@ -192,7 +195,10 @@ class Refinement:
             with FLOATS.active():
                 v = centred(problem, FLOATS, point.v.floats, margins, point.alpha.positive())
             return replace(point, v=Numbers(v))
-        stricter = replace(problem, h=IndexedNumbers.of(Numbers(problem.h.floats + clearances)))
+        raised = problem.h.floats + clearances
+        if problem.layout.groups_each == 2 and (raised[::2] + raised[1::2] > 0).any():
+            return None  # a tube of no width has no room in which a row is clear of both sides
+        stricter = replace(problem, h=IndexedNumbers.of(Numbers(raised)))
         accuracy = float(spare.mean()) / 2
         found = search(stricter, self.clock, point, self.cache, to_within=accuracy)
         return point_of(stricter, found)

@@ -274,6 +274,22 @@ def test_numbers_at_the_ends_of_the_floats():
     assert light.lower <= 1.5 <= light.upper
 
 
+def test_a_kernel_that_overflows_floats_gets_bounds_and_no_crash():
+    X = [1e30, 2e30, 3e30]
+    with pytest.raises(qpsvm.NotCertifiedError, match="range of floats"):
+        qpsvm.solve(X, [-1, 1, 1], formulation(kernel=qpsvm.Polynomial(7)))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_rbf_on_rows_so_far_apart_that_their_distances_cancel_in_long_floats(seed):
+    # The kernel is the identity, but for far less than any rounding.
+    X = np.random.default_rng(seed).integers(1, 10**6, size=(3, 3)) * 1.0000000000000002e30
+    y = [3, 2.99999999, 2.99999999]
+    form = formulation("nu-svr", bias="penalized")
+    far = qpsvm.solve(X, y, form.replace(kernel=qpsvm.RBF(gamma=0.01)), solver="newton")
+    assert far.lower <= qpsvm.solve(np.eye(3), y, form, exact=True).exact.objective <= far.upper
+
+
 def test_one_of_many_l1_optima_has_no_rounding_in_its_fractions():
     # Any w >= 0 with w₁ + w₂ = 1 is optimal, since the two columns are equal.
     form = formulation(C=2, penalty="l1")

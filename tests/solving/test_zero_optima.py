@@ -85,3 +85,10 @@ def test_a_failure_names_the_cause_only_if_it_has_been_seen(monkeypatch):
     with pytest.raises(NotCertifiedError, match="time limit") as error:
         qpsvm.solve(*overlap_under_rbf(40), time_limit=1e-9)
     assert "ν is too small" not in str(error.value)
+
+
+def test_a_regression_is_not_told_about_classes():
+    K = [[1, 1.0000000000000002], [1.0000000000000002, 1]]
+    with pytest.raises(NotCertifiedError) as error:
+        qpsvm.solve(K, [3, 3], formulation("nu-svr", kernel="precomputed"))
+    assert "classes" not in str(error.value)

@@ -130,7 +130,7 @@ def _cheapest_amounts(
     limits = np.where(is_unlimited, np.array(None), arithmetic.numbers(totals).rationals())
 
     e = intercepts.e.distinct[:, intercepts.free].rationals()
-    # The tableau has an entry for each move and equality, as long as one of e for each equality.
+    # The tableau is (equalities, moves). Elimination lengthens each entry once for each equality.
     bits = max(entry.height_bits() for entry in e.flat)
     if len(moves) * e.shape[1] ** 2 * bits > settings.MAX_BITS_TO_BALANCE:
         return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -130,7 +131,11 @@ class _Rounds:
         size = abs(self.problem.h.floats).max()
         if size:
             return self.arithmetic.scalar(size)
-        return self.mu.sum() * self.arithmetic.scalar(self.problem.squared_lengths.mean() / NOISE)
+        return self._size_of_terms(self.problem.squared_lengths.mean() / NOISE)
+
+    def _size_of_terms(self, squared_length: float) -> Value:
+        """Return Σ μ times a row's squared length, or times the largest float if that is less."""
+        return self.mu.sum() * self.arithmetic.scalar(min(squared_length, sys.float_info.max))
 
     def _set_mu(self, mu: Value, epsilon: Value) -> None:
         """Adopt μ, with each capped group's variables adding up to exactly its cap."""
@@ -220,7 +225,7 @@ class _Rounds:
         """Whether a kernel's sums cancel so far that their rounding is as large as a margin."""
         if self.has_features or self.epsilon == 0:
             return False
-        size = self.mu.sum() * self.arithmetic.scalar(self.problem.squared_lengths.max())
+        size = self._size_of_terms(self.problem.squared_lengths.max())
         return bool(size * self.epsilon * NOISE > unit)
 
     def _round(self, work: Workset, gradient: Value, noise: Value, to_vertex: bool) -> Value:
@@ -254,7 +259,7 @@ class _Rounds:
             has_several = np.count_nonzero(mu.reshape(layout.size, -1) > 0, axis=1) > 1
             weights = np.where(has_several[:, None], weights, layout.beta(mu))
         parts = weights, self.v, mu * self.scaled.twice_a
-        if not self.arithmetic.costly and not all(np.isfinite(part).all() for part in parts):
+        if not all(map(self.arithmetic.is_finite, parts)):
             return None
         # Adding 0 turns −0.0 into 0.0.
         return Point(*(self.arithmetic.numbers(part + 0) for part in parts))
