@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-import qpsvm
 from qpsvm import check, formulation, solve
 from tests.draws import draw, seeds
 from tests.exact_gap import ExactProblem
@@ -203,5 +202,5 @@ def test_no_other_joint_biases_serve_a_random_w_better(seed):
 )
 def test_huge_coefficients_do_not_excuse_the_wrong_penalized_b_that_they_imply(beta):
     # The first two rows are 0, so w = 1 is optimal. But the optimal b is −1, and Σ β is not.
-    form = qpsvm.formulation("soft", bias="penalized")
-    assert not qpsvm.check([0, 0, 1, 2], [-1, -1, 1, 1], form, {"beta": beta}, diagnose=False)
+    form = formulation("soft", bias="penalized")
+    assert not check([0, 0, 1, 2], [-1, -1, 1, 1], form, {"beta": beta}, diagnose=False)
