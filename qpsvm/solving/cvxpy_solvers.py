@@ -192,13 +192,15 @@ def _by_newton(problem: Posed, start: Point, weights: Array, clock: Clock) -> Po
     is_quadratic = problem.penalty.is_strongly_convex and not problem.loss.is_logistic
     if not (problem.is_linear and is_quadratic) or problem.has_hard:
         return None
-    if Face.of(start.alpha.floats, problem.caps).dimension <= weights.size:
+    free = Face.of(start.alpha.floats, problem.caps).dimension
+    if free <= weights.size:
         return None
     dual = Dual(problem, clock, to_within=0.0)
     mu = start.alpha.floats / dual.twice_a
     point = Iterate(mu, weights, start.v.floats, problem.X.floats @ weights)
     with contextlib.suppress(OutOfTimeError, ArithmeticError, np.linalg.LinAlgError):
-        if newton.newton(dual, point):
+        # On unscaled columns the steps can stall, at a point that still leaves far fewer pivots.
+        if newton.newton(dual, point) or 0 < Face.of(point.mu, dual.caps).dimension < free / 2:
             return Point(start.weights, Numbers(point.v), Numbers(point.mu * dual.twice_a))
     return None
 
