@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
 from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.precise import RATIONALS
+from qpsvm.problem.indexed_numbers import IndexedNumbers
+from qpsvm.problem.intercepts import Intercepts
 from qpsvm.problem.point import Point
 from qpsvm.problem.problem import Problem
 from qpsvm.solving.limits import Clock
@@ -55,6 +59,24 @@ def dual_vertex(problem: Problem, limit: float, clock: Clock) -> Point | None:
     w, v = np.split(multipliers[: len(scales)], [d])
     alpha = solution.x[groups, None] * unit
     return Point(Numbers(w[:, None]), Numbers(v), Numbers(alpha))
+
+
+def contradicting_groups(problem: Problem, clock: Clock) -> Array | None:
+    """Return groups that seem to hold a witness, for a hard margin on one linear weight vector.
+
+    They are where a vertex of Σ α (z, e) = 0 and Σ α = 1 is above 0. The last equality is that of
+    one more intercept, whose e and q are 1.
+    """
+    intercepts = problem.intercepts
+    e = intercepts.e
+    ones = Numbers(np.ones((e.distinct.shape[0], 1)))
+    with_sum = Intercepts(
+        IndexedNumbers(Numbers.joined([e.distinct, ones], axis=1), e.index),
+        q=Numbers(np.append(np.zeros(len(intercepts)), 1)),
+        scales=Numbers(np.zeros(len(intercepts) + 1)),
+    )
+    vertex = dual_vertex(replace(problem, intercepts=with_sum), 0, clock)
+    return None if vertex is None else np.flatnonzero(vertex.alpha.positive())
 
 
 def _faint_equalities(problem: Problem, coefficients: Array) -> tuple[Array, Array]:

@@ -118,7 +118,8 @@ def is_classroom_size(*parts: Posed) -> bool:
         if part.form.in_beta:
             entries_per_constraint = float(n)  # a row of the Gram matrix
         else:
-            entries_per_constraint = max(part.X.floats.size, part.X.shape[1]) / n
+            of_columns = settings.COLUMN_COST * part.X.shape[1]
+            entries_per_constraint = max(part.X.floats.size, of_columns) / n
         if part.loss.is_logistic:
             entries_per_constraint *= settings.LOGISTIC_ENTRY_COST
         constraints += max(count, settings.STATEMENT_COST)

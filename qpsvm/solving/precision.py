@@ -12,7 +12,7 @@ import numpy as np
 from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
 from qpsvm.arithmetic.base import Proving
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Numbers
+from qpsvm.arithmetic.numbers import Array, Numbers
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.arithmetic.schedule import MOST_BITS, Stage, stages
 from qpsvm.arithmetic.threads import one_blas_thread
@@ -34,6 +34,7 @@ from qpsvm.solving.active_set.finish import Finished, finish
 from qpsvm.solving.exact_optima import central_optimum, flat_optimum, seems_flat
 from qpsvm.solving.feasibility import onto_hard_constraints
 from qpsvm.solving.limits import MOST_PRECISE_ENTRIES, OUT_OF_MEMORY, Clock
+from qpsvm.solving.linear_program import contradicting_groups
 from qpsvm.solving.sensitivity import unbalancing_step
 from qpsvm.solving.tidying import centred, point_of
 
@@ -231,12 +232,22 @@ class Refinement:
 
         if finished.ray is not None and problem.has_hard and not problem.irrational:
             self._need_exact_gram("tell whether the data is separable")
-            if len(finished.ray) > settings.MAX_ROWS_OF_QUICK_WITNESS and problem.gram is None:
-                # In a process of its own, the long call can be stopped at the time limit.
-                self.clock.run_apart(refute, self.problem, finished.ray)
-            else:
-                refute(self.problem, finished.ray)
+            self._refute(finished.ray)
+            # The finish in floats takes a column that nearly depends on others to do so exactly.
+            has_linear_program = problem.is_linear and problem.layout.outputs == 1
+            if stage.proof is BALLS and problem.is_liftable and has_linear_program:
+                groups = contradicting_groups(problem, self.clock)
+                if groups is not None:
+                    self._refute(groups)
         return finished.point
+
+    def _refute(self, groups: Array) -> None:
+        """Raise `InfeasibleError` if these groups hold a witness."""
+        if len(groups) > settings.MAX_ROWS_OF_QUICK_WITNESS and self.problem.gram is None:
+            # In a process of its own, the long call can be stopped at the time limit.
+            self.clock.run_apart(refute, self.problem, groups)
+        else:
+            refute(self.problem, groups)
 
     def _pivot(self, start: Point, stage: Stage) -> Finished:
         """Run the active-set finish, on explicit features where the kernel has few of them."""

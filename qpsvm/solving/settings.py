@@ -12,6 +12,8 @@ MAX_CLASSROOM_ENTRIES = 100_000
 """The same limit, on the number of coefficients in those constraints."""
 STATEMENT_COST = 100
 """To state even the smallest problem in CVXPY takes as long as to solve this many constraints."""
+COLUMN_COST = 20
+"""A column counts as at least so many coefficients, since its weight is a variable in any case."""
 LOGISTIC_ENTRY_COST = 5
 """A logistic coefficient counts so many times, since Clarabel factors anew in each iteration."""
 OSQP_WORK = 15_000_000

@@ -10,6 +10,7 @@ import qpsvm
 from qpsvm import NotCertifiedError, Polynomial, formulation
 from qpsvm.solving import precision, settings
 from tests.draws import seeds
+from tests.reference import exact
 
 
 def noise_with_a_redundant_column(seed):
@@ -92,3 +93,16 @@ def test_a_regression_is_not_told_about_classes():
     with pytest.raises(NotCertifiedError) as error:
         qpsvm.solve(K, [3, 3], formulation("nu-svr", kernel="precomputed"))
     assert "classes" not in str(error.value)
+
+
+@pytest.mark.parametrize("bias", ["free", "none", "penalized"])
+@pytest.mark.parametrize("seed", seeds(3))
+def test_the_same_overlap_has_a_witness_against_a_hard_margin(seed, bias):
+    X, y = noise_with_a_redundant_column(seed)
+    with pytest.raises(qpsvm.NotSeparableError) as error:
+        qpsvm.solve(X, y, formulation("hard", bias=bias))
+    witness = error.value.witness
+    signed_weights = np.array(witness.weights) * (2 * y[witness.rows] - 1)
+    assert min(witness.weights) > 0
+    assert not (signed_weights @ exact(X[witness.rows])).any()
+    assert bias == "none" or signed_weights.sum() == 0
