@@ -24,6 +24,12 @@ def row_maxima(values: Array) -> Array:
     return np.asarray(np.ascontiguousarray(values.T).max(axis=0))
 
 
+def filled_in_order(rooms: Array, amount: float) -> Array:
+    """Share out an amount, so that each room is full before the next gets any."""
+    earlier = np.cumsum(rooms) - rooms
+    return np.asarray(np.clip(amount - earlier, 0, rooms))
+
+
 def project(values: Array, caps: Array) -> Array:
     """Project each row of `values` onto μ >= 0 with Σ μ <= its cap, which may be infinite."""
     projected = np.maximum(values, 0)

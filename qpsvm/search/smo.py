@@ -25,7 +25,8 @@ from qpsvm.search import settings
 from qpsvm.search.band import rows_for_product
 from qpsvm.search.dual import Dual, Error, Iterate
 from qpsvm.search.kernel_cache import KernelCache
-from qpsvm.search.projection import FULL, row_sums
+from qpsvm.search.overlap import with_overlap_gathered
+from qpsvm.search.projection import FULL, filled_in_order, row_sums
 from qpsvm.search.subproblem import Subproblem
 
 NAME = "pair steps"
@@ -144,7 +145,7 @@ class _Smo:
             order = equality.groups[np.argsort(-sign * slopes[equality.groups], kind="stable")]
             ends = (self.upper if sign > 0 else self.lower)[order]
             rooms = np.minimum(abs(ends - x[order]), abs(amount))
-            taken = _filled_in_order(rooms, abs(amount))
+            taken = filled_in_order(rooms, abs(amount))
             mu[order, 0] = abs((x[order] + sign * taken) / self.sigma[order])
         self._move_to(np.minimum(mu, self.dual.caps[:, None]))
 
@@ -308,7 +309,7 @@ class _Smo:
         rounding = mu.sum() * dual.squared_length * FLOATS.epsilon
         if not rounding < settings.MOST_ROUNDING * dual.unit:
             return None
-        self._move_to(self._with_overlap_gathered(mu))
+        self._move_to(with_overlap_gathered(dual, mu))
         return float((subproblem.x - x).dot(subproblem.slopes + slopes)) / 2
 
     def _variables(self, chosen: _WorkingSet, gradient: Array) -> tuple[Array, Array, Array]:
@@ -334,29 +335,6 @@ class _Smo:
             is_real = places >= 0
             mu[groups[is_real], places[is_real]] = abs(x[is_real])
         return mu
-
-    def _with_overlap_gathered(self, mu: Array) -> Array:
-        """Move the overlap of a tube's two sides to as few examples as can hold it.
-
-        The two constraints of a regression's example have opposite z, so the lesser of their μ, the
-        *overlap*, does nothing to w. Where ε has a price, an equality fixes Σ μ, and whatever w
-        does not need of that sum is overlap. It does not matter which examples have it. But each
-        one that has it below the cap adds a free variable, and makes the face's matrix singular.
-        """
-        problem = self.dual.problem
-        is_tube = self.layout.groups_each == 2 and problem.intercepts.has_price
-        if not (is_tube and problem.is_all_capped):
-            return mu
-        sides = mu.reshape(-1, 2)
-        caps = self.caps.reshape(-1, 2)
-        overlaps = sides.min(axis=1, keepdims=True)
-        sides = sides - overlaps
-        rooms = caps - sides
-        common_rooms = rooms.min(axis=1)
-        order = np.argsort(-common_rooms, kind="stable")
-        overlaps[order, 0] = _filled_in_order(common_rooms[order], overlaps.sum())
-        # A side that is filled must be at its cap exactly, however the sum is rounded.
-        return np.where(overlaps == rooms, caps, sides + overlaps).reshape(mu.shape)
 
     def _begin_round(self, groups: Array, error: Error) -> float:
         """Record the groups of a new working set, and return the violation to solve it to.
@@ -423,9 +401,3 @@ class _Smo:
         X = self.dual.problem.X.floats
         weights = X[examples].T @ beta[examples]
         return weights, X @ weights
-
-
-def _filled_in_order(rooms: Array, amount: float) -> Array:
-    """Share out an amount, so that each room is full before the next gets any."""
-    earlier = np.cumsum(rooms) - rooms
-    return np.asarray(np.clip(amount - earlier, 0, rooms))

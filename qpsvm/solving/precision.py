@@ -7,36 +7,32 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 
-import numpy as np
-
 from qpsvm.arithmetic.balls import BALLS, LONG_BALLS
 from qpsvm.arithmetic.base import Proving
 from qpsvm.arithmetic.floats import FLOATS
-from qpsvm.arithmetic.numbers import Array, Numbers
+from qpsvm.arithmetic.numbers import Array
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.arithmetic.schedule import MOST_BITS, Stage, stages
 from qpsvm.arithmetic.threads import one_blas_thread
 from qpsvm.errors import InputError, NotCertifiedError, OutOfTimeError, TooLargeError
-from qpsvm.problem.indexed_numbers import IndexedNumbers
 from qpsvm.problem.point import Point, nonzero_rows
 from qpsvm.problem.problem import Problem
 from qpsvm.proof.certificate import W_ERROR, Certificate
-from qpsvm.proof.objectives import Model, Objectives
 from qpsvm.proof.prover import Prover
 from qpsvm.proof.radii import sharpened
 from qpsvm.proof.separation import refute, refute_by_pairs
 from qpsvm.rendering.text import counted
 from qpsvm.search.cascade import search, written_out
 from qpsvm.search.kernel_cache import KernelCache
-from qpsvm.search.projection import FULL, row_sums
 from qpsvm.solving import lasso, logistic, settings
 from qpsvm.solving.active_set.finish import Finished, finish
+from qpsvm.solving.clearance import clear_of_margins, is_lost_in_rounding
 from qpsvm.solving.exact_optima import central_optimum, flat_optimum, seems_flat
 from qpsvm.solving.feasibility import onto_hard_constraints
 from qpsvm.solving.limits import MOST_PRECISE_ENTRIES, OUT_OF_MEMORY, Clock
 from qpsvm.solving.linear_program import contradicting_groups
 from qpsvm.solving.sensitivity import unbalancing_step
-from qpsvm.solving.tidying import centred, point_of
+from qpsvm.solving.tidying import point_of
 
 _MOST_EXACT_GRAM_ROWS = math.isqrt(MOST_PRECISE_ENTRIES // 8)
 """The largest Gram matrix that is tested in rationals for being exactly semidefinite."""
@@ -152,10 +148,10 @@ class Refinement:
                 certificate = self._prove(point, stage.proof)
                 yield certificate, stage
                 if stage.proof is BALLS:
-                    cleared = self._clear_of_margins(certificate)
+                    cleared = clear_of_margins(certificate, self.clock, self.cache)
                     if cleared is not None:
                         yield self._prove(cleared, BALLS), stage
-                    if certificate.is_tight or _is_lost_in_rounding(certificate):
+                    if certificate.is_tight or is_lost_in_rounding(certificate):
                         continue  # no finish would help, so keep this point for a sharper proof
             is_converged = False
             with self._explaining_delay(stage):
@@ -168,41 +164,6 @@ class Refinement:
         if not stage.search.costly:
             return nullcontext()
         return self.clock.warning_after(settings.SECONDS_BEFORE_WARNING, self._with_cause(_SLOW))
-
-    def _clear_of_margins(self, certificate: Certificate) -> Point | None:
-        """Return a point whose rows on the margin are provably outside it, if that would help.
-
-        The proof charges such a row its cost c times the error of its margin. To move it out by
-        that much costs only α times as much. The proof can do that itself, by scaling the point
-        up, but only where the constraint's right side h is positive. Otherwise every h is raised by
-        more than the error. A ρ or an ε moves all margins at once, and so can make up for that.
-        Without one, this searches again.
-        """
-        problem = self.problem
-        if problem.loss.is_smooth or problem.has_hard or (problem.h.floats > 0).all():
-            return None
-        point = certificate.point
-        # The error is the proof's rounding, and the slack that the search left below a cap.
-        rounding = certificate.model.margins.radius
-        has_room = row_sums(point.alpha.floats) < problem.caps * FULL
-        left_over = certificate.slacks[has_room].max(initial=0)
-        spare = settings.SPARE_ROUNDING * rounding + settings.SPARE_SLACK * left_over
-        clearances = rounding + spare
-        price = float(np.vdot(clearances, point.alpha.floats))
-        if not 0 < price < problem.loss.widest_gap * abs(certificate.objective):
-            return None
-        if problem.intercepts.has_price:
-            margins = certificate.margins - clearances
-            with FLOATS.active():
-                v = centred(problem, FLOATS, point.v.floats, margins, point.alpha.positive())
-            return replace(point, v=Numbers(v))
-        raised = problem.h.floats + clearances
-        if problem.layout.groups_each == 2 and (raised[::2] + raised[1::2] > 0).any():
-            return None  # a tube of no width has no room in which a row is clear of both sides
-        stricter = replace(problem, h=IndexedNumbers.of(Numbers(raised)))
-        accuracy = float(spare.mean()) / 2
-        found = search(stricter, self.clock, point, self.cache, to_within=accuracy)
-        return point_of(stricter, found)
 
     def _stages(self) -> Iterator[Stage]:
         """Yield the stages of precision that can serve this problem, the cheapest first."""
@@ -352,25 +313,6 @@ class Refinement:
                 f"{cause} {entries:,} long numbers, and the limit is {MOST_PRECISE_ENTRIES:,}. "
                 "Use fewer rows, or centre and scale the columns so that floats suffice."
             )
-
-
-def _is_lost_in_rounding(certificate: Certificate) -> bool:
-    """Whether the bounds are wide because of the proof's own rounding, and not of a poor point."""
-    problem = certificate.problem
-    allowed_gap = problem.loss.widest_gap * abs(certificate.objective)
-    # The shares ¼ and ½ below are rough. They choose what to try next, and prove nothing.
-    # `objective` is the dual's value, so only rounding puts `lower` below it.
-    if certificate.objective - certificate.lower > allowed_gap / 4:
-        return True
-    # Without the radii, floats estimate how far the point itself is from optimal.
-    with FLOATS.active():
-        model = Model(*map(BALLS.floats, vars(certificate.model).values()))
-        gap = Objectives(problem, FLOATS).primal(model) - certificate.objective
-    is_narrow = certificate.upper - certificate.lower <= allowed_gap
-    # Under an l1 penalty, rounding can also make the repair of α too large, with narrow bounds.
-    is_divided = certificate.repair is not None and certificate.repair.divisor > 1
-    shows_rounding = is_divided or not is_narrow
-    return bool(abs(gap) <= allowed_gap / 2 and shows_rounding and not problem.has_hard)
 
 
 def long_numbers(problem: Problem, point: Point, *, with_kernel: bool) -> int:
