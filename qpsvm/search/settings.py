@@ -143,8 +143,10 @@ MOST_ENTRIES_MADE_DENSE = 2**24
 """Such rows stay sparse all the same if a dense copy would take more than 128 MB."""
 CHUNKS_AT_ONCE = 16
 """So many chunks' Hessians are held at a time."""
-CHAINS_IN_TURNS = 32
-"""So many chains of small problems take turns in one thread."""
+MOST_CHAINS_IN_TURNS = 32
+"""Up to so many chains of small problems take turns in one thread."""
+MOST_ENTRIES_IN_TURNS = 2**21
+"""Fewer do, if together they could hold more than so many numbers, which take 16 MB."""
 FEWEST_ENTRIES_FOR_THREADS = 150_000
 """Linear parts with fewer entries of X spend their time in Python, and are solved one by one."""
 FEWEST_ROWS_FOR_THREADS = 800

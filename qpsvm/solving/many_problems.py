@@ -7,6 +7,7 @@ threads or workers take them.
 
 from __future__ import annotations
 
+import math
 import sys
 from collections import defaultdict
 from collections.abc import Sequence
@@ -46,7 +47,7 @@ def solve_all(
     is_search = str(solver).lower() == NEWTON
     chains = _chains(parts) if is_search else [[place] for place in range(len(parts))]
     is_large = is_mostly_compiled(parts)
-    batch_size = settings.CHAINS_IN_TURNS if is_search and not is_large and workers == 1 else 1
+    batch_size = _chains_in_turns(parts) if is_search and not is_large and workers == 1 else 1
     batches = [
         [[parts[place] for place in chain] for chain in chains[block]]
         for block in blocks(len(chains), batch_size)
@@ -88,6 +89,12 @@ def is_mostly_compiled(parts: Sequence[Posed]) -> bool:
     if all(part.is_linear for part in parts):
         return fmean(part.X.floats.size for part in parts) >= settings.FEWEST_ENTRIES_FOR_THREADS
     return fmean(part.layout.size for part in parts) >= settings.FEWEST_ROWS_FOR_THREADS
+
+
+def _chains_in_turns(parts: Sequence[Posed]) -> int:
+    """Return how many chains may take turns. Each holds its matrix and its weights meanwhile."""
+    entries = max(part.layout.size**2 + math.prod(part.weights_shape) for part in parts)
+    return max(1, min(settings.MOST_CHAINS_IN_TURNS, settings.MOST_ENTRIES_IN_TURNS // entries))
 
 
 def _chains(parts: Sequence[Posed]) -> list[list[int]]:

@@ -61,10 +61,9 @@ def solve_in_stages(
 ) -> Stages[Optimum]:
     """Do the work of `solve_problem`, and pause after each stage of it."""
     refuse_large_weights(*problem.weights_shape)
-    uses_search = str(solver).lower() == NEWTON
-    if not (clock.is_long_job and uses_search) and not is_classroom_size(problem):
-        clock.is_long_job = True
-        uses_search |= solver is None
+    is_small = is_classroom_size(problem)
+    clock.is_long_job |= not is_small
+    uses_search = str(solver).lower() == NEWTON or (solver is None and not is_small)
     try:
         if uses_search and cache is None and not problem.is_linear:
             cache = KernelCache.of(problem, clock)

@@ -18,14 +18,20 @@ Stages: TypeAlias = Generator[None, None, _Result]
 
 
 def take_turns(works: Sequence[Stages[_Result]]) -> list[_Result]:
-    """Advance each work by one stage, round and round, and return their results in order."""
+    """Advance each work by one stage, round and round, and return their results in order.
+
+    If several fail, the error is that of the first, as it is when they run one after another.
+    """
     results: dict[int, _Result] = {}
     with one_blas_thread():
         while len(results) < len(works):
-            for place, work in enumerate(works):
-                if place not in results:
-                    try:
-                        next(work)
-                    except StopIteration as end:
-                        results[place] = end.value
+            pending = [place for place in range(len(works)) if place not in results]
+            for place in pending:
+                try:
+                    next(works[place])
+                except StopIteration as end:
+                    results[place] = end.value
+                except Exception:
+                    take_turns([works[earlier] for earlier in pending if earlier < place])
+                    raise
     return [results[place] for place in range(len(works))]

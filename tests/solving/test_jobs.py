@@ -74,3 +74,11 @@ def test_the_route_is_chosen_for_the_whole_job():
     assert {part.route for part in few.parts.values()} == {"OSQP"}
     assert {part.route for part in many.parts.values()} == {"newton"}
     assert many.parts[0, 2].objective == pytest.approx(2 / 9)  # the gap is 3, so w = 2/3
+
+
+def test_small_solves_in_turns_give_the_error_of_the_first_that_fails():
+    # The RBF kernel's contradiction is seen at once, and the linear one's only after a search.
+    forms = [qpsvm.formulation("hard"), qpsvm.formulation("hard", kernel=qpsvm.RBF(gamma=1))]
+    with pytest.raises(qpsvm.NotSeparableError) as error:
+        qpsvm.solve_each([0, 0, 1, 2], [-1, 1, -1, 1], forms, solver="newton")
+    assert error.value.witness.formulation == forms[0]
