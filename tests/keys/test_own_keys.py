@@ -29,7 +29,7 @@ def answer_to(problem, exact):
         return error.witness
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", [*seeds(60), 500273])
 def test_the_key_of_any_answer_verifies(path, monkeypatch, seed):
     problem = draw(seed)
     is_rational = "logistic" not in problem.form.name and "RBF" not in str(problem.form.kernel)

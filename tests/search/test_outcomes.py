@@ -201,7 +201,7 @@ def test_an_l1_penalty_on_pixels_that_few_images_use(C, solver):
 
 
 @pytest.mark.parametrize("seed", seeds(6))
-def test_a_nu_svr_that_fits_every_row_is_the_interpolant_of_least_norm(seed):
+def test_a_nu_svr_that_fits_every_row_is_the_interpolant_of_least_norm(seed, tmp_path):
     random = np.random.default_rng(seed)
     X = random.normal(size=(600, 20))
     y = random.normal(size=600)
@@ -210,11 +210,14 @@ def test_a_nu_svr_that_fits_every_row_is_the_interpolant_of_least_norm(seed):
     system = np.block([[kernel(X, X), ones], [ones.T, 0]])
     *beta, b = np.linalg.solve(system, np.append(y, 0))
 
-    form = formulation("nu-svr", C=100, nu=random.choice([0.2, 0.5, 0.9]), kernel=kernel)
+    C = [100, 100, 3000][seed % 3]
+    form = formulation("nu-svr", C=C, nu=random.choice([0.2, 0.5, 0.9]), kernel=kernel)
     weights = random.integers(1, 4, size=600) if seed % 2 else None
     best = qpsvm.solve(X, y, form, sample_weight=weights)
     assert best.objective == pytest.approx(y @ beta / 2, rel=1e-8)
     assert (best.b, best.epsilon) == pytest.approx((b, 0), abs=1e-8)
+    qpsvm.save(best, tmp_path / "key.json")
+    assert qpsvm.verify(tmp_path / "key.json", X, y, sample_weight=weights).lower == best.lower
 
 
 def test_an_l1_penalty_on_hundreds_of_columns_that_all_want_a_weight():

@@ -251,15 +251,20 @@ class _Rounds:
     def point(self) -> Point | None:
         """Return the point reached, unless it has overflowed."""
         mu = without_noise(self.mu, self.arithmetic)
-        # The weights are kept apart from α where Σ μz cancels, and would lose their digits. With a
-        # kernel that is only so for an example with several μ.
-        weights = self.weights
-        if not self.has_features:
-            layout = self.scaled.layout
-            has_several = np.count_nonzero(mu.reshape(layout.size, -1) > 0, axis=1) > 1
-            weights = np.where(has_several[:, None], weights, layout.beta(mu))
+        # For the linear kernel w is kept apart from α: Σ μz cancels, and would lose its digits.
+        weights = self.weights if self.has_features else self._beta(mu)
         parts = weights, self.v, mu * self.scaled.twice_a
         if not all(map(self.arithmetic.is_finite, parts)):
             return None
         # Adding 0 turns −0.0 into 0.0.
         return Point(*(self.arithmetic.numbers(part + 0) for part in parts))
+
+    def _beta(self, mu: Value) -> Value:
+        """Return the β of μ. Where a tube's two μ cancel, `weights` has the lost digits."""
+        layout = self.scaled.layout
+        beta = layout.beta(mu)
+        if not (layout.outputs == 1 and layout.groups_each == 2):
+            return beta
+        overlaps = mu.reshape(-1, 2).min(axis=1, keepdims=True)
+        is_rounding = abs(self.weights - beta) < overlaps * (self.epsilon * NOISE)
+        return np.where(is_rounding, self.weights, beta)
