@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from qpsvm.arithmetic.base import Value
 from qpsvm.arithmetic.numbers import Array, repeated
 
 FULL = 1 - 1e-12
@@ -24,10 +25,11 @@ def row_maxima(values: Array) -> Array:
     return np.asarray(np.ascontiguousarray(values.T).max(axis=0))
 
 
-def filled_in_order(rooms: Array, amount: float) -> Array:
-    """Share out an amount, so that each room is full before the next gets any."""
-    earlier = np.cumsum(rooms) - rooms
-    return np.asarray(np.clip(amount - earlier, 0, rooms))
+def filled_in_order(rooms: Array, amount: Value) -> Array:
+    """Share out an amount in any arithmetic, so that each room is full before the next gets any."""
+    room_before = np.cumsum(rooms) - rooms
+    still_needed = np.maximum(amount - room_before, amount * 0)
+    return np.asarray(np.minimum(rooms, still_needed))
 
 
 def project(values: Array, caps: Array) -> Array:

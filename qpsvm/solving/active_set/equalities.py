@@ -10,6 +10,7 @@ from qpsvm.arithmetic.base import Value
 from qpsvm.arithmetic.numbers import Array
 from qpsvm.arithmetic.precise import RATIONALS
 from qpsvm.proof.simplex import best_point
+from qpsvm.search.projection import filled_in_order
 from qpsvm.solving import settings
 from qpsvm.solving.active_set.systems import System
 from qpsvm.solving.active_set.workset import Rows, Scaled, Workset
@@ -87,9 +88,7 @@ def balanced(scaled: Scaled, mu: Value, is_interior: Array) -> Value:
             room = np.where(is_uncapped[move.places], amount, room)
         # The multipliers with the most room go first, so that few of them change.
         order = np.argsort(-room, kind="stable")
-        room_before = np.cumsum(room[order]) - room[order]
-        still_needed = np.maximum(amount - room_before, amount * 0)
-        flat_mu[move.places[order]] += np.minimum(room[order], still_needed) * move.sign
+        flat_mu[move.places[order]] += filled_in_order(room[order], amount) * move.sign
     return flat_mu.reshape(mu.shape)
 
 
